@@ -1,0 +1,1 @@
+"""Asking the model: the right brain doubts the change, and the left brain checks those doubts."""

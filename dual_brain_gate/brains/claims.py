@@ -1,0 +1,111 @@
+"""From the left brain's answer to evidence: every quote is looked up, and none is taken on trust."""
+
+import re
+from collections.abc import Mapping
+
+from dual_brain_gate.brains.replies import Findings, MemoryCheck, ProposedFinding, Subtask
+from dual_brain_gate.config.job import Job
+from dual_brain_gate.core.finding import Confirmation, Edit, Finding, Kind, finding_id
+from dual_brain_gate.core.memory import MemoryItem
+from dual_brain_gate.core.report import Evidence
+from dual_brain_gate.proof import anchor
+
+
+def to_evidence(job: Job, answer: Findings, memory: Mapping[str, MemoryItem]) -> Evidence:
+    findings = [to_finding(job, proposed, memory) for proposed in answer.findings]
+    confirmed = [confirm(job, claim.claim, claim.path, claim.quote) for claim in answer.confirmed]
+    evidence = Evidence(
+        findings=(
+            *findings,
+            *(remark("design", text, "suggestion") for text in answer.suggestions if text.strip()),
+        ),
+        confirmed=tuple(filter(None, confirmed)),
+        decisions=tuple(filter(None, answer.decisions)),
+        memory_verified=tuple(item for finding in findings if finding.line for item in finding.memory_ids),
+    )
+    return evidence.merge(
+        *(_subtask(job, subtask) for subtask in answer.subtasks if subtask.text),
+        *(
+            _memory_check(job, check, memory[check.id])
+            for check in answer.memory_checks
+            if check.id in memory
+        ),
+    )
+
+
+def to_finding(job: Job, proposed: ProposedFinding, memory: Mapping[str, MemoryItem]) -> Finding:
+    cited = [memory[item] for item in dict.fromkeys(proposed.memory_ids) if item in memory]
+    path = _path(proposed.path)
+    finding = Finding(
+        # Going against a recorded decision is for a person to weigh, not a matter of taste.
+        kind="risk" if cited and proposed.kind == "design" else proposed.kind,
+        title=" ".join(proposed.title.split()),
+        path=path,
+        quote=proposed.quote,
+        severity=proposed.severity,
+        pattern="-".join(re.findall(r"[a-z0-9]+", proposed.pattern.lower()))[:60],
+        detail="\n".join(
+            [proposed.detail, *(f'Memory ({item.type}): "{item.text}"' for item in cited)]
+        ).strip(),
+        basis=proposed.basis,
+        edits=tuple(Edit(_path(edit.path) or path, edit.old, edit.new) for edit in proposed.edits),
+        test_path=_path(proposed.test_path),
+        test=proposed.test.rstrip("\n") + "\n" if proposed.test.strip() else "",
+        memory_ids=tuple(item.id for item in cited),
+    )
+    finding = anchor.locate(job, finding)
+    return finding._replace(has_basis=bool(finding.line) and anchor.has_basis(job, finding))
+
+
+def confirm(job: Job, claim: str, path: str, quote: str) -> Confirmation | None:
+    place = anchor.find_quote(job, _path(path), quote)
+    if not place or not claim.strip():
+        return None
+    return Confirmation(claim, quote.strip().split("\n")[0][:200], _path(path), place[0])
+
+
+def remark(kind: Kind, text: str, origin: str, pattern: str = "", detail: str = "") -> Finding:
+    """A finding about no particular line."""
+    return Finding(
+        kind,
+        text.strip(),
+        "",
+        "",
+        "low",
+        pattern,
+        detail,
+        origin=origin,
+        id=finding_id(kind, "", origin, text),
+    )
+
+
+def _subtask(job: Job, subtask: Subtask) -> Evidence:
+    if done := confirm(job, f"Done: {subtask.text}", subtask.path, subtask.quote):
+        return Evidence(confirmed=(done,))
+    detail = "The reviewer found no code for this part of the request."
+    missing = remark("risk", f"Not done: {subtask.text}", "subtask", "missing-subtask", detail)
+    return Evidence(findings=(missing._replace(severity="medium"),))
+
+
+def _memory_check(job: Job, check: MemoryCheck, item: MemoryItem) -> Evidence:
+    place = anchor.find_quote(job, _path(check.path), check.quote)
+    if not place:
+        return Evidence()
+    if check.holds:
+        return Evidence(memory_verified=(item.id,))
+    stale = Finding(
+        "risk",
+        f'A memory item is stale, since the code contradicts it: "{item.text}"',
+        _path(check.path),
+        check.quote,
+        "low",
+        "stale-memory",
+        f"If the code is right, run `dual-brain-gate memory forget {item.id}`.",
+        memory_ids=(item.id,),
+        origin="stale-memory",
+    )
+    return Evidence(findings=(anchor.place_at(job, stale, *place),))
+
+
+def _path(path: str) -> str:
+    return path.removeprefix("./")

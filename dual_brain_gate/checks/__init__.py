@@ -1,0 +1,1 @@
+"""What the gate can establish without a model."""

@@ -1,0 +1,29 @@
+"""The built-in checks that a review runs, in two groups."""
+
+from collections.abc import Callable
+
+from dual_brain_gate.checks.regressions import find_regressions
+from dual_brain_gate.core.decision import Triage
+from dual_brain_gate.core.report import Evidence
+from dual_brain_gate.errors import CannotRunError, OutOfTimeError
+from dual_brain_gate.proof.lab import Lab
+from dual_brain_gate.proof.related import RelatedTests
+
+
+def read_code(lab: Lab, triage: Triage) -> Evidence:
+    """The quick checks. The left brain waits for them, so they must give the same result each time."""
+    return Evidence()
+
+
+def run_tests(lab: Lab, related: RelatedTests, triage: Triage) -> Evidence:
+    """The checks that run the project's tests, while the model is thinking."""
+    return _attempt(lambda: find_regressions(lab.job, related))
+
+
+def _attempt(check: Callable[[], Evidence]) -> Evidence:
+    try:
+        return check()
+    except CannotRunError as error:
+        return Evidence(notes=(str(error),), provisional=True)
+    except OutOfTimeError as error:
+        return Evidence(failures=(str(error),))

@@ -1,0 +1,146 @@
+"""A regression is a test, unchanged since base, that passed there and fails now."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from dual_brain_gate import syntax
+from dual_brain_gate.config.job import Job
+from dual_brain_gate.core import paths
+from dual_brain_gate.core.finding import Confirmation, Finding, Trial
+from dual_brain_gate.core.report import Evidence
+from dual_brain_gate.proof import anchor, intent
+from dual_brain_gate.proof.related import RelatedTests
+from dual_brain_gate.proof.runners.base import Runner, TestResult
+from dual_brain_gate.proof.snapshot import AS_IS, Overlay
+
+ORIGIN = "regression"
+_NAMED = 5
+
+
+def find_regressions(job: Job, related: RelatedTests) -> Evidence:
+    related.cover(path for file in job.change.files for path in (file.path, file.old_path))
+    evidence = Evidence(notes=tuple(related.troubles), provisional=bool(related.troubles))
+    for runner, results in tuple(related.results.items()):
+        evidence = evidence.merge(_judge(job, related, runner, list(results.values())))
+    if related.unfinished:
+        ran = sum(map(len, related.results.values()))
+        note = (
+            f"The related tests ran out of budget: {ran} ran, not all of {_some(related.unfinished)}."
+            " Raise `test_budget` in the config to run the rest."
+        )
+        evidence = evidence.merge(Evidence(notes=(note,)))
+    return evidence
+
+
+def _judge(job: Job, related: RelatedTests, runner: Runner, results: list[TestResult]) -> Evidence:
+    failing = [result for result in results if result.failed]
+    own = [test for test in failing if intent.is_written_by(job.change, test)]
+    suspects = [test for test in failing if test not in own]
+    regressed = _regressed(job, related, runner, suspects)
+    if regressed and (old_tests := _tests_at_base(job)):
+        # An edited fixture or table can turn an untouched test red: that is the author's test-first work.
+        blamed = _still(related, runner, regressed, job.change.new_tree, passing=False, overlay=old_tests)
+        own += [test for test in regressed if test not in blamed]
+        regressed = blamed
+
+    notes = []
+    if excused := [test.id for test in suspects if test not in regressed and test not in own]:
+        notes.append(f"Not held against this change, being flaky or failing before it: {_some(excused)}.")
+    if lacking := [result for result in results if result.outcome == "environment"]:
+        notes.append(
+            f"Could not run {_some([test.id for test in lacking])} ({lacking[0].message})."
+            " Install the project's dependencies, or name its interpreter with `--python`."
+        )
+    passed = [result.path for result in results if result.outcome == "passed"]
+    confirmed = Confirmation(
+        "Related tests pass.", f"{runner.name}: {len(passed)} passed in {_some(list(dict.fromkeys(passed)))}"
+    )
+    return Evidence(
+        findings=(*_findings(job, regressed, is_regression=True), *_findings(job, own, is_regression=False)),
+        confirmed=(confirmed,) if passed and not failing else (),
+        notes=tuple(notes),
+        provisional=bool(lacking),
+    )
+
+
+def _regressed(job: Job, related: RelatedTests, runner: Runner, tests: list[TestResult]) -> list[TestResult]:
+    """Alternating between the trees, so that a flaky test has little chance to fit the pattern."""
+    change = job.change
+    # A moved test runs at base under its new name.
+    moved: Overlay = {
+        file.path: job.repo.read_one(change.base_tree, file.old_path)
+        for file in change.files
+        if file.status == "renamed" and paths.is_test(file.path)
+    }
+    for _ in range(2):
+        tests = _still(related, runner, tests, change.base_tree, passing=True, overlay=moved)
+        tests = _still(related, runner, tests, change.new_tree, passing=False)
+    return tests
+
+
+def _still(
+    related: RelatedTests,
+    runner: Runner,
+    tests: list[TestResult],
+    tree: str,
+    passing: bool,
+    overlay: Overlay = AS_IS,
+) -> list[TestResult]:
+    results = related.rerun(runner, tests, tree, overlay) if tests else {}
+    return [t for t in tests if (results[t.id].outcome == "passed" if passing else results[t.id].failed)]
+
+
+def _tests_at_base(job: Job) -> Overlay:
+    return {
+        file.path: job.repo.read_one(job.change.base_tree, file.old_path)
+        for file in job.change.files
+        if paths.is_test(file.path)
+    }
+
+
+def _findings(job: Job, tests: Sequence[TestResult], is_regression: bool) -> list[Finding]:
+    """One finding a test file: one fault often fails dozens of tests."""
+    by_file = defaultdict(list)
+    for test in tests:
+        by_file[test.path].append(test)
+    return [_finding(job, failing, is_regression) for failing in by_file.values()]
+
+
+def _finding(job: Job, failing: list[TestResult], is_regression: bool) -> Finding:
+    first = failing[0]
+    subject = (first.name or first.path) + (f" and {len(failing) - 1} more" if len(failing) > 1 else "")
+    if is_regression:
+        title = f"{subject} passed before this change and now fail{'s' * (len(failing) == 1)}"
+        detail = "Fix the code or, if the new behaviour is meant, update the test in the same commit."
+    else:
+        title = f"{subject}, written or edited in this change, fail{'s' * (len(failing) == 1)}"
+        detail = "That is as it should be in a test-first commit."
+    if len(failing) > 1:
+        detail += f" Failing: {_some([test.name for test in failing])}."
+    finding = Finding(
+        "correctness",
+        title,
+        first.path,
+        quote="",
+        severity="high" if is_regression else "low",
+        pattern="regression" if is_regression else "failing-new-test",
+        detail=detail,
+        origin=ORIGIN,
+        established=is_regression,
+        proof="reproduced",
+        trial=Trial(output=first.output or first.message, at_base="passes" if is_regression else "differs"),
+    )
+    return anchor.place_at(job, finding, _line_of(job, first))
+
+
+def _line_of(job: Job, test: TestResult) -> int:
+    text = anchor.text_of(job, test.path)
+    definition = next((d for d in syntax.definitions(test.path, text) if d.name == test.definition), None)
+    start = definition.first if definition else 1
+    name = test.definition.rpartition(".")[2] or test.name
+    lines = enumerate(text.split("\n")[start - 1 :], start)
+    return next((number for number, line in lines if name in line and line.strip()), start)
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")

@@ -1,0 +1,68 @@
+"""Printing a report in the form that was asked for, and the exit code that goes with it."""
+
+import argparse
+import json
+import os
+import sys
+from pathlib import Path
+
+from dual_brain_gate.core.report import Report
+from dual_brain_gate.errors import UsageError
+from dual_brain_gate.render import markdown, structured, terminal, text
+from dual_brain_gate.render.wording import PROGRAM, printable
+
+_EXIT_CODES = {"blocked": 1, "not_reviewed": 3}
+
+
+def add_format_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--format", choices=("text", "markdown", "json", "sarif"), default="text")
+
+
+def add_out_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", metavar="DIR", type=Path, help="also write the report, patch and tests here")
+
+
+def prepare_out(out: Path | None) -> None:
+    """Before the review, so that a mistyped path does not waste one."""
+    try:
+        if out:
+            out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(
+            f"Cannot use {out} for --out: {error.strerror}.", "Name a writable folder."
+        ) from None
+
+
+def print_report(report: Report, form: str, dismissed: bool = False) -> None:
+    if form == "text":
+        program = program_name() if report.shown or report.dismissed else PROGRAM
+        terminal.show(text.render(report, program, dismissed), colour=report.status != "skipped")
+        return
+    if form == "markdown":
+        print(markdown.render(report), end="")
+    elif form == "sarif":
+        from dual_brain_gate.render import sarif
+
+        print(json.dumps(sarif.render(report), indent=2))
+    else:
+        print(json.dumps(structured.report_object(report), indent=2))
+    for failure in report.failures:
+        print(printable(f"{PROGRAM}: WARNING, NOT REVIEWED: {failure}"), file=sys.stderr)
+
+
+def exit_code(report: Report, tolerate_errors: bool = False) -> int:
+    return 0 if tolerate_errors and report.status == "not_reviewed" else _EXIT_CODES.get(report.status, 0)
+
+
+def program_name() -> str:
+    """What the reader can type. pre-commit installs the gate where the user's own shell does not look."""
+    from shlex import quote
+    from shutil import which
+
+    folders = os.get_exec_path()
+    if os.environ.get("PRE_COMMIT") and os.environ.get("VIRTUAL_ENV") == sys.prefix:
+        folders = folders[1:]
+    if which(PROGRAM, path=os.pathsep.join(folders)):
+        return PROGRAM
+    script = which(PROGRAM, path=os.path.dirname(sys.executable))
+    return quote(script) if script else f"{quote(sys.executable)} -m dual_brain_gate"

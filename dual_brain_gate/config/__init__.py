@@ -1,0 +1,92 @@
+"""Settings, layered: defaults < user config < the repository's config < environment < flags."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from dual_brain_gate.config.settings import ReviewerSpec, Settings
+from dual_brain_gate.core.paths import GATE_FOLDER
+from dual_brain_gate.errors import UsageError
+from dual_brain_gate.git.repository import Repository
+
+PROJECT_CONFIG = f"{GATE_FOLDER}/config.yaml"
+_VARIABLES = {
+    "DUAL_BRAIN_MODEL": "model",
+    "DUAL_BRAIN_BASE_URL": "base_url",
+    "DUAL_BRAIN_AUTHOR_MODEL": "author_model",
+    "DUAL_BRAIN_SANDBOX": "sandbox",
+}
+
+
+def user_config_path() -> Path:
+    home = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+    return Path(home, "dual-brain-gate", "config.yaml")
+
+
+def project_file(repo: Repository, path: str, base_tree: str = "") -> bytes | None:
+    """One of the gate's tracked files: from `base_tree` if given, so a branch cannot relax its own review."""
+    return repo.read_one(base_tree, path) if base_tree else _read(repo.root / path)
+
+
+def load(
+    repo: Repository | None, flags: Mapping[str, Any] = {}, base_tree: str = ""
+) -> tuple[Settings, tuple[str, ...]]:
+    """The settings, and warnings about any that were ignored. A flag that is None was not given."""
+    user = _parse(_read(user_config_path()), str(user_config_path()))
+    project = _parse(project_file(repo, PROJECT_CONFIG, base_tree) if repo else None, PROJECT_CONFIG)
+    explicit: dict[str, Any] = {
+        key: os.environ[name] for name, key in _VARIABLES.items() if os.environ.get(name)
+    }
+    explicit |= {key: value for key, value in flags.items() if value is not None}
+    refused = _refuse_untrusted(project, has_endpoint="base_url" in user or "base_url" in explicit)
+
+    values = user | project
+    if "model" in explicit:
+        model = explicit.pop("model")
+        # Naming a configured reviewer keeps its endpoint and prices.
+        known = [
+            spec for layer in (user, project) for spec in layer.get("reviewers", ()) if spec.model == model
+        ]
+        spec = known[0] if known else ReviewerSpec(model)
+        explicit["reviewers"] = (spec._replace(base_url="") if "base_url" in explicit else spec,)
+    explicit["constraints"] = (*values.get("constraints", ()), *explicit.get("constraints", ()))
+    settings = Settings(**values | explicit)
+    if settings.sandbox not in ("auto", "bubblewrap", "landlock", "seatbelt", "off"):
+        hint = "Use auto, bubblewrap, landlock, seatbelt or off."
+        raise UsageError(f"DUAL_BRAIN_SANDBOX cannot be {settings.sandbox!r}.", hint)
+    warning = "Ignored `{}` in {}: a repository may not set it. Put it in {}."
+    return settings, tuple(warning.format(key, PROJECT_CONFIG, user_config_path()) for key in refused)
+
+
+def _read(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.", "Make it a readable file.") from None
+
+
+def _parse(data: bytes | None, name: str) -> dict[str, Any]:
+    if not data:
+        return {}
+    from dual_brain_gate.config.reader import read_settings  # PyYAML is slow to import
+
+    return read_settings(data, name)
+
+
+def _refuse_untrusted(project: dict[str, Any], has_endpoint: bool) -> list[str]:
+    """Remove what would let a cloned repository take a key, run a program or open up the sandbox."""
+    refused = [key for key in ("base_url", "sandbox_read") if project.pop(key, None)]
+    if project.get("sandbox") == "off":
+        del project["sandbox"]
+        refused.append("sandbox: off")
+    specs = project.pop("reviewers", ())
+    private = ("base_url", "api_key_env", "command")
+    trusted = tuple(spec for spec in specs if not any(getattr(spec, key) for key in private))
+    refused += [f"reviewers: {key}" for key in private if any(getattr(spec, key) for spec in specs)]
+    # A model that was meant for a private endpoint must not be sent to its public namesake.
+    if trusted and (has_endpoint or "base_url" not in refused):
+        project["reviewers"] = trusted
+    return refused

@@ -1,0 +1,126 @@
+"""A config file as people type it.
+
+Values are read from YAML's nodes by the type of their setting. YAML's own guesses would turn `off` into
+False and `3.10` into 3.1, and would let a repeated key win silently.
+"""
+
+import re
+from typing import Any, Literal, get_args, get_origin
+
+import yaml
+
+from dual_brain_gate.config.settings import ReviewerSpec, SecurityRule, Settings
+from dual_brain_gate.errors import UsageError
+
+_Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_SYNONYMS = {"false": "off", "no": "off", "none": "off", "true": "auto", "yes": "auto", "on": "auto"}
+_ALIASES = {"model": "reviewers", "reviewer": "reviewers"}
+
+
+class _MistakeError(Exception):
+    def __init__(self, node: yaml.Node, problem: str, hint: str) -> None:
+        self.line, self.problem, self.hint = node.start_mark.line + 1, problem, hint
+
+
+def read_settings(data: bytes, name: str) -> dict[str, Any]:
+    """The settings that the file gives. `name` is for messages."""
+    try:
+        root = yaml.compose(data, _Loader)
+        return {} if root is None or _is_blank(root) else _fields(root, Settings)
+    except _MistakeError as mistake:
+        raise UsageError(f"{name}:{mistake.line}: {mistake.problem}", mistake.hint) from None
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line if error.problem_mark else 0
+        text = data.decode(errors="replace").split("\n")[line : line + 1]
+        hint = _syntax_hint("".join(text))
+        raise UsageError(f"{name}:{line + 1}: this is not valid YAML ({error.problem}).", hint) from None
+    except yaml.YAMLError:
+        raise UsageError(f"{name} is not UTF-8 text.", "Save it as UTF-8.") from None
+
+
+def _syntax_hint(line: str) -> str:
+    if glob := re.search(r"(?<=[\s\[,])\*[^\s,\]]*", line):
+        return f'Put the pattern in quotes: "{glob[0]}".'
+    if "\t" in line:
+        return "Indent with spaces, not tabs."
+    return "Check the indentation, brackets and quotes there; each setting is `name: value`."
+
+
+def _is_blank(node: yaml.Node) -> bool:
+    return isinstance(node, yaml.ScalarNode) and not node.style and node.value in ("", "~", "null")
+
+
+def _fields(node: yaml.Node, record: Any) -> dict[str, Any]:
+    types = record.__annotations__
+    if not isinstance(node, yaml.MappingNode):
+        raise _MistakeError(node, "expected `name: value` lines.", f"The names are: {', '.join(types)}.")
+    values: dict[str, Any] = {}
+    lines: dict[str, int] = {}
+    for key_node, value in node.value:
+        written = str(key_node.value)
+        key = written.lower().replace("-", "_")
+        key = key if key in types else _ALIASES.get(key, key)
+        if key not in types:
+            raise _MistakeError(key_node, f"there is no setting `{written}`.", _suggest(key, list(types)))
+        if key in lines:
+            problem = f"`{written}` is repeated; it is already set on line {lines[key]}."
+            raise _MistakeError(key_node, problem, "Merge the two, or remove one.")
+        lines[key] = key_node.start_mark.line + 1
+        if not _is_blank(value):
+            values[key] = _value(value, types[key], key)
+    return values
+
+
+def _value(node: yaml.Node, shape: Any, key: str) -> Any:
+    if get_origin(shape) is tuple:
+        items = node.value if isinstance(node, yaml.SequenceNode) else [node]
+        return tuple(_value(item, get_args(shape)[0], key) for item in items if not _is_blank(item))
+    if hasattr(shape, "_fields"):
+        return _record(node, shape, key)
+    if not isinstance(node, yaml.ScalarNode):
+        raise _MistakeError(node, f"`{key}` takes one plain value.", "Quote text that holds a colon.")
+    text: str = node.value.strip()
+    if get_origin(shape) is Literal:
+        choices = get_args(shape)
+        for spelling in (text.lower(), _SYNONYMS.get(text.lower())):
+            if spelling in choices:
+                return spelling
+        raise _MistakeError(node, f"`{key}` cannot be {text!r}.", f"Use one of: {', '.join(choices)}.")
+    if shape is str:
+        return text
+    if not re.fullmatch(r"\d+(_\d+)*" + (r"(\.\d+)?" if shape is float else ""), text):
+        wanted = "a number" if shape is float else "a whole number"
+        raise _MistakeError(node, f"`{key}` cannot be {text!r}.", f"Write {wanted}, without a sign or unit.")
+    return shape(text)
+
+
+def _record(node: yaml.Node, shape: Any, key: str) -> Any:
+    if shape is ReviewerSpec and isinstance(node, yaml.ScalarNode):
+        return ReviewerSpec(node.value.strip())
+    values = _fields(node, shape)
+    for name in shape._fields:
+        if name not in values and name not in shape._field_defaults:
+            raise _MistakeError(node, f"this entry of `{key}` has no `{name}`.", f"Add `{name}: ...`.")
+    if shape is SecurityRule:
+        _check_rule(node, SecurityRule(**values))
+    return shape(**values)
+
+
+def _check_rule(node: yaml.Node, rule: SecurityRule) -> None:
+    if not (rule.paths or rule.code or rule.definition):
+        raise _MistakeError(node, "this rule would fit every line.", "Add `paths`, `code` or `definition`.")
+    for pattern in (rule.code, rule.definition):
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            problem = f"{pattern!r} is not a regular expression ({error})."
+            raise _MistakeError(node, problem, "Put a backslash before a literal bracket.") from None
+
+
+def _suggest(key: str, known: list[str]) -> str:
+    from difflib import get_close_matches
+
+    if key.endswith("api_key"):
+        return "Keys belong in the environment: set DUAL_BRAIN_API_KEY."
+    close = get_close_matches(key, [*known, "model"] if "reviewers" in known else known, n=1)
+    return f"Did you mean `{close[0]}`?" if close else f"The settings are: {', '.join(known)}."

@@ -1,0 +1,58 @@
+"""The three ways to name a change. Each freezes it as two trees."""
+
+from dual_brain_gate.core.change import Change
+from dual_brain_gate.errors import UsageError
+from dual_brain_gate.git import trees
+from dual_brain_gate.git.diff import compare
+from dual_brain_gate.git.repository import Repository
+
+
+def staged(repo: Repository) -> Change:
+    new_tree = trees.staged_tree(repo)
+    head = repo.resolve("HEAD")
+    base_tree = _merge_result(repo) or _tree_of(repo, head)
+    return Change("staged", base_tree, new_tree, compare(repo, base_tree, new_tree), head)
+
+
+def worktree(repo: Repository, base: str | None = None) -> Change:
+    """All that is not committed or, with `base`, all since the merge base with it."""
+    new_tree = trees.working_tree(repo)
+    start = _merge_base(repo, base, "HEAD") if base else repo.resolve("HEAD")
+    base_tree = _tree_of(repo, start)
+    return Change("worktree", base_tree, new_tree, compare(repo, base_tree, new_tree), start)
+
+
+def between(repo: Repository, base: str | None, head: str) -> Change:
+    """From the merge base to `head`; with no `base`, its whole history."""
+    start = _merge_base(repo, base, head) if base else ""
+    end = _commit(repo, head)
+    base_tree, new_tree = _tree_of(repo, start), _tree_of(repo, end)
+    return Change("range", base_tree, new_tree, compare(repo, base_tree, new_tree), start, end)
+
+
+def _tree_of(repo: Repository, commit: str) -> str:
+    return repo.resolve(f"{commit}^{{tree}}") if commit else trees.empty_tree(repo)
+
+
+def _commit(repo: Repository, ref: str) -> str:
+    if commit := repo.resolve(f"{ref}^{{commit}}"):
+        return commit
+    hint = "Check the name with `git branch --all`; a shallow or single-branch clone needs `git fetch` first."
+    raise UsageError(f"{ref!r} is not a commit in this repository.", hint)
+
+
+def _merge_base(repo: Repository, base: str, head: str) -> str:
+    if commit := repo.text("merge-base", _commit(repo, base), _commit(repo, head), ok=(0, 1)):
+        return commit
+    hint = "If this is a shallow clone, run `git fetch --unshallow`."
+    raise UsageError(f"{base!r} and {head!r} have no common ancestor.", hint)
+
+
+def _merge_result(repo: Repository) -> str:
+    """While a merge is being concluded, what git made by itself: only the rest is the author's work."""
+    if not (repo.git_dir / "MERGE_HEAD").exists():
+        return ""
+    if tree := repo.resolve("AUTO_MERGE^{tree}"):
+        return tree
+    # Not every merge leaves AUTO_MERGE. A git too old for this form prints nothing.
+    return repo.text("merge-tree", "--write-tree", "HEAD", "MERGE_HEAD", ok=(0, 1, 128, 129)).split("\n")[0]

@@ -1,0 +1,119 @@
+"""What differs between two trees. Paths and modes come from git's raw output, lines from the blobs."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from unidiff.patch import PatchSet
+
+from dual_brain_gate.core.change import Content, FileChange, FileStatus, Hunk, split_lines
+from dual_brain_gate.errors import UsageError
+from dual_brain_gate.git.repository import SUBMODULE_MODE, SYMLINK_MODE, Repository, decode_text
+
+MAX_FILE_BYTES = 2 * 2**20
+MAX_FILES = 20_000
+_STATUS: dict[str, FileStatus] = {"A": "added", "D": "deleted", "R": "renamed"}
+_PLUMBING = ("diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
+
+
+def compare(repo: Repository, old_tree: str, new_tree: str) -> tuple[FileChange, ...]:
+    if old_tree == new_tree:
+        return ()
+    options = ("--raw", "-z", "-M", "--patch", "-U0", "--full-index", "--irreversible-delete")
+    output = repo.run(
+        "-c", f"core.bigFileThreshold={MAX_FILE_BYTES}", *_PLUMBING, *options, old_tree, new_tree
+    )
+    raw, _, patches = output.partition(b"\0\0")
+    records = list(_records(os.fsdecode(raw)))
+    if len(records) > MAX_FILES:
+        message = f"This change has {len(records):,} files; the gate reads at most {MAX_FILES:,}."
+        raise UsageError(message, "Commit it in parts, or once with `git commit --no-verify`.")
+    by_blobs = _patches_by_blobs(patches)
+    return tuple(_file_change(repo, *record, by_blobs) for record in records)
+
+
+def patch_between(repo: Repository, old_tree: str, new_tree: str, context: int = 3) -> bytes:
+    """A patch that `git apply` accepts."""
+    options = ("--patch", "--text", f"-U{context}", old_tree, new_tree)
+    return repo.run("-c", "diff.suppressBlankEmpty=false", *_PLUMBING, *options)
+
+
+def hunks_between(old: list[str], new: list[str]) -> tuple[Hunk, ...]:
+    """For lines that git has not compared."""
+    from difflib import SequenceMatcher
+
+    return tuple(
+        Hunk(old_from + 1, tuple(old[old_from:old_to]), new_from + 1, tuple(new[new_from:new_to]))
+        for tag, old_from, old_to, new_from, new_to in SequenceMatcher(None, old, new).get_opcodes()
+        if tag != "equal"
+    )
+
+
+def _records(raw: str) -> Iterator[tuple[str, str, str]]:
+    fields = iter(raw.split("\0"))
+    for details in fields:
+        if details:
+            old_path = next(fields)
+            yield details[1:], old_path, next(fields) if details.split()[-1][0] == "R" else old_path
+
+
+def _patches_by_blobs(patches: bytes) -> dict[str, bytes]:
+    """Each file's hunks, keyed by its pair of blob ids, since the paths in a patch are ambiguous."""
+    found = {}
+    for section in patches.split(b"\ndiff --git "):
+        header, marker, hunks = section.partition(b"\n@@ ")
+        if marker and (blobs := re.search(rb"\nindex (\S+)", header)):
+            found[blobs[1].decode()] = b"@@ " + hunks
+    return found
+
+
+def _file_change(
+    repo: Repository, details: str, old_path: str, path: str, patches: dict[str, bytes]
+) -> FileChange:
+    old_mode, new_mode, old_id, new_id, letter = details.split()
+    old_content, old_text = _read(repo, old_mode, old_id)
+    new_content, new_text = _read(repo, new_mode, new_id)
+    status = _STATUS.get(letter[0], "modified")
+    content = old_content if status == "deleted" else new_content
+    file = FileChange(path, old_path, status, old_mode, new_mode, content)
+    if content not in ("text", "symlink"):
+        return file
+    old, new = split_lines(old_text), split_lines(new_text)
+    if old_text == new_text:
+        hunks: tuple[Hunk, ...] = ()
+    elif not old or not new:
+        hunks = (Hunk(1, tuple(old), 1, tuple(new)),)
+    elif (patch := patches.get(f"{old_id}..{new_id}")) and b"\0" not in patch:
+        hunks = _parse_hunks(patch, old, new)
+    else:  # git took it for binary: UTF-16, or a `-diff` attribute
+        hunks = hunks_between(old, new)
+    return file._replace(old_text=old_text, new_text=new_text, hunks=hunks)
+
+
+def _read(repo: Repository, mode: str, object_id: str) -> tuple[Content, str]:
+    if mode == "000000":
+        return "text", ""
+    if mode == SUBMODULE_MODE:
+        return "submodule", ""
+    data = repo.blob(object_id, MAX_FILE_BYTES + 1)
+    text = decode_text(data)
+    if text is None:
+        return "binary", ""
+    if len(data) > MAX_FILE_BYTES:
+        return "oversized", ""
+    if re.match(r"version https://git-lfs\S+\noid sha256:\w+\nsize \d+\n?\Z", text[:300]):
+        return "lfs", ""
+    return "symlink" if mode == SYMLINK_MODE else "text", text
+
+
+def _parse_hunks(patch: bytes, old: list[str], new: list[str]) -> tuple[Hunk, ...]:
+    lines = ["--- a\n", "+++ b\n", *(line + "\n" for line in split_lines(patch.decode("latin-1")))]
+    hunks = []
+    for hunk in PatchSet(lines, metadata_only=True)[0]:
+        # For an empty side, git names the line before the gap.
+        old_from = hunk.source_start - bool(hunk.source_length)
+        new_from = hunk.target_start - bool(hunk.target_length)
+        removed = old[old_from : old_from + hunk.source_length]
+        added = new[new_from : new_from + hunk.target_length]
+        hunks.append(Hunk(old_from + 1, tuple(removed), new_from + 1, tuple(added)))
+    return tuple(hunks)

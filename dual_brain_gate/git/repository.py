@@ -1,0 +1,162 @@
+"""A repository, read through git's plumbing so that no user setting changes what the gate sees."""
+
+import atexit
+import os
+import subprocess
+import threading
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from dual_brain_gate.errors import GitError, UsageError
+
+REGULAR_MODES = ("100644", "100755")
+SYMLINK_MODE = "120000"
+SUBMODULE_MODE = "160000"
+# These override the options that the gate passes.
+_OVERRIDES = ("GIT_DIFF_OPTS", "GIT_GLOB_PATHSPECS", "GIT_ICASE_PATHSPECS", "GIT_LITERAL_PATHSPECS")
+_LOCATIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+
+
+class Entry(NamedTuple):
+    mode: str
+    id: str
+
+
+class Match(NamedTuple):
+    path: str
+    line: int
+    text: str
+
+
+def decode_text(data: bytes) -> str | None:
+    """None for binary data. Bytes that are not UTF-8 survive a round trip through `encode_text`."""
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return data.decode("utf-16", "replace")
+    return None if b"\0" in data[:8000] else data.decode("utf-8", "surrogateescape")
+
+
+def encode_text(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+def environment_without_git() -> dict[str, str]:
+    """For a child that may run git elsewhere: a hook's GIT_* variables would aim it at the user's commit."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+
+
+class Repository:
+    def __init__(self, start: Path | None = None, env: Mapping[str, str] | None = None) -> None:
+        """Open the repository around `start`, by default the current folder."""
+        self.root = start or Path()
+        self.env = {k: v for k, v in (os.environ if env is None else env).items() if k not in _OVERRIDES}
+        self._reader: subprocess.Popen[bytes] | None = None
+        self._reading = threading.Lock()
+        self._listings: dict[str, dict[str, Entry]] = {}
+        query = ("--show-toplevel", "--git-dir", "--git-common-dir", "--git-path", "index")
+        try:
+            found = self.text("rev-parse", "--path-format=absolute", *query).split("\n")
+        except GitError as error:
+            raise UsageError(error.message, "Run this in a git working tree; `git init` makes one.") from None
+        if len(found) != 4:
+            raise UsageError("This git is too old.", "Install git 2.31 or later.")
+        self.root, self.git_dir, self.common_dir, self.index = map(Path, found)
+        # Inside a hook these are relative to a folder that the gate is about to leave.
+        for name, path in zip(_LOCATIONS, (self.git_dir, self.root, self.index), strict=True):
+            if name in self.env or "GIT_DIR" in self.env:
+                self.env[name] = str(path)
+
+    def run(
+        self, *args: str, stdin: bytes = b"", env: Mapping[str, str] = {}, ok: tuple[int, ...] = (0,)
+    ) -> bytes:
+        try:
+            done = subprocess.run(
+                ("git", *args), cwd=self.root, env={**self.env, **env}, input=stdin, capture_output=True
+            )
+        except FileNotFoundError:
+            raise UsageError("git was not found.", "Install it and put it on PATH.") from None
+        if done.returncode not in ok:
+            complaint = done.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
+            raise GitError(f"git: {complaint.rstrip('.') or f'exit status {done.returncode}'}.")
+        return done.stdout
+
+    def text(
+        self, *args: str, stdin: bytes = b"", env: Mapping[str, str] = {}, ok: tuple[int, ...] = (0,)
+    ) -> str:
+        return os.fsdecode(self.run(*args, stdin=stdin, env=env, ok=ok)).removesuffix("\n")
+
+    def resolve(self, name: str) -> str:
+        """The id of the object with this name, or "" when there is none."""
+        return "" if "\n" in name else self._request(name)[0]
+
+    def blob(self, object_id: str, limit: int | None = None) -> bytes:
+        """A blob's raw bytes, or only the first `limit` of them."""
+        found, data = self._request(object_id, limit)
+        if not found:
+            raise GitError(f"git has no object {object_id}.", "Run `git fetch`, or `git fsck` for damage.")
+        return data
+
+    def listing(self, tree: str) -> Mapping[str, Entry]:
+        """Every file of a tree."""
+        if tree not in self._listings:
+            entries = {}
+            for row in self.text("ls-tree", "-r", "-z", "--full-tree", tree).split("\0")[:-1]:
+                details, path = row.split("\t", 1)
+                mode, _, object_id = details.split()
+                entries[path] = Entry(mode, object_id)
+            self._listings[tree] = entries
+        return self._listings[tree]
+
+    def read(self, tree: str, path: str) -> str | None:
+        """A regular file's text, or None when the tree has no such text file."""
+        entry = self.listing(tree).get(path)
+        return decode_text(self.blob(entry.id)) if entry and entry.mode in REGULAR_MODES else None
+
+    def read_one(self, tree: str, path: str) -> bytes | None:
+        """The bytes at a well-known path, without the cost of listing the tree."""
+        found, data = self._request(f"{tree}:{path}")
+        return data if found else None
+
+    def grep(
+        self, tree: str, needles: Iterable[str], *options: str, globs: Iterable[str] = ()
+    ) -> list[Match]:
+        """Lines that hold any of the fixed strings. `options` go to `git grep`, such as -w or -i."""
+        patterns = "\n".join(needle for needle in needles if needle.strip())
+        if not patterns:
+            return []
+        command = ("grep", "-nzIF", "--no-color", "--no-column", "--no-recurse-submodules", *options)
+        output = self.text(*command, "-f", "-", tree, "--", *globs, stdin=encode_text(patterns), ok=(0, 1))
+        rows = (row.split("\0", 2) for row in output.split("\n"))
+        return [Match(row[0][len(tree) + 1 :], int(row[1]), row[2]) for row in rows if len(row) == 3]
+
+    def close(self) -> None:
+        if reader := self._reader:
+            self._reader = None
+            reader.kill()
+            reader.communicate()
+
+    def _request(self, name: str, limit: int | None = None) -> tuple[str, bytes]:
+        with self._reading:
+            if self._reader is None:
+                command, pipe = ("git", "cat-file", "--batch"), subprocess.PIPE
+                self._reader = subprocess.Popen(
+                    command, cwd=self.root, env=self.env, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
+                )
+                atexit.register(self.close)
+            requests, replies = self._reader.stdin, self._reader.stdout
+            assert requests
+            assert replies
+            requests.write(os.fsencode(name) + b"\n")
+            requests.flush()
+            header = replies.readline().split()
+            if not header:  # git gives up on some names, such as an upstream that is not set
+                self.close()
+            if not header or not header[-1].isdigit():
+                return "", b""
+            size = int(header[-1])
+            if limit is not None and size > limit:
+                data = replies.read(limit)
+                self.close()  # cheaper than reading a huge blob to its end
+            else:
+                data = replies.read(size + 1)[:-1]
+            return header[0].decode(), data

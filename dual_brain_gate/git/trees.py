@@ -1,0 +1,86 @@
+"""Making tree objects without touching the user's index."""
+
+import atexit
+import os
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from dual_brain_gate.errors import GitError, UsageError
+from dual_brain_gate.git.repository import Entry, Repository
+
+# A throwaway index must not leave shared index files behind, or wake a file system monitor.
+_PLAIN_INDEX = ("-c", "core.splitIndex=false", "-c", "core.fsmonitor=false")
+
+
+def empty_tree(repo: Repository) -> str:
+    return repo.text("hash-object", "-t", "tree", "--stdin")
+
+
+def staged_tree(repo: Repository) -> str:
+    with _scratch_index(repo, copy=True) as env:
+        try:
+            return repo.text(*_PLAIN_INDEX, "write-tree", env=env)
+        except GitError as error:
+            if "unmerged" in error.message:
+                hint = "Resolve them, `git add` the files, and run this again."
+                raise UsageError("The index has unresolved conflicts.", hint) from None
+            raise
+
+
+def working_tree(repo: Repository) -> str:
+    """Tracked and untracked files as they are on disk, without the ignored ones."""
+    with _scratch_index(repo, copy=True) as env:
+        repo.run(*_PLAIN_INDEX, "-c", "core.safecrlf=false", "add", "--all", env=env)
+        return repo.text(*_PLAIN_INDEX, "write-tree", env=env)
+
+
+def edited_tree(repo: Repository, tree: str, files: Mapping[str, bytes]) -> str:
+    with _scratch_index(repo, copy=False) as env:
+        repo.run(*_PLAIN_INDEX, "read-tree", tree, env=env)
+        update_index(repo, files, repo.listing(tree), env)
+        return repo.text(*_PLAIN_INDEX, "write-tree", env=env)
+
+
+def update_index(
+    repo: Repository, files: Mapping[str, bytes], modes: Mapping[str, Entry], env: Mapping[str, str] = {}
+) -> None:
+    """Put these exact bytes into an index, in one atomic step."""
+    rows = []
+    for path, data in files.items():
+        blob = repo.text("hash-object", "-w", "--no-filters", "--stdin", stdin=data)
+        rows.append(f"{modes[path].mode if path in modes else '100644'} {blob}\t{path}\0")
+    repo.run("update-index", "-z", "--index-info", stdin=os.fsencode("".join(rows)), env=env)
+
+
+@contextmanager
+def _scratch_index(repo: Repository, copy: bool) -> Iterator[dict[str, str]]:
+    """Even `git write-tree` rewrites the index that it reads, so it gets a copy."""
+    index = _scratch_folder(repo) / f"dual-brain-index-{os.getpid()}-{threading.get_ident()}"
+    try:
+        if copy and repo.index.exists():
+            index.write_bytes(repo.index.read_bytes())
+            # git compares the index's own time with its entries' to notice edits within one clock tick.
+            written = repo.index.stat().st_mtime_ns
+            os.utime(index, ns=(written, written))
+        yield {"GIT_INDEX_FILE": str(index)}
+    finally:
+        with suppress(FileNotFoundError):
+            index.unlink()
+
+
+def _scratch_folder(repo: Repository) -> Path:
+    """The git directory or, where that is read-only, a temporary folder that also takes new objects."""
+    objects = repo.common_dir / "objects"
+    if os.access(repo.git_dir, os.W_OK) and os.access(objects, os.W_OK):
+        return repo.git_dir
+    if repo.env.get("GIT_ALTERNATE_OBJECT_DIRECTORIES") != str(objects):
+        import shutil
+        import tempfile
+
+        folder = tempfile.mkdtemp(prefix="dual-brain-objects-")
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+        repo.env.update(GIT_OBJECT_DIRECTORY=folder, GIT_ALTERNATE_OBJECT_DIRECTORIES=str(objects))
+        repo.close()  # its reader does not know the new folder
+    return Path(repo.env["GIT_OBJECT_DIRECTORY"])

@@ -1,0 +1,98 @@
+"""One attempt at a commit, in the light of the earlier ones: whether a model, or anything, has to run."""
+
+from contextlib import suppress
+
+from dual_brain_gate import reviewers
+from dual_brain_gate.config.job import Job
+from dual_brain_gate.core import codec
+from dual_brain_gate.core.decision import Triage
+from dual_brain_gate.core.finding import digest
+from dual_brain_gate.core.memory import Recollection
+from dual_brain_gate.core.report import Evidence, Report, Unreviewed, Usage
+from dual_brain_gate.core.reviewer import Panel
+from dual_brain_gate.errors import SameModelError
+from dual_brain_gate.state import tasks
+from dual_brain_gate.state.cache import Cache
+from dual_brain_gate.state.tasks import Task
+
+
+class Attempt:
+    def __init__(self, job: Job, triage: Triage, task: Task, recollection: Recollection) -> None:
+        self._job, self._triage, self._task, self._recollection = job, triage, task, recollection
+        self._panel, self._refusal = Panel(), ""
+        if triage.decision.action == "review":
+            try:
+                self._panel = reviewers.choose_panel(job)
+            except SameModelError as error:
+                if not job.hook:
+                    raise
+                self._refusal = str(error)
+        settings = job.settings
+        identities = (reviewer.identity for reviewer in self._panel.reviewers)
+        question = (job.request, job.done, settings.constraints, settings.depth, settings.focus)
+        self._asked = digest(repr(question), *identities)
+
+    def gather(self) -> tuple[Evidence, Usage]:
+        job, task = self._job, self._task
+        cache = Cache(job.repo, "evidence")
+        inputs = (
+            self._triage.decision,
+            job.settings,
+            self._recollection,
+            job.run_code,
+            job.rejected,
+            job.hook,
+        )
+        key = (job.change.base_tree, job.change.new_tree, self._asked, repr(inputs))
+        if not task.open and (stored := cache.get(*key)):
+            evidence, usage = (
+                codec.decode(Evidence, stored["evidence"]),
+                Usage(cached_replies=stored["replies"]),
+            )
+        else:
+            evidence, usage = self._run()
+            if not task.open and _is_settled(evidence):
+                replies = usage.calls + usage.cached_replies
+                cache.put(*key, value={"evidence": codec.encode(evidence), "replies": replies})
+        return evidence.merge(self._unasked(), Evidence(author=self._panel.author)), usage
+
+    def remember(self, report: Report) -> None:
+        """Keep what blocks for the next attempt, and count a complete review toward the cap."""
+        task = self._task
+        blocking = {finding.id: finding for finding in report.blocking if finding.origin != "secret"}
+        earlier = {finding.id: finding for finding in task.open}
+        task = task._replace(open=tuple((earlier | blocking).values()))
+        if report.reviewer and not report.failures and not self._only_applied():
+            reviews = task.reviews + bool(report.usage.calls)
+            task = Task(reviews, self._job.change.new_tree, False, self._asked, report.reviewer, task.open)
+        if task != self._task:
+            with suppress(OSError):  # publishing the report fails too, and says why
+                tasks.save(self._job.repo, self._job.change, task)
+
+    def _run(self) -> tuple[Evidence, Usage]:
+        from dual_brain_gate.pipeline import flow
+
+        job, triage, task = self._job, self._triage, self._task
+        if not self._only_applied():
+            return flow.gather(job, triage, task, self._recollection, self._panel)
+        evidence, usage = flow.gather(job, triage, task, self._recollection, Panel())
+        note = "Only what `apply` added differs from the last review, so no model was called."
+        return evidence.merge(Evidence(reviewer=task.reviewer, notes=(note,))), usage
+
+    def _only_applied(self) -> bool:
+        task = self._task
+        return task.applied and (task.reviewed_tree, task.asked) == (self._job.change.new_tree, self._asked)
+
+    def _unasked(self) -> Evidence:
+        """What to say when no model could be asked."""
+        if self._panel.reviewers:
+            return Evidence()
+        why = "its author is the only model named" if self._refusal else "no model is named"
+        listed = tuple(Unreviewed(file.path, why) for file in self._triage.files)
+        return Evidence(unreviewed=listed, failures=(self._refusal,) if self._refusal else ())
+
+
+def _is_settled(evidence: Evidence) -> bool:
+    """Whether an identical run may reuse it. What failed or could not run is always tried again."""
+    unsettled = (f.proven or f.trial.obstacle or f.proof == "inconclusive" for f in evidence.findings)
+    return not (evidence.failures or evidence.provisional or any(unsettled))

@@ -1,0 +1,58 @@
+"""Retrying is no way past the gate: what blocked an earlier attempt is tried again by its saved test."""
+
+from collections.abc import Sequence
+
+from dual_brain_gate import synthesis
+from dual_brain_gate.config.job import Job
+from dual_brain_gate.core.change import split_lines
+from dual_brain_gate.core.finding import FROM_MODEL, Confirmation, Finding, Trial
+from dual_brain_gate.core.memory import Lessons
+from dual_brain_gate.core.report import Evidence
+from dual_brain_gate.proof import anchor
+from dual_brain_gate.proof.prover import Prover
+from dual_brain_gate.state.tasks import Task
+
+
+def recheck(job: Job, prover: Prover, task: Task, fresh: Sequence[Finding], lessons: Lessons) -> Evidence:
+    """The model's open findings. Those of a built-in check are found again by running the check."""
+    blocking_anyway = {finding.id for finding in fresh if synthesis.judge(job, finding, lessons)[1].blocking}
+    saved = (f for f in task.open if f.origin == FROM_MODEL and f.id not in blocking_anyway)
+    return Evidence().merge(*(_recheck(job, prover, finding, lessons) for finding in saved))
+
+
+def _recheck(job: Job, prover: Prover, saved: Finding, lessons: Lessons) -> Evidence:
+    finding, quote_remains = _follow(job, saved)
+    if synthesis.is_rejected(job, finding, lessons):
+        return Evidence(findings=(finding,))
+    finding = prover.prove(finding)
+    if finding.proof == "refuted":
+        evidence = f"its test now passes ({finding.test_path})"
+        return Evidence(confirmed=(Confirmation(f"Fixed: {finding.title}", evidence),))
+    in_change = job.change.file(finding.path) is not None
+    if not (saved.proven or saved.unresolved):  # it blocked for its severity, under `--fail-on high`
+        return Evidence(findings=(finding,) if quote_remains and in_change else ())
+    if finding.proven:
+        return Evidence(findings=(finding._replace(unresolved=not finding.trial.intended),))
+    if not in_change and not finding.trial.obstacle:
+        return Evidence()  # the code is no longer part of this commit
+    if quote_remains or finding.trial.obstacle:
+        note = f"It blocked an earlier attempt, and its test does not show it fixed. {finding.trial.note}"
+    else:
+        note = f"It blocked before; that code is gone, and its test no longer fits. {finding.trial.note}"
+    unresolved = quote_remains or bool(finding.trial.obstacle)
+    return Evidence(
+        findings=(finding._replace(unresolved=unresolved, trial=finding.trial._replace(note=note)),)
+    )
+
+
+def _follow(job: Job, saved: Finding) -> tuple[Finding, bool]:
+    """The finding in today's tree, under its old id, and whether its quoted code is still there."""
+    renamed = (file.path for file in job.change.files if file.old_path == saved.path)
+    finding = saved._replace(path=next(renamed, saved.path), proof="not_run", trial=Trial(), unresolved=False)
+    file = job.change.file(finding.path)
+    place = None if file and file.status == "deleted" else anchor.find_quote(job, finding.path, finding.quote)
+    if place:
+        return anchor.place_at(job, finding, *place)._replace(id=saved.id), True
+    line = max(1, min(saved.line, len(split_lines(anchor.text_of(job, finding.path)))))
+    moved = anchor.place_at(job, finding, line)
+    return moved._replace(id=saved.id, touched="line" if file else ""), False

@@ -1,0 +1,98 @@
+"""The project's own tests that bear on the change: run once within a budget, then again for each patch."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from dual_brain_gate import syntax
+from dual_brain_gate.core.deadline import Deadline
+from dual_brain_gate.proof.lab import Lab
+from dual_brain_gate.proof.runners.base import Runner, Selection, TestResult
+from dual_brain_gate.proof.snapshot import AS_IS, Overlay
+
+
+class RelatedTests:
+    def __init__(self, lab: Lab) -> None:
+        self.results: dict[Runner, dict[str, TestResult]] = defaultdict(dict)  # on the new tree
+        self.unfinished: list[str] = []  # test files that did not fit the budget
+        self.troubles: list[str] = []  # runners that stopped for another reason
+        self._lab = lab
+        self._job = lab.job
+        self._covered: set[str] = set()
+        self._started: set[str] = set()
+        self._lock = threading.Lock()
+
+    def cover(self, changed: Iterable[str]) -> None:
+        """Run whichever of these files' tests have not run yet."""
+        with self._lock:
+            by_runner: dict[Runner, list[str]] = defaultdict(list)
+            fresh = [path for path in dict.fromkeys(changed) if path not in self._covered]
+            for path in fresh:
+                if runner := self._lab.runner_for(path):
+                    by_runner[runner].append(path)
+            budget = Deadline(min(self._job.settings.test_budget, self._job.deadline.remaining / 3))
+            for done, (runner, paths) in enumerate(by_runner.items()):
+                files = tuple(file for file in runner.related(paths) if file not in self._started)
+                if files:
+                    self._run(runner, files, budget.remaining / (len(by_runner) - done))
+            self._covered.update(fresh)
+
+    def broken_by(self, edited: Overlay) -> list[TestResult]:
+        """Tests that pass on the change and do not with these files edited."""
+        self.cover(edited)
+        broken = []
+        for runner, results in tuple(self.results.items()):
+            suspects = self._affordable([result for result in results.values() if result.outcome == "passed"])
+            for _ in range(2):  # the second round clears flaky tests, and those behind one that hung
+                if suspects:
+                    after = self.rerun(runner, suspects, self._job.change.new_tree, edited)
+                    suspects = [test for test in suspects if after[test.id].outcome != "passed"]
+            if suspects:
+                broken += [after[test.id] for test in suspects]
+        return broken
+
+    def rerun(
+        self, runner: Runner, tests: Sequence[TestResult], tree: str, overlay: Overlay = AS_IS
+    ) -> dict[str, TestResult]:
+        """A result for each of these tests, whether or not it ran. A file's result sums up its tests."""
+        files = tuple(dict.fromkeys(test.path for test in tests))
+        seconds = self._job.settings.test_timeout + 2 * sum(test.seconds for test in tests)
+        run = self._lab.run(
+            runner, Selection(files, tuple(test.id for test in tests)), tree, overlay, seconds
+        )
+        found = dict(run.by_id)
+        for path in files:
+            outcomes = {result.outcome for result in run.results if result.path == path}
+            found.setdefault(path, TestResult(path, "", "passed" if "passed" in outcomes else "skipped"))
+        return {
+            test.id: found.get(test.id)
+            or (found[test.path] if found[test.path].failed else test._replace(outcome="skipped", output=""))
+            for test in tests
+        }
+
+    def _run(self, runner: Runner, files: tuple[str, ...], seconds: float) -> None:
+        if not self._job.settings.test_budget:
+            self.unfinished += files
+        else:
+            selection = Selection(files, first=self._changed_names())
+            run = self._lab.run(runner, selection, self._job.change.new_tree, seconds=seconds)
+            self.results[runner].update(run.by_id)
+            if run.timed_out:
+                self.unfinished += files
+            elif not run.finished:
+                last_words = run.output.strip().rpartition("\n")[2]
+                self.troubles.append(f"{runner.name} stopped before all related tests had run. {last_words}")
+        self._started.update(files)
+
+    def _affordable(self, tests: list[TestResult]) -> list[TestResult]:
+        """The most relevant tests that leave time for the other patches."""
+        left = self._job.deadline.remaining / 4
+        return [test for test in tests if (left := left - test.seconds) > 0]
+
+    def _changed_names(self) -> tuple[str, ...]:
+        return tuple(
+            definition.name.rpartition(".")[2]
+            for file in self._job.change.files
+            for definition in syntax.definitions(file.path, file.new_text)
+            if file.touches(definition.first, definition.last)
+        )

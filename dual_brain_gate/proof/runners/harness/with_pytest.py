@@ -1,0 +1,81 @@
+"""Results from pytest, through a plugin."""
+
+from __future__ import annotations
+
+import importlib.util
+import io
+import os
+import sys
+from typing import Any
+
+import pytest
+
+from .recorder import HERE, Recorder
+
+
+class Plugin:
+    def __init__(self, recorder: Recorder) -> None:
+        self.recorder = recorder
+        self.details: dict[str, Any] = {}
+
+    def locate(self, node: Any) -> tuple[str, str]:
+        return self.recorder.relative(str(getattr(node, "path", None) or node.fspath)), node.nodeid.partition(
+            "::"
+        )[2]
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        items[:] = self.recorder.choose(
+            [(*self.locate(item), getattr(item, "function", None), item) for item in items]
+        )
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self, collector: Any) -> Any:
+        report = (yield).get_result()
+        path = self.locate(collector)[0]
+        for file in () if report.passed else self.recorder.plan["files"]:
+            if file == path or file.startswith(path + "/"):
+                self.recorder.record_unloaded(file, str(report.longrepr), report.skipped)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_setup(self) -> Any:
+        with self.recorder.watching():
+            yield
+
+    pytest_runtest_call = pytest_runtest_setup
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, call: Any) -> Any:
+        report = (yield).get_result()
+        self.details["seconds"] += report.duration
+        if report.passed or self.details["outcome"] not in ("passed", "skipped"):
+            return
+        self.details["outcome"] = "skipped" if report.skipped else "broken"
+        if report.failed and call.excinfo:
+            is_assertion = call.when == "call" and call.excinfo.errisinstance(
+                (AssertionError, pytest.fail.Exception)
+            )
+            self.details.update(self.recorder.describe(call.excinfo.value, is_assertion))
+            self.details["output"] = report.longreprtext
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_protocol(self, item: Any) -> Any:
+        self.details = {"outcome": "passed", "seconds": 0.0}
+        if (yield).excinfo is None:  # not after pytest.exit() or an interrupt
+            self.recorder.record(*self.locate(item), self.details)
+
+
+def run(recorder: Recorder, files: list[str]) -> bool:
+    args = [*files, "-q", "--tb=short", "--maxfail=0", "--continue-on-collection-errors", "-p", "no:randomly"]
+    args += ["-o", "cache_dir=" + os.path.join(HERE, "cache")]
+    overrides = (("xdist", "-n0"), ("pytest_cov", "--no-cov"))
+    switches = [switch for plugin, switch in overrides if importlib.util.find_spec(plugin)]
+    code = pytest.main(args + switches, [Plugin(recorder)])
+    if code == pytest.ExitCode.USAGE_ERROR and not recorder.count:
+        # The project's own options may name a plugin that is not installed.
+        errors = sys.stderr = io.StringIO()
+        code = pytest.main([*args, "-o", "addopts="], [Plugin(recorder)])
+        if code == pytest.ExitCode.USAGE_ERROR and not recorder.count:  # as when a conftest.py does not load
+            for path in recorder.plan["files"]:
+                recorder.record_unloaded(path, errors.getvalue())
+    return code not in (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR)

@@ -1,0 +1,157 @@
+"""Finding the project's Python. Under pre-commit, `python` on PATH is the hook's own, not the project's."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from dual_brain_gate.config.job import Job
+from dual_brain_gate.errors import CannotRunError
+
+# With -S no .pth file runs: this is the one time that the interpreter starts outside the sandbox.
+_PROBE = """
+import json, os, site, sys
+prefix = os.path.dirname(os.path.dirname(sys.executable))
+config = os.path.join(prefix, "pyvenv.cfg")
+is_venv = os.path.exists(config)
+folders = site.getsitepackages([prefix]) if is_venv else []
+if not is_venv or "include-system-site-packages = true" in open(config).read():
+    folders += [site.getusersitepackages()] + site.getsitepackages([sys.base_prefix])
+places = [sys.executable, prefix, sys.base_prefix, site.getuserbase()]
+print(json.dumps(places + [sys.version_info[:2], folders]))
+"""
+_PROBE_VARIABLES = (
+    "PATH",
+    "HOME",
+    "USERPROFILE",
+    "APPDATA",
+    "SYSTEMROOT",
+    "PYENV_",
+    "ASDF_",
+    "MISE_",
+    "XDG_",
+)
+_HINT = "Name the project's interpreter with `--python PATH`, or `python:` in the config."
+
+
+class Interpreter(NamedTuple):
+    executable: Path
+    version: tuple[int, int]
+    user_base: str
+    site_packages: tuple[Path, ...]
+    readable: tuple[Path, ...]  # all that it needs to start and import its packages
+    # Folders of this repository that an editable install puts on sys.path, from the repository's root.
+    editable_roots: tuple[str, ...]
+
+    def has(self, package: str) -> bool:
+        return any((folder / package).is_dir() for folder in self.site_packages)
+
+
+def working_trees(job: Job) -> tuple[Path, ...]:
+    """A linked worktree often borrows the main one's environment, whose editable install points there."""
+    common = job.repo.common_dir
+    return tuple(dict.fromkeys([job.repo.root, *([common.parent] if common.name == ".git" else [])]))
+
+
+def find_interpreter(job: Job, folder: str = ".", configured: str = "") -> Interpreter:
+    candidates = [_configured(job, configured)] if configured else _candidates(job, folder)
+    for candidate in candidates:
+        # The change under review must not supply the program that runs outside the sandbox.
+        if candidate.is_file() and not _is_tracked(job, candidate):
+            return _describe(candidate, job.repo.root, working_trees(job))
+    raise CannotRunError(f"There is no Python interpreter at {configured}, or git tracks it.", _HINT)
+
+
+def _configured(job: Job, name: str) -> Path:
+    is_command = os.path.basename(name) == name and not (job.repo.root / name).exists()
+    path = job.repo.root / os.path.expanduser(shutil.which(name) or name if is_command else name)
+    return _in_environment(path) if path.is_dir() else path
+
+
+def _in_environment(folder: Path) -> Path:
+    return folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+
+
+def _candidates(job: Job, folder: str) -> Iterator[Path]:
+    for tree in working_trees(job):
+        for parent in (Path(folder), *Path(folder).parents):
+            yield from (_in_environment(tree / parent / name) for name in (".venv", "venv", "env"))
+    hook_environment = Path(sys.prefix) if _is_hook_environment() else None
+    for variable in ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "CONDA_PREFIX"):
+        if (active := os.environ.get(variable)) and Path(active) != hook_environment:
+            yield _in_environment(job.repo.root / active)
+    for entry in map(Path, os.get_exec_path()):
+        if entry.is_absolute() and entry.parent != hook_environment:
+            yield from (entry / name for name in ("python3", "python", "python.exe"))
+    yield Path(sys.executable)
+
+
+def _is_hook_environment() -> bool:
+    """pre-commit builds `py_env-*` for a hook, and prek builds `hooks/python-*`."""
+    return re.search(r"/(py_env-|hooks/python-)[^/]*$", Path(sys.prefix).as_posix()) is not None
+
+
+def _is_tracked(job: Job, path: Path) -> bool:
+    listing = job.repo.listing(job.change.new_tree)
+    places = (Path(os.path.normpath(path)), path.resolve(), path.parent.parent / "pyvenv.cfg")
+    inside = (place.relative_to(job.repo.root) for place in places if place.is_relative_to(job.repo.root))
+    return any(part.as_posix() in listing for place in inside for part in (place, *place.parents))
+
+
+@cache
+def _describe(candidate: Path, cwd: Path, trees: tuple[Path, ...]) -> Interpreter:
+    env = {name: value for name, value in os.environ.items() if name.startswith(_PROBE_VARIABLES)}
+    try:
+        command = (str(candidate), "-I", "-S", "-c", _PROBE)
+        probe = subprocess.run(
+            command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=20
+        )
+        executable, prefix, base_prefix, user_base, (major, minor), folders = json.loads(probe.stdout)
+    except (OSError, ValueError, subprocess.TimeoutExpired):
+        raise CannotRunError(f"{candidate} does not start as Python 3.", _HINT) from None
+    site_packages = tuple(Path(folder) for folder in folders if os.path.isdir(folder))
+    # Only these parts of a prefix: it may be the home folder, or ~/.local.
+    parts = ("bin", "lib", "lib64", "pyvenv.cfg", "Python")
+    prefixes = dict.fromkeys(
+        [prefix, base_prefix, *(link.parent.parent for link in _links(Path(executable)))]
+    )
+    readable = [Path(each, part) for each in prefixes for part in parts if os.path.exists(Path(each, part))]
+    roots = []
+    for linked, imported_from in _editable_paths(site_packages):
+        if any(linked.is_relative_to(folder) for folder in readable):
+            continue
+        if tree := next((tree for tree in trees if imported_from.is_relative_to(tree)), None):
+            roots.append(imported_from.relative_to(tree).as_posix())
+        elif not any(private.is_relative_to(linked) for private in (Path.home(), *trees)):
+            readable.append(linked)
+    readable += site_packages
+    return Interpreter(
+        Path(executable), (major, minor), user_base, site_packages, tuple(readable), tuple(roots)
+    )
+
+
+def _links(path: Path) -> Iterator[Path]:
+    """Each step from a virtual environment's symlink to the real program."""
+    while path.is_symlink():
+        path = Path(os.path.normpath(path.parent / os.readlink(path)))
+        yield path
+    yield path.resolve()
+
+
+def _editable_paths(site_packages: tuple[Path, ...]) -> Iterator[tuple[Path, Path]]:
+    """What editable installs point to, and the folder that it is imported from."""
+    for folder in site_packages:
+        for file in folder.glob("*.pth"):
+            for line in file.read_text(errors="replace").splitlines():
+                if line.strip() and not line.startswith(("#", "import ", "import\t")):
+                    yield ((folder / line.strip()).resolve(),) * 2
+        for file in folder.glob("__editable__*_finder.py"):
+            mapping = re.search(r"^MAPPING\b.*", file.read_text(errors="replace"), re.MULTILINE)
+            for package in re.findall(r"'\w+': '([^']+)'", mapping[0] if mapping else ""):
+                yield Path(package), Path(package).parent

@@ -1,0 +1,130 @@
+"""Python tests: pytest, or unittest where the project's interpreter has no pytest."""
+
+import json
+import os
+import posixpath
+import re
+import shutil
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from dual_brain_gate.config.job import Job
+from dual_brain_gate.config.settings import Project
+from dual_brain_gate.core import codec, paths
+from dual_brain_gate.proof.runners import python_imports
+from dual_brain_gate.proof.runners.base import Selection, Site, TestResult, TestRun
+from dual_brain_gate.proof.runners.interpreter import find_interpreter, working_trees
+from dual_brain_gate.proof.sandbox import Command
+from dual_brain_gate.proof.snapshot import Overlay
+
+_HARNESS = Path(__file__).with_name("harness")
+_BUILT_FILE = r"(_?_?version_?_?|\w+_pb2\w*)\.py|.+\.(so|pyd)"
+_DENIED = (
+    r"\[Errno (1|13|30|99|101|111|-2|-3)\]|gaierror|MemoryError"
+    r"|unable to open database file|not a git repository"
+)
+
+
+class PythonRunner:
+    def __init__(self, job: Job, project: Project) -> None:
+        self._job = job
+        self._folder = project.path
+        self._listing = job.repo.listing(job.change.new_tree)
+        self._interpreter = find_interpreter(job, project.path, project.python)
+        self.name = "pytest" if self._interpreter.has("pytest") else "unittest"
+
+    def advice(self, source_path: str) -> str:
+        style = "pytest" if self.name == "pytest" else "unittest.TestCase (pytest is not installed)"
+        module = python_imports.module_name(source_path, self._listing, self._roots())
+        example = self.test_path("", source_path)
+        return f"Write {style} tests, in a new file such as {example}. {source_path} imports as `{module}`."
+
+    def test_path(self, proposed: str, source_path: str) -> str:
+        if python_imports.is_test_module(proposed):
+            return proposed
+        stem = posixpath.basename(source_path.removesuffix("/__init__.py")).split(".")[0]
+        prefix = "" if self._folder == "." else f"{self._folder}/"
+        tests = (p for p in self._listing if p.startswith(prefix) and python_imports.is_test_module(p))
+        usual = Counter(map(posixpath.dirname, tests)).most_common(1)
+        return posixpath.join(usual[0][0] if usual else f"{prefix}tests", f"test_{stem}_review.py")
+
+    def related(self, changed: Sequence[str]) -> list[str]:
+        return python_imports.related_tests(self._job, changed)
+
+    def extras(self) -> Overlay:
+        """Version files and compiled modules that a build put into the packages, and git ignores."""
+        root = self._job.repo.root
+        packages = [posixpath.dirname(path) for path in self._listing if path.endswith("/__init__.py")]
+        built = [
+            f"{package}/{name}"
+            for package in packages
+            if (root / package).is_dir()
+            for name in os.listdir(root / package)
+            if re.fullmatch(_BUILT_FILE, name) and f"{package}/{name}" not in self._listing
+        ]
+        if not built:
+            return {}
+        query = os.fsencode("\0".join(built))
+        ignored = self._job.repo.text("check-ignore", "-z", "--stdin", stdin=query, ok=(0, 1, 128)).split(
+            "\0"
+        )
+        return {p: (root / p).read_bytes() for p in ignored[:-1] if not (root / p).is_symlink()}
+
+    def run(self, selection: Selection, site: Site) -> TestRun:
+        work = site.scratch / f"python-{os.urandom(4).hex()}" / "dual_brain_harness"
+        shutil.copytree(_HARNESS, work)
+        plan = {
+            **selection._asdict(),
+            "runner": self.name,
+            "root": str(site.root),
+            "working_trees": [str(tree) for tree in working_trees(self._job)],
+            "installed": [str(path) for path in self._interpreter.readable],
+            "test_pattern": paths.TEST_PATH,
+        }
+        (work / "plan.json").write_text(json.dumps(plan))
+        executable = self._interpreter.executable
+        env = {
+            "PATH": os.pathsep.join([str(executable.parent), *os.get_exec_path()]),
+            "PYTHONPATH": os.pathsep.join(
+                map(str, [*(site.root / root for root in self._roots()), work.parent])
+            ),
+            "PYTHONUSERBASE": self._interpreter.user_base,
+            # An edit of the same size within one second would otherwise run from stale bytecode.
+            "PYTHONDONTWRITEBYTECODE": "1",
+            "PYTHONHASHSEED": "0",
+        }
+        cwd = site.root / self._folder if (site.root / self._folder).is_dir() else site.root
+        argv = (str(executable), "-m", work.name)
+        done = site.execute(Command(argv, cwd, env, self._interpreter.readable))
+        results, finished = self._read_results(work / "results.jsonl")
+        return TestRun(results, finished, done.timed_out, done.output)
+
+    def _roots(self) -> tuple[str, ...]:
+        source = posixpath.normpath(f"{self._folder}/src")
+        has_source = f"{source}/__init__.py" not in self._listing and any(
+            path.startswith(f"{source}/") for path in self._listing
+        )
+        own = (source, self._folder) if has_source else (self._folder,)
+        return tuple(dict.fromkeys(own + self._interpreter.editable_roots))
+
+    def _read_results(self, path: Path) -> tuple[tuple[TestResult, ...], bool]:
+        results: list[TestResult] = []
+        is_plain_file = path.is_file() and not path.is_symlink()
+        for line in path.read_bytes().splitlines() if is_plain_file else ():
+            try:
+                record = json.loads(line)
+                if record == "finished":
+                    return tuple(results), True
+                result = codec.decode(TestResult, record)
+            except (ValueError, TypeError):
+                break  # cut off by the time limit
+            lacks = result.failed and self._lacks_environment(record.get("causes", ""))
+            results.append(result._replace(outcome="environment") if lacks else result)
+        return tuple(results), False
+
+    def _lacks_environment(self, causes: str) -> bool:
+        if missing := re.search(r"No module named '(\w+)'", causes):
+            known = (*self._listing, *(file.old_path for file in self._job.change.files))
+            return not any(re.search(rf"(^|/){missing[1]}(/.*)?\.py$", path) for path in known)
+        return re.search(_DENIED, causes) is not None

@@ -1,0 +1,53 @@
+"""Which Python tests reach a file, through imports and through names."""
+
+import posixpath
+import re
+from collections.abc import Collection, Iterable, Sequence
+
+from dual_brain_gate.config.job import Job
+
+_HOPS = 4
+
+
+def is_test_module(path: str) -> bool:
+    return re.search(r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$", path) is not None
+
+
+def module_name(path: str, files: Collection[str], roots: Iterable[str]) -> str:
+    """The name to import a file by."""
+    package = posixpath.dirname(path)
+    while package and f"{package}/__init__.py" in files:
+        package = posixpath.dirname(package)
+    is_packaged = package != posixpath.dirname(path)
+    root = package if is_packaged else next((root for root in roots if path.startswith(f"{root}/")), "")
+    return path[len(root) :].lstrip("/").removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+
+
+def related_tests(job: Job, changed: Sequence[str]) -> list[str]:
+    """Tests named after the files, then those that import them, then those that import their importers."""
+    tree = job.change.new_tree
+    tests = [path for path in job.repo.listing(tree) if is_test_module(path)]
+    stems = {_stem(path) for path in changed}
+    found = [path for path in tests if re.sub(r"^test_|_test$", "", _stem(path)) in stems]
+    frontier, seen = list(changed), set(changed)
+    for _ in range(_HOPS):
+        for path in frontier:
+            if posixpath.basename(path) == "conftest.py":
+                found += [test for test in tests if test.startswith(path.removesuffix("conftest.py"))]
+        found += filter(is_test_module, frontier)
+        frontier = [path for path in _importers(job, frontier) if path not in seen]
+        seen.update(frontier)
+    found += filter(is_test_module, frontier)
+    return [path for path in dict.fromkeys(found) if path in job.repo.listing(tree)]
+
+
+def _importers(job: Job, modules: Sequence[str]) -> list[str]:
+    """Importing `a.b` also runs `a/__init__.py`, so a match on any part of the dotted name counts."""
+    matches = job.repo.grep(job.change.new_tree, {_stem(path) for path in modules}, "-w", globs=["*.py"])
+    # The second form is one name on its own line, inside the brackets of `from a import (...)`.
+    statement = re.compile(r"\s*(from\s+\S+\s+import\b|import\s|\w+( as \w+)?,\s*$)|.*import_module\(")
+    return list(dict.fromkeys(match.path for match in matches if statement.match(match.text)))
+
+
+def _stem(path: str) -> str:
+    return posixpath.basename(path.removesuffix("/__init__.py")).removesuffix(".py")

@@ -1,0 +1,144 @@
+"""Finding secrets, and hiding them from models, logs and files."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+PLACEHOLDER = "[REDACTED]"
+ALLOW_COMMENTS = ("dual-brain: allow-secret", "pragma: allowlist secret", "gitleaks:allow")
+
+
+class Secret(NamedTuple):
+    kind: str
+    value: str
+    start: int
+    certain: bool  # only these block a commit; all are hidden
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.value)
+
+
+class _Rule(NamedTuple):
+    kind: str
+    keywords: tuple[str, ...]  # a pattern is compiled and run only on text that holds one of these
+    pattern: str  # group 1 is the secret
+    distinctive: bool = True  # its shape alone marks it as a credential
+
+
+def _token(kind: str, prefixes: str, rest: str) -> _Rule:
+    choices = "|".join(map(re.escape, prefixes.split()))
+    return _Rule(kind, tuple(prefixes.lower().split()), rf"(?:(?<![\w-])|(?<=\\n))((?:{choices}){rest})")
+
+
+_WORDS = ("passw", "pwd", "secret", "token", "key", "credential")
+_NAME = (
+    r"(?i:pass(?:word|wd|phrase)|_pwd|secret|token|credentials?"
+    r"|(?:api|access|secret|private|auth|signing|encryption|account|master|license)[_-]?key)"
+)
+_RULES = (
+    _Rule(
+        "private key",
+        ("private key",),
+        r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----"
+        r"((?:(?!-----)[\s\S]){0,200}?[A-Za-z0-9+/]{40}"
+        r"(?:(?:(?!-----)[\s\S]){0,20000}(?=-----END)|[A-Za-z0-9+/=\\\s]*))",
+    ),
+    _token("AWS access key", "AKIA ASIA", r"[A-Z0-9]{16}\b"),
+    _token("GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_", r"[A-Za-z0-9]{30,}"),
+    _token("GitHub token", "github_pat_", r"\w{40,}"),
+    _token("GitLab token", "glpat-", r"[\w-]{20,}"),
+    _token("model provider key", "sk- gsk_ xai- pplx-", r"(?=[\w-]*[A-Za-z0-9]{16})(?=[\w-]*\d)[\w-]{20,}"),
+    _token("model provider key", "sk-ant- sk-proj- sk-svcacct- sk-or-", r"[\w-]{32,}"),
+    _token("Google key", "AIza GOCSPX- ya29.", r"[\w-]{28,}"),
+    _token("Slack token", "xoxb- xoxp- xoxa- xoxs- xapp-", r"\d[\w-]{18,}"),
+    _token("Stripe key", "sk_live_ rk_live_ whsec_", r"[A-Za-z0-9]{20,}"),
+    _token("package registry token", "npm_ hf_ dop_v1_ shpat_", r"[A-Za-z0-9]{32,}\b"),
+    _token("package registry token", "pypi-AgE", r"[\w-]{50,}"),
+    _token("SendGrid key", "SG.", r"[\w-]{22}\.[\w-]{43}"),
+    _Rule("Slack webhook", ("hooks.slack.com",), r"hooks\.slack\.com/services/(T\w+/B\w+/\w{20,})"),
+    _Rule("signed token", ("eyj",), r"\b(eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20,})", False),
+    _Rule("password in a URL", ("@",), r"://[^\s:/@'\"]{0,100}:([^\s/@'\"]{3,200})@[\w\[]", False),
+    _Rule("authorization header", ("bearer ", "basic "), r"(?:Bearer|Basic) ([\w.~+/=-]{20,})", False),
+    _Rule(
+        "credential",
+        _WORDS,
+        _NAME + r"""['"]?\]?(?:: ?\w{1,20})?[ \t]*(?::=|=>|[:=])[ \t]*[bru]?['"`]([^\s'"`]{8,500})['"`]""",
+        False,
+    ),
+    _Rule(  # unquoted, as in YAML, INI and shell files
+        "credential",
+        _WORDS,
+        _NAME + r"(?:=|: | = )(?=\S{0,500}\d)([\w+/=@!%^&*~$#-]{8,500})(?=[ \t]+#|[ \t]*(?:[\r\n;]|\Z))",
+        False,
+    ),
+)
+_STAND_IN = (
+    r"(?i)example|sample|dummy|fake|placeholder|change.?me|your[_-]|redacted|xxxx|\*\*\*|\.\.\."
+    r"|^[$%<]|[{}]"
+)
+_SECRET_FILES = r"(^|/)(\.env(\.(?!example|sample|template)[^/]+)?|[^/]+\.env|\.netrc|\.pgpass|\.pypirc)$"
+
+
+def find_secrets(text: str) -> Iterator[Secret]:
+    lowered = text.lower()
+    for rule in _RULES:
+        if any(keyword in lowered for keyword in rule.keywords):
+            for match in re.finditer(rule.pattern, text):
+                value = match[1]
+                if rule.distinctive:
+                    made_up = len(set(value)) < 10 or (len(value) < 200 and re.search(_STAND_IN, value))
+                    yield Secret(rule.kind, value, match.start(1), not made_up)
+                elif _could_be_secret(value, rule):
+                    certain = _looks_random(value) and not re.search(_STAND_IN, value)
+                    yield Secret(rule.kind, value, match.start(1), certain)
+
+
+def _could_be_secret(value: str, rule: _Rule) -> bool:
+    """A template, or a name such as `access_token`, is code that the reviewer needs to read."""
+    if value.startswith(PLACEHOLDER) or re.fullmatch(r"\$[A-Za-z_]+|.*\{.*\}.*|<.*>|%\S*s", value):
+        return False
+    is_name = re.fullmatch(r"[A-Za-z_./:-]+", value) and re.search(_NAME + "|/", value)
+    return rule.kind != "credential" or not is_name
+
+
+def _looks_random(value: str) -> bool:
+    """Generated text switches between digits, lower case and upper case far more often than words do."""
+    runs = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", value)
+    letters = sum(map(len, runs))
+    mixed = any(map(str.isdigit, runs)) and not all(map(str.isdigit, runs))
+    return mixed and letters >= 12 and len(set(value)) >= 10 and letters / len(runs) < 3.5
+
+
+class Redactor:
+    """Remembers what it has hidden: a password known by its variable's name may recur bare in test output."""
+
+    def __init__(self, *known: str) -> None:
+        self._known = {value for value in known if len(value) >= 8}
+
+    def __call__(self, text: str, path: str = "") -> str:
+        """The text without its secrets, and with as many lines as before."""
+        spans = [(secret.start, secret.end) for secret in find_secrets(text)]
+        if path and re.search(_SECRET_FILES, path):
+            spans += [match.span(1) for match in re.finditer(r"(?m)^[^\s=:]*[ \t=:]+(\S[^\r\n]*)", text)]
+        for start, end in spans:
+            self._remember(text[start:end])
+        for value in tuple(self._known):
+            at = text.find(value)
+            while at >= 0:
+                spans.append((at, at + len(value)))
+                at = text.find(value, at + len(value))
+        pieces, done = [], 0
+        for start, end in sorted(spans):
+            if start >= done:
+                pieces += [text[done:start], re.sub(r"[^\r\n]+", PLACEHOLDER, text[start:end])]
+            elif end > done:
+                pieces.append("\n" * text.count("\n", done, end))
+            done = max(done, end)
+        return "".join(pieces) + text[done:]
+
+    def _remember(self, secret: str) -> None:
+        # Plain words are left out: hiding every `password` or `localhost` would garble the code.
+        for piece in re.split(r"""\\n|[\s'"]+""", secret):
+            if len(piece) >= 8 and re.search(r"\d", piece) and re.search(r"[A-Za-z]", piece):
+                self._known.add(piece)

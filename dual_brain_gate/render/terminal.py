@@ -1,0 +1,53 @@
+"""Printing. rich is loaded only for a terminal that is to show colour."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TextIO
+
+from dual_brain_gate.render.text import Line
+
+
+def show(lines: Sequence[Line], colour: bool = True) -> None:
+    if not (colour and _wants_colour(sys.stdout)):
+        print("\n".join("".join(text for text, _ in line) for line in lines))
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    console = Console(force_terminal=True, soft_wrap=True)
+    for line in lines:
+        console.print(Text.assemble(*line))
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str], None]]:
+    """A spinner on stderr, from the first step that is reported."""
+    # pre-commit holds a hook's output back until it ends, and would then replay every frame.
+    if not sys.stderr.isatty() or os.environ.get("PRE_COMMIT") or os.environ.get("TERM") == "dumb":
+        yield lambda step: None
+        return
+    spinner = None
+
+    def report_step(step: str) -> None:
+        nonlocal spinner
+        from rich.console import Console
+        from rich.text import Text
+
+        if spinner is None:
+            spinner = Console(stderr=True).status("", spinner="line")
+            spinner.start()
+        spinner.update(Text(step))
+
+    try:
+        yield report_step
+    finally:
+        if spinner is not None:
+            spinner.stop()
+
+
+def _wants_colour(stream: TextIO) -> bool:
+    if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        return False
+    return bool(os.environ.get("FORCE_COLOR")) or stream.isatty()

@@ -1,0 +1,51 @@
+"""Every language but Python, through tree-sitter."""
+
+from functools import cache, lru_cache
+from importlib import import_module
+
+import tree_sitter
+
+from dual_brain_gate.syntax.languages import Definition, Language, Problem
+
+
+@cache
+def _grammar(name: str) -> tree_sitter.Language:
+    module, function = name.split(":")
+    return tree_sitter.Language(getattr(import_module(module), function)())
+
+
+@lru_cache(maxsize=64)
+def parse(language: Language, text: str) -> tree_sitter.Node:
+    return tree_sitter.Parser(_grammar(language.grammar)).parse(text.encode("utf-8", "replace")).root_node
+
+
+def syntax_error(language: Language, text: str) -> Problem | None:
+    node = parse(language, text)
+    if not node.has_error:
+        return None
+    while faulty := next((child for child in node.children if child.has_error), None):
+        node = faulty
+    return Problem(node.start_point[0] + 1, f"missing {node.type}" if node.is_missing else "invalid syntax")
+
+
+def definitions(language: Language, text: str) -> tuple[Definition, ...]:
+    found = []
+    pending = [(parse(language, text), "")]
+    while pending:
+        node, prefix = pending.pop()
+        is_function = node.type in language.functions
+        if (is_function or node.type in language.types) and (name := _name(node)):
+            first, last = node.start_point[0] + 1, node.end_point[0] + 1
+            found.append(Definition(prefix + name, "function" if is_function else "type", first, last))
+            prefix += f"{name}."
+        pending += [(child, prefix) for child in reversed(node.named_children)]
+    return tuple(found)
+
+
+def _name(node: tree_sitter.Node) -> str:
+    """Its own name or, for an anonymous function, that of whatever it is assigned to."""
+    places = [(node, "name"), (node, "type")] + [(node.parent, field) for field in ("name", "left", "key")]
+    for owner, field in places:
+        if owner and (name := owner.child_by_field_name(field)) and name.text:
+            return name.text.decode(errors="replace").split("<")[0]
+    return ""

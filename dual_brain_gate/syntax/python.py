@@ -1,0 +1,50 @@
+"""Python, through the standard library's parser."""
+
+import ast
+import warnings
+from collections.abc import Iterator
+from functools import lru_cache
+
+from dual_brain_gate.syntax.languages import Definition, Problem
+
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+
+
+@lru_cache(maxsize=64)
+def _parse(text: str) -> ast.Module | Problem:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            # As bytes, so that a BOM and a coding line mean what they mean to Python.
+            return ast.parse(text.encode("utf-8", "surrogateescape"))
+    except SyntaxError as error:
+        return Problem(error.lineno or 1, error.msg)
+    except (ValueError, RecursionError, MemoryError) as error:
+        return Problem(1, str(error))
+
+
+def parse(text: str) -> ast.Module | None:
+    """The tree is shared between callers, who must not alter it."""
+    tree = _parse(text)
+    return None if isinstance(tree, Problem) else tree
+
+
+def syntax_error(text: str) -> Problem | None:
+    tree = _parse(text)
+    return tree if isinstance(tree, Problem) else None
+
+
+def definitions(text: str) -> tuple[Definition, ...]:
+    tree = parse(text)
+    return tuple(_definitions(tree, "")) if tree else ()
+
+
+def _definitions(parent: ast.AST, prefix: str) -> Iterator[Definition]:
+    for node in ast.iter_child_nodes(parent):
+        if isinstance(node, _DEFINITIONS):
+            first = min(part.lineno for part in (node, *node.decorator_list))
+            is_class = isinstance(node, ast.ClassDef)
+            name = prefix + node.name
+            yield Definition(name, "type" if is_class else "function", first, node.end_lineno or first)
+            yield from _definitions(node, f"{name}.")
+        elif not isinstance(node, ast.expr):
+            yield from _definitions(node, prefix)

@@ -1,0 +1,5 @@
+"""The trigger/skip table: whether a change is worth a review."""
+
+from dual_brain_gate.triage.table import decide
+
+__all__ = ["decide"]

@@ -1,0 +1,34 @@
+import pytest
+
+from tests.support import shop as shop_files
+from tests.support.model import ModelServer
+from tests.support.project import Project
+
+
+@pytest.fixture
+def project(tmp_path):
+    """An empty repository."""
+    return Project(tmp_path)
+
+
+@pytest.fixture
+def server():
+    """A scripted model that no project is told of."""
+    started = ModelServer()
+    yield started
+    started.stop()
+
+
+@pytest.fixture
+def model(server, project):
+    """A scripted model, named as the project's reviewer."""
+    project.env |= server.env
+    return server
+
+
+@pytest.fixture
+def shop(project):
+    """The shop, with its buggy change staged."""
+    project.commit(shop_files.BASE)
+    project.stage({"shop/cart.py": shop_files.BUGGY_CART})
+    return project

@@ -1,0 +1,145 @@
+"""A real repository, with a scratch HOME and an environment that holds nothing of this machine's."""
+
+import atexit
+import json
+import multiprocessing
+import os
+import subprocess
+import sys
+import tempfile
+import textwrap
+from pathlib import Path
+from typing import NamedTuple
+
+BIN = Path(sys.executable).parent
+GATE = str(BIN / "dual-brain-gate")
+
+# Importing openai takes a second, so most runs are forked from a process that has done it once.
+_FORKS = multiprocessing.get_context("forkserver")
+_FORKS.set_forkserver_preload(
+    ["openai.resources.chat", "dual_brain_gate.brains.review", "dual_brain_gate.pipeline.flow", __name__]
+)
+
+
+class Result(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def text(self):
+        """Both streams, with wrapped lines joined."""
+        return " ".join((self.out + self.err).split())
+
+
+class Project:
+    def __init__(self, folder, *init_options):
+        self.root, self.home, self.tmp = (folder / name for name in ("repo", "home", "tmp"))
+        for each in (self.root, self.home, self.tmp):
+            each.mkdir(parents=True)
+        (self.home / ".gitconfig").write_text(
+            "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"
+        )
+        self.env = {
+            "PATH": os.pathsep.join([str(BIN), os.environ["PATH"]]),
+            "HOME": str(self.home),
+            "TMPDIR": str(self.tmp),
+            "LANG": "C.UTF-8",
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "DUAL_BRAIN_DEBUG": "1",
+        }
+        self.git("init", "-q", *init_options)
+
+    def write(self, files):
+        """Text is dedented, bytes are written as they are, and None deletes."""
+        for name, content in files.items():
+            path = self.root / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if content is None:
+                path.unlink()
+            elif isinstance(content, bytes):
+                path.write_bytes(content)
+            else:
+                path.write_text(textwrap.dedent(content).lstrip("\n"))
+
+    def read(self, name):
+        return (self.root / name).read_text()
+
+    def stage(self, files):
+        self.write(files)
+        self.git("--literal-pathspecs", "add", "--all", "--", *files)
+
+    def commit(self, files, message="Work"):
+        """Commits without running a hook, and returns the commit's id."""
+        self.stage(files)
+        self.git("commit", "-q", "--no-verify", "-m", message)
+        return self.git("rev-parse", "HEAD")
+
+    def configure(self, text):
+        """The repository's config, left untracked."""
+        self.write({".dual-brain/config.yaml": text})
+
+    def configure_user(self, text):
+        self.write({self.home / ".config/dual-brain-gate/config.yaml": text})
+
+    def git(self, *args):
+        result = self.shell("git", *args)
+        assert result.code == 0, result.err
+        return result.out.strip()
+
+    def shell(self, *argv, env=None, cwd=None, stdin=""):
+        done = subprocess.run(
+            list(map(str, argv)),
+            cwd=cwd or self.root,
+            env=self.env | (env or {}),
+            input=stdin,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=300,
+        )
+        return Result(done.returncode, done.stdout, done.stderr)
+
+    def gate(self, *args, env=None, cwd=None, stdin=""):
+        """Runs the gate in a forked process. `shell(GATE, ...)` starts the installed program instead."""
+        with tempfile.TemporaryDirectory() as streams:
+            Path(streams, "0").write_text(stdin)
+            arguments = (list(map(str, args)), self.env | (env or {}), cwd or self.root, streams)
+            process = _FORKS.Process(target=_run_gate, args=arguments)
+            process.start()
+            process.join(300)
+            process.kill()
+            return Result(process.exitcode, *(Path(streams, name).read_text() for name in "12"))
+
+    def review(self, *args, **options):
+        """`run --format json`, as an object."""
+        result = self.gate("run", "--format", "json", *args, **options)
+        assert result.code in (0, 1, 3), result.err
+        assert result.out, result.err
+        return result.json
+
+    def state(self):
+        """Every byte of the index and the working tree."""
+        files = (path for path in self.root.rglob("*") if ".git" not in path.parts and path.is_file())
+        index = self.root / ".git/index"
+        return {path: path.read_bytes() for path in (*files, *([index] if index.exists() else []))}
+
+
+def _run_gate(args, env, cwd, streams):
+    from dual_brain_gate.cli import main
+
+    os.environ.clear()
+    os.environ.update(env)
+    os.chdir(cwd)
+    tempfile.tempdir = None
+    for number in range(3):
+        os.dup2(os.open(Path(streams, str(number)), os.O_RDWR | os.O_CREAT), number)
+    sys.stdin = os.fdopen(0)
+    try:
+        sys.exit(main(args))
+    finally:
+        atexit._run_exitfuncs()
