@@ -27,7 +27,8 @@ def add_change_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--base", "--from-ref", metavar="REF", help="review from the merge base with REF")
     group.add_argument("--head", "--to-ref", metavar="REF", help="and up to REF (default: HEAD)")
     group.add_argument("--worktree", action="store_true", help="all uncommitted work, untracked files too")
-    group.add_argument("--message-file", metavar="FILE", help="the commit message; no model sees it")
+    message = "the commit message, as a commit-msg hook gets it; no model sees it"
+    group.add_argument("message_file", nargs="?", metavar="MESSAGE_FILE", type=_message_file, help=message)
     group.add_argument("--hook", action="store_true", help="as a git hook: 90 s, and an outage only warns")
 
 
@@ -148,6 +149,16 @@ def _interpreter(name: str) -> str:
     if not found:
         raise argparse.ArgumentTypeError(f"there is no {name}; give the path of the project's Python")
     return os.path.abspath(found)
+
+
+def _message_file(name: str) -> str:
+    """`run cart.py` looks as if it reviewed that file, and must not pass for having done so."""
+    if name != "-" and not os.path.basename(name).endswith("MSG"):
+        raise argparse.ArgumentTypeError(
+            f"the gate reviews changes, not files: stage {name} and run it without a path,"
+            " or use --worktree. Only git's COMMIT_EDITMSG or MERGE_MSG, or - for stdin, can stand here"
+        )
+    return name
 
 
 def _seconds(text: str) -> float:

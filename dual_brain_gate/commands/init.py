@@ -1,0 +1,140 @@
+"""Write a short config and install the hook. Whatever is there already is kept."""
+
+import argparse
+import json
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from dual_brain_gate import config
+from dual_brain_gate.commands import _framework
+from dual_brain_gate.config.settings import Settings
+from dual_brain_gate.errors import CannotRunError, UsageError
+from dual_brain_gate.git import hooks
+from dual_brain_gate.git.repository import Repository
+from dual_brain_gate.proof.sandbox import open_sandbox
+from dual_brain_gate.render.wording import PROGRAM
+
+_CONFIG = """\
+# Settings for dual-brain-gate. Commit this file. Keys and endpoints stay in your environment.
+
+# Who reviews, as PROVIDER/NAME. The first that did not write the change is taken; the rest are fallbacks.
+# With none, only the built-in checks run.
+{reviewers}
+
+# What stops a commit: proven findings, also unproven `high` ones, or `never`.
+fail_on: {fail_on}
+
+# When the reviewer cannot be reached, the hook can `warn` or `block`.
+on_error: warn
+
+# A change of more lines than this is reviewed; a smaller one only if it looks risky.
+threshold: 10
+
+# ignore: ["fixtures/**"]
+# always_review: ["billing/**"]
+# constraints: ["Prices are whole cents."]
+"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--model", metavar="PROVIDER/NAME", help="the reviewer to write into a new config")
+    add("--fail-on", choices=("proven", "high", "never"), help="what blocks, for a new config")
+    add("--stage", choices=hooks.STAGES, default="pre-commit", help="when the gate runs")
+    add(
+        "--installer",
+        choices=("auto", "git", "pre-commit", "none"),
+        default="auto",
+        help="a plain git hook, or the pre-commit framework (auto: the framework if the project uses it)",
+    )
+    add("--agent", choices=("claude", "codex"), help="also teach this coding agent to work with the gate")
+
+
+def main(args: argparse.Namespace) -> int:
+    repo = Repository()
+    settings, _ = config.load(repo)  # a broken config would stop every commit once the hook is in
+    print(_write_config(repo, args))
+    for line in _install_hook(repo, args.stage, args.installer):
+        print(line)
+    if args.agent:
+        from dual_brain_gate.commands import _agent
+
+        print("\n".join(_agent.install(repo, args.agent)))
+    print(_describe_sandbox(settings))
+    if not config.load(repo)[0].reviewers:
+        print(f"No model is named, so only the built-in checks run. Add one to {config.PROJECT_CONFIG}.")
+    print(f"`{PROGRAM} doctor` checks the whole setup.")
+    return 0
+
+
+def _write_config(repo: Repository, args: argparse.Namespace) -> str:
+    path = repo.root / config.PROJECT_CONFIG
+    if path.exists():
+        unused = " To change the model or what blocks, edit it." if args.model or args.fail_on else ""
+        return f"Kept {config.PROJECT_CONFIG} as it is.{unused}"
+    reviewers = f"reviewers: [{json.dumps(args.model)}]" if args.model else '# reviewers: ["PROVIDER/NAME"]'
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(_CONFIG.format(reviewers=reviewers, fail_on=args.fail_on or "proven"), "utf-8")
+    return f"Wrote {config.PROJECT_CONFIG}."
+
+
+def _install_hook(repo: Repository, stage: str, installer: str) -> Iterator[str]:
+    if installer == "none":
+        return
+    is_ours = hooks.is_own_script(repo, stage)  # written again, in case the gate has moved
+    if stage in hooks.installed_stages(repo) and not is_ours:
+        yield f"The {stage} hook is installed already."
+        return
+    framework = shutil.which("pre-commit") or shutil.which("prek")
+    usable = bool(framework) or hooks.framework_is_hooked(repo, stage)
+    if installer == "auto":
+        is_used = (repo.root / hooks.FRAMEWORK_CONFIG).exists() and not is_ours
+        installer = "pre-commit" if usable and (is_used or stage == "pre-push") else "git"
+    if installer == "git" and stage != "pre-push":
+        yield from hooks.install_script(repo, stage, _own_command())
+    elif installer == "git" or not usable:
+        hint = "Install pre-commit and run this again, or use `--installer git --stage pre-commit`."
+        raise UsageError("No hook was installed: that needs the pre-commit framework.", hint)
+    else:
+        yield from _install_with_framework(repo, stage, framework)
+
+
+def _install_with_framework(repo: Repository, stage: str, framework: str | None) -> Iterator[str]:
+    if stage not in hooks.framework_stages(repo):
+        on_path = shutil.which(PROGRAM)
+        _framework.add_hook(repo.root / hooks.FRAMEWORK_CONFIG, stage, PROGRAM if on_path else _own_command())
+        yield f"Added the gate to {hooks.FRAMEWORK_CONFIG}. Stage that file: pre-commit insists on it."
+        if not on_path:
+            yield f"{PROGRAM} is not on PATH, so the entry holds a path that only works on this machine."
+    if framework and not hooks.framework_is_hooked(repo, stage):
+        command = (framework, "install", "--hook-type", stage)
+        done = subprocess.run(command, cwd=repo.root, capture_output=True, text=True, errors="replace")
+        if done.returncode:
+            complaint = " ".join((done.stdout + done.stderr).split())
+            raise UsageError(
+                f"`pre-commit install` failed: {complaint}", "Mend that, or use `--installer git`."
+            )
+        yield f"Installed the {stage} hook, through {Path(framework).name}."
+
+
+def _own_command() -> str:
+    """By its full path, since editors and agents start git with a PATH of their own."""
+    script = shutil.which(PROGRAM, path=Path(sys.executable).parent)
+    # -P keeps a `dual_brain_gate` folder in the repository from standing in for the gate.
+    return shlex.join([script] if script else [sys.executable, "-P", "-m", "dual_brain_gate"])
+
+
+def _describe_sandbox(settings: Settings) -> str:
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            name = open_sandbox(settings, Path(scratch).resolve()).name
+        except CannotRunError as error:
+            return str(error)
+    return (
+        "The sandbox is off: tests will run with your own rights." if name == "off" else f"Sandbox: {name}."
+    )
