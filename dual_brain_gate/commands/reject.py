@@ -1,20 +1,17 @@
-"""Record that a finding is wrong, which lifts its block."""
+"""Record that a finding is wrong, which lifts its block. Three of one pattern silence it.
+
+Without an id, on a terminal, it walks through the findings of the last report.
+"""
 
 import argparse
 
-from dual_brain_gate import memory
-from dual_brain_gate.git.repository import Repository
-from dual_brain_gate.state import runs
+from dual_brain_gate.commands import _verdicts
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("ids", nargs="+", metavar="ID")
-    parser.add_argument("--why", required=True, metavar="TEXT")
+    parser.add_argument("ids", nargs="*", metavar="ID", help="as the report shows it")
+    parser.add_argument("--why", metavar="TEXT", help="the reason, for the record; required with an id")
 
 
 def main(args: argparse.Namespace) -> int:
-    repo = Repository()
-    for report, finding in runs.find(repo, args.ids):
-        memory.record_verdict(repo, report, finding, "reject", args.why)
-        print(f"Rejected {finding.id}.")
-    return 0
+    return _verdicts.give("reject", args.ids, args.why)

@@ -1,0 +1,121 @@
+"""One remembered item, kept as it was typed so that writing it back changes nothing."""
+
+import re
+from datetime import date
+from typing import Literal, NamedTuple, get_args
+
+from dual_brain_gate.core.finding import digest
+
+Tier = Literal["hot", "warm", "cold", "archived"]
+TIERS: tuple[Tier, ...] = get_args(Tier)
+TYPES = (
+    *("decision", "constraint", "vocabulary", "open-question", "rejected", "superseded"),
+    *("correction", "note", "rule", "strength"),
+)
+_TAG = re.compile(r"\[([^\[\]]*)\]")
+_FLAGS = ("", "x", "pinned")
+# What the headings of the older, untiered form say of their items. The first that fits counts.
+_HEADING_TYPES = {
+    "reject": "rejected",
+    "supersede": "superseded",
+    "question": "open-question",
+    "constraint": "constraint",
+    "vocab": "vocabulary",
+    "glossary": "vocabulary",
+    "decision": "decision",
+}
+
+
+class Item(NamedTuple):
+    bullet: str  # with its indentation; empty for a paragraph
+    tags: str
+    body: str  # with its wrapped lines and its line ending
+    tier: Tier = "warm"
+    heading: str = ""
+    line: int = 0  # 0 until it is in a file
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.body.split())
+
+    @property
+    def id(self) -> str:
+        """From the words alone, so that it outlasts new tags, wrapping and a move."""
+        return "m" + digest(self.text.casefold().rstrip("."))[:8]
+
+    @property
+    def type(self) -> str:
+        names = [_name(tag) for tag in _TAG.findall(self.tags) if ":" not in tag]
+        if known := next((name for name in names if name in TYPES), ""):
+            return known
+        implied = (kind for word, kind in _HEADING_TYPES.items() if word in self.heading.lower())
+        return next(implied, "") or next((name for name in names if name not in _FLAGS), "note")
+
+    @property
+    def topic(self) -> str:
+        """The subheading that it stands under, or stood under before it was moved."""
+        return (self.tag("topic") or "") if "[topic:" in self.tags else self.heading
+
+    @property
+    def is_prose(self) -> bool:
+        """A paragraph is recalled like any item, but upkeep leaves it where and as it is."""
+        return not (self.bullet.strip() or self.tags)
+
+    @property
+    def pinned(self) -> bool:
+        return self.tag("pinned") is not None
+
+    @property
+    def refs(self) -> int:
+        return int(count) if re.fullmatch(r"[0-9]{1,9}", count := self.tag("refs") or "") else 0
+
+    def tag(self, name: str) -> str | None:
+        return self.tag_values().get(_name(name))
+
+    def tag_values(self) -> dict[str, str]:
+        pairs = (tag.partition(":") for tag in reversed(_TAG.findall(self.tags)))
+        return {_name(name): value.strip() for name, _, value in pairs}
+
+    def day(self, name: str) -> date | None:
+        """Only a date that starts with its year is unambiguous."""
+        parts = re.match(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", self.tag(name) or "")
+        try:
+            return date(*map(int, parts.groups())) if parts else None
+        except ValueError:
+            return None
+
+    def tagged(self, **values: object) -> "Item":
+        """With these tags set; an empty value makes a bare tag, and None removes one."""
+        tags = self.tags.rstrip()
+        if self.tag(self.type) is None:  # else a move would part it from the heading that gave its type
+            tags = f"[{self.type}]{tags}"
+        for name, value in values.items():
+            new = "" if value is None else f"[{name}:{value}]" if value != "" else f"[{name}]"
+            old = next((m for m in _TAG.finditer(tags) if _name(m[1].partition(":")[0]) == _name(name)), None)
+            tags = tags[: old.start()] + new + tags[old.end() :] if old else tags + new
+        return self._replace(tags=f"{tags} ")
+
+    def moved(self, tier: Tier) -> "Item":
+        is_topic = self.heading and not any(word in self.heading.lower() for word in _HEADING_TYPES)
+        topic = {"topic": re.sub(r"[\[\]]", "", self.topic)} if is_topic else {}
+        return self.tagged(**topic)._replace(tier=tier, heading="")
+
+    def archived(self, today: date) -> "Item":
+        item = self.moved("archived").tagged(archived=today)
+        if self.type in ("rejected", "superseded"):
+            return item
+        return item._replace(tags="[superseded]" + item.tagged(**{self.type: None}).tags)
+
+
+def new_item(text: str, kind: str, tier: Tier, today: date) -> Item:
+    stamp = "archived" if tier == "archived" else "last_referenced"
+    return Item("- ", f"[{kind}][refs:0][{stamp}:{today}] ", as_body(text), tier)
+
+
+def as_body(text: str) -> str:
+    """On one line, and with no bracket in front that would be read back as a tag."""
+    return re.sub(r"^\[(?![^\]]*\]\()", r"\\[", " ".join(text.split())) + "\n"
+
+
+def _name(tag: str) -> str:
+    return "-".join(tag.lower().replace("_", " ").split())

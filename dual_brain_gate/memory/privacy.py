@@ -1,0 +1,54 @@
+"""Keeping secrets and personal data out of what is remembered. Only their categories are ever reported."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from dual_brain_gate.redact import find_secrets
+
+
+def _passes_luhn(number: str) -> bool:
+    digits = [int(digit) for digit in reversed(re.findall(r"\d", number))]
+    return sum(sum(divmod(digit * (1 + at % 2), 10)) for at, digit in enumerate(digits)) % 10 == 0
+
+
+def _is_iban(number: str) -> bool:
+    compact = number.replace(" ", "")
+    return int("".join(str(int(sign, 36)) for sign in compact[4:] + compact[:4])) % 97 == 1
+
+
+# The category, a pattern whose group 1 is the data, and a further test of that.
+_PERSONAL: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
+    ("email address", r"(?<![\w.+-])(?!git@)([\w.+-]+@(?!\dx\.)(?:[\w-]+\.)+[^\W\d_]{2,})", bool),
+    ("phone number", r"(?<![\w+])(\+\d{1,3}(?:[ .()-]{0,2}\d){7,12})(?!\d)", bool),
+    ("phone number", r"(?<![\w.-])((?:\(\d{3}\) ?|\d{3}[.-])\d{3}[.-]\d{4})(?![\w-])", bool),
+    ("social security number", r"(?<![\w-])(\d{3}-\d\d-\d{4})(?![\w-])", bool),
+    ("bank account", r"\b([A-Z]{2}[0-9]{2}(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3})?)\b", _is_iban),
+    ("card number", r"(?<![\w.-])([3-6]\d{3}(?:[ -]?\d){10,12})(?![\w-])", _passes_luhn),
+    (
+        "password",
+        r"(?i)\bpass(?:word|phrase)(?: (?:for|of) [\w -]{1,40}?)?(?: is:?|:| =) [`'\"]?([^\s`'\"]{5,}[^\s`'\".,;])",
+        # A name such as `argon2id-hashed` or `base64-encoded` says how it is kept, not what it is.
+        lambda word: bool(re.search(r"\d", word)) and not re.search(r"(?i)ed$|^(argon2|pbkdf2|sha-?\d)", word),
+    ),
+)
+
+
+def scrub(text: str) -> tuple[str, list[str]]:
+    """The text with each such value replaced, and the categories that were found."""
+    pieces, categories, done = [], [], 0
+    for start, end, category in sorted(_spans(text), key=lambda span: span[0]):
+        if start >= done:
+            pieces += [text[done:start], f"(removed: {category})"]
+            categories.append(category)
+        done = max(done, end)
+    return "".join(pieces) + text[done:], list(dict.fromkeys(categories))
+
+
+def removal_notice(categories: list[str], place: str) -> list[str]:
+    return [f"Removed from {place}: {', '.join(categories)}."] if categories else []
+
+
+def _spans(text: str) -> Iterator[tuple[int, int, str]]:
+    yield from ((secret.start, secret.end, secret.kind) for secret in find_secrets(text))
+    for category, pattern, is_real in _PERSONAL:
+        yield from ((*match.span(1), category) for match in re.finditer(pattern, text) if is_real(match[1]))

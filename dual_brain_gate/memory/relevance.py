@@ -1,0 +1,100 @@
+"""Which items a reviewer is shown. Counts, dates and order in the file play no part: this feeds cache keys."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence, Set
+
+from dual_brain_gate import syntax
+from dual_brain_gate.core.change import FileChange
+from dual_brain_gate.core.memory import MemoryItem
+from dual_brain_gate.memory.items import Item
+from dual_brain_gate.memory.privacy import scrub
+from dual_brain_gate.memory.words import stems
+
+HOT_CHARACTERS = 8000
+_LONGEST_ITEM = 1000
+_OVERHEAD = 30  # an item's id and type
+_MAX_READ = 200_000
+# The share of its words that the new code must have for a dead idea to count as brought back.
+_REVIVED = {"rejected": 0.25, "superseded": 0.75}
+
+
+def for_change(
+    items: Sequence[Item], files: Sequence[FileChange], request: str, budget: int
+) -> tuple[tuple[MemoryItem, ...], int]:
+    """Hot items, dead ideas that it may bring back, and Warm items about it. Also how many Hot did not fit."""
+    added = "\n".join(line for file in files for hunk in file.hunks for line in hunk.added)[:_MAX_READ]
+    new_words = stems(added) | stems(request)
+    ranking = ranked(items, new_words | stems(" ".join(_surroundings(files))[:_MAX_READ]))
+    hot = [item for item in ranking if item.tier == "hot"]
+    hot += sorted({item for item in items if item.tier == "hot"} - set(hot), key=lambda item: item.text)
+    chosen = _within(hot, budget * 2 // 3)
+    left_out = len({item.id for item in hot}) - len(chosen)
+    related = (
+        item
+        for item in ranking
+        if item.tier == "warm" or (item.tier != "hot" and _is_revived(item, added, new_words))
+    )
+    chosen = _within(related, budget // 3) | chosen
+    return tuple(sorted(chosen.values())), left_out
+
+
+def for_lookup(items: Sequence[Item], query: str, budget: int) -> tuple[MemoryItem, ...]:
+    return tuple(_within(matching(items, query), budget).values())
+
+
+def matching(items: Sequence[Item], query: str) -> list[Item]:
+    """By exact text or id first, then by words."""
+    wanted = " ".join(query.casefold().split())
+    is_id = re.fullmatch(r"m[0-9a-f]{8}", wanted)
+    exact = [item for item in items if (item.id == wanted if is_id else wanted in item.text.casefold())]
+    by_words = [] if is_id else ranked(items, stems(query))
+    return list(dict.fromkeys([*sorted(exact, key=lambda item: item.text), *by_words]))
+
+
+def ranked(items: Sequence[Item], words: Set[str]) -> list[Item]:
+    """Those that share a word, best first. A word that few items have weighs more."""
+    sharing = [(item, shared) for item in items if (shared := stems(f"{item.body} {item.topic}") & words)]
+    spread = Counter(word for _, shared in sharing for word in shared)
+    weights = {word: math.log(1 + len(items) / count) for word, count in spread.items()}
+    sharing.sort(key=lambda pair: (-math.fsum(map(weights.__getitem__, pair[1])), pair[0].text))
+    return [item for item, _ in sharing]
+
+
+def size(item: Item) -> int:
+    return min(len(item.text), _LONGEST_ITEM) + _OVERHEAD
+
+
+def _surroundings(files: Sequence[FileChange]) -> Iterator[str]:
+    for file in files:
+        yield file.path
+        yield from (line for hunk in file.hunks for line in hunk.removed)
+        if file.status != "added":
+            around = syntax.definitions(file.path, file.new_text)
+            yield from (each.name for each in around if file.touches(each.first, each.last))
+
+
+def _is_revived(item: Item, added: str, new_words: Set[str]) -> bool:
+    """The conflict check, which is how a Cold or Archived item reaches a brief unasked."""
+    if not any(kind in item.tags.lower() or kind[:6] in item.heading.lower() for kind in _REVIVED):
+        return False
+    names = re.findall(r"`(?:\w+\.)*(\w{4,})(?:\([^`]*)?`", item.body)
+    if any(name in added and re.search(rf"\b{name}\b", added) for name in names):
+        return True
+    words = stems(item.body)
+    return len(words & new_words) >= max(2, len(words) * _REVIVED.get(item.type, math.inf))
+
+
+def _within(items: Iterable[Item], budget: int) -> dict[str, MemoryItem]:
+    chosen: dict[str, MemoryItem] = {}
+    for item in items:
+        if item.id not in chosen:
+            budget -= size(item)
+            if budget < 0:
+                break
+            is_dead = item.tier == "archived" and item.type not in _REVIVED
+            text = scrub(item.text)[0]
+            text = text if len(text) <= _LONGEST_ITEM else f"{text[:_LONGEST_ITEM]}..."
+            chosen[item.id] = MemoryItem(item.id, "superseded" if is_dead else item.type, text)
+    return chosen
