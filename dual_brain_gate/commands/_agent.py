@@ -33,7 +33,9 @@ def install(repo: Repository, agent: str) -> list[str]:
 
     if found := re.search(_BLOCK, old):
         if found[1] != _checksum(found[2]):
-            return [f"Kept {name}, which you have edited. For the current text, delete it and run this again."]
+            return [
+                f"Kept {name}, which you have edited. For the current text, delete it and run this again."
+            ]
         if found[1] == _checksum(body):
             return [f"{name} is up to date."]
         new, done = old[: found.start()] + block + old[found.end() :], f"Updated the skill in {name}."

@@ -13,7 +13,7 @@ from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.memory import upkeep, verdicts
 from dual_brain_gate.memory.store import Store
 from dual_brain_gate.render import terminal, text
-from dual_brain_gate.render.wording import printable
+from dual_brain_gate.render.wording import PROGRAM, printable
 from dual_brain_gate.state import runs
 
 Choice = Literal["accept", "reject"]
@@ -23,7 +23,9 @@ def give(choice: Choice, ids: Sequence[str], why: str | None) -> int:
     repo = Repository()
     if not ids:
         if why is not None or not (sys.stdin.isatty() and sys.stdout.isatty()):
-            hint = f"`dual-brain-gate report` shows the ids. On a terminal, `{choice}` alone walks through them."
+            hint = (
+                f"`dual-brain-gate report` shows the ids. On a terminal, `{choice}` alone walks through them."
+            )
             raise UsageError(f"Name the findings to {choice}.", hint)
         _walk(repo)
     elif choice == "reject" and not (why or "").strip():
@@ -71,7 +73,8 @@ def _walk(repo: Repository) -> None:
     try:
         for number, finding in enumerate(waiting, 1):
             print(f"\nFinding {number} of {len(waiting)}")
-            terminal.show(text.render_finding(finding))
+            lines = text._finding(finding, PROGRAM, applicable=False)
+            terminal.show([tuple((printable(words), style) for words, style in line) for line in lines])
             key = ""
             while key not in ("a", "r", "s", "q"):
                 key = input("[a]ccept, [r]eject, [s]kip or [q]uit? ").strip().lower()[:1]

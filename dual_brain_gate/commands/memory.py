@@ -54,7 +54,9 @@ def main(args: argparse.Namespace) -> int:
         _verdicts.say(upkeep.update(repo, archive_stale=True) or ["The memory is up to date."])
     else:
         listed, lines = _search(repo, " ".join(args.words)) if args.action == "search" else _list(repo, args)
-        _verdicts.say([json.dumps({"schema": SCHEMA, **listed}, indent=2)] if args.format == "json" else lines)
+        _verdicts.say(
+            [json.dumps({"schema": SCHEMA, **listed}, indent=2)] if args.format == "json" else lines
+        )
     return 0
 
 
@@ -91,13 +93,17 @@ def _list(repo: Repository, args: argparse.Namespace) -> tuple[dict[str, Any], l
     )
     if not lines:
         start = f' Start with `{PROGRAM} memory add "A decision."`' * (not args.silenced)
-        lines = ["Nothing is silenced or rejected." if args.silenced else "Nothing is remembered here." + start]
+        lines = [
+            "Nothing is silenced or rejected." if args.silenced else "Nothing is remembered here." + start
+        ]
     if waiting := len(store.pending()) + len(store.verdicts(unshared=True)):
         store.notes.append(f"`{PROGRAM} memory sync` has {counted(waiting, 'update')} to fold in.")
     listed = {
         "items": list(map(_object, items)),
         "rules": list(map(_object, rules)),
-        "silenced": [{"pattern": name, "rejections": [v.id for v in cases]} for name, cases in silenced.items()],
+        "silenced": [
+            {"pattern": name, "rejections": [v.id for v in cases]} for name, cases in silenced.items()
+        ],
         **({"rejected": codec.encode(rejected)} if args.silenced else {}),
         "notes": store.notes,
     }

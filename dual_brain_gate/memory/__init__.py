@@ -51,7 +51,7 @@ def search(job: Job, query: str) -> tuple[MemoryItem, ...]:
 def record_verdict(
     repo: Repository, report: Report, finding: Finding, verdict: Literal["accept", "reject"], why: str = ""
 ) -> tuple[str, ...]:
-    """Returns what the gate learned from it, as sentences for the user. Of tracked files, writes only a rule."""
+    """Returns what the gate learned, as sentences. It changes no tracked file unless a rule is due."""
     store = Store(repo)
     earlier = verdicts.known(repo, store)
     why, removed = scrub(" ".join(why.split()))
@@ -74,7 +74,11 @@ def record_verdict(
         skill=skill,
     )
     known = [*earlier, verdicts.record(repo, new, earlier)]
-    return (*store.notes, *removal_notice(removed, "the reason"), *_learn(repo, finding.pattern, earlier, known))
+    return (
+        *store.notes,
+        *removal_notice(removed, "the reason"),
+        *_learn(repo, finding.pattern, earlier, known),
+    )
 
 
 def rejections_added(repo: Repository, change: Change) -> tuple[Verdict, ...]:

@@ -14,7 +14,9 @@ TITLES: dict[Tier, str] = {
 }
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _TYPE_TAG = rf"\[(?i:{'|'.join(TYPES)})\]"
-_BULLET = re.compile(rf"([^\S\r\n]*)(?:(?:[-*+•–—]|\d{{1,4}}[.)])(?:[^\S\r\n]+|(?=\[)|(?=\s*$))|(?={_TYPE_TAG}))")  # noqa: RUF001
+_BULLET = re.compile(
+    rf"([^\S\r\n]*)(?:(?:[-*+•\u2013—]|\d{{1,4}}[.)])(?:[^\S\r\n]+|(?=\[)|(?=\s*$))|(?={_TYPE_TAG}))"
+)
 _TYPED = re.compile(_TYPE_TAG)
 _TAGS = re.compile(r"(?:\[[^\[\]\r\n]*\](?!\()\s*)*")
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:\s|(?<=##)(?=\w)|(?=(?i:hot|warm|cold|archived) ))(.*)")
@@ -22,7 +24,7 @@ _RULER = re.compile(r" {0,3}([-=*_])(?: ?\1){2,}\s*$")
 _OPENER = re.compile(r"\s*(`{3,}(?!.*`)|~{3,}|<!--)")
 _TIER = re.compile(
     r"(?i)[\W\d_]*(hot|warm|cold|archived?)(?:[\s_-]+(?:memory|memories|tier|items|decisions))?"
-    r"(?:[\W_]*$|\s*[(:—]|\s+[-–]\s)"  # noqa: RUF001
+    r"(?:[\W_]*$|\s*[(:—]|\s+[-\u2013]\s)"
 )
 
 
@@ -133,7 +135,9 @@ def _end_of_item(lines: Sequence[str], start: int, indent: int | None) -> int:
             is_detail = is_detail and (len(bullet[1]) > (indent or 0) + 1 or line[0] == "\t")
             if not is_detail or _TYPED.match(line, bullet.end()):
                 break
-        elif _heading(lines, at) or (not is_detail and (at > end or _OPENER.match(line) or _RULER.match(line))):
+        elif _heading(lines, at) or (
+            not is_detail and (at > end or _OPENER.match(line) or _RULER.match(line))
+        ):
             break
         end = at = _end_of_literal(lines, at) or at + 1
     return end
@@ -159,7 +163,9 @@ def _append(blocks: list[Block], tier: Tier, title: str, items: Sequence[Item], 
 
 def _standing_alone(item: Item) -> str:
     """Without its indentation, which would make it a detail of the item above."""
-    return (item.bullet.lstrip() or "- ") + re.sub(r"\r\n?", "\n", item.tags + item.body.rstrip("\r\n")) + "\n"
+    return (
+        (item.bullet.lstrip() or "- ") + re.sub(r"\r\n?", "\n", item.tags + item.body.rstrip("\r\n")) + "\n"
+    )
 
 
 def _raw(block: Block) -> str:

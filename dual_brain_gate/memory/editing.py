@@ -41,7 +41,9 @@ def add(repo: Repository, text: str, kind: str, tier: Tier | None = None, pin: b
             moved = moved._replace(tags=f"[{kind}]" + moved.tagged(archived=None, **{twin.type: None}).tags)
         moved = moved.tagged(pinned="") if pin else moved
         # Without today's date, compaction would send an old item straight back.
-        items[items.index(twin)] = moved if kind in _RULE_TIERS else moved.tagged(last_referenced=date.today())
+        items[items.index(twin)] = (
+            moved if kind in _RULE_TIERS else moved.tagged(last_referenced=date.today())
+        )
         return [f"Updated, in {moved.tier.title()}: {label(twin)}"]
 
     said = upkeep.change_rules(repo, change) if kind in _RULE_TIERS else upkeep.update(repo, change)

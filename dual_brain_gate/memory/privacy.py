@@ -26,9 +26,12 @@ _PERSONAL: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
     ("card number", r"(?<![\w.-])([3-6]\d{3}(?:[ -]?\d){10,12})(?![\w-])", _passes_luhn),
     (
         "password",
-        r"(?i)\bpass(?:word|phrase)(?: (?:for|of) [\w -]{1,40}?)?(?: is:?|:| =) [`'\"]?([^\s`'\"]{5,}[^\s`'\".,;])",
+        r"(?i)\bpass(?:word|phrase)(?: (?:for|of) [\w -]{1,40}?)?(?: is:?|:| =) "
+        r"[`'\"]?([^\s`'\"]{5,}[^\s`'\".,;])",
         # A name such as `argon2id-hashed` or `base64-encoded` says how it is kept, not what it is.
-        lambda word: bool(re.search(r"\d", word)) and not re.search(r"(?i)ed$|^(argon2|pbkdf2|sha-?\d)", word),
+        lambda word: (
+            bool(re.search(r"\d", word)) and not re.search(r"(?i)ed$|^(argon2|pbkdf2|sha-?\d)", word)
+        ),
     ),
 )
 

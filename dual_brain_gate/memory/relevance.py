@@ -1,4 +1,4 @@
-"""Which items a reviewer is shown. Counts, dates and order in the file play no part: this feeds cache keys."""
+"""Which items a reviewer is shown. Counts, dates and order play no part, because this feeds cache keys."""
 
 import math
 import re
@@ -23,7 +23,7 @@ _REVIVED = {"rejected": 0.25, "superseded": 0.75}
 def for_change(
     items: Sequence[Item], files: Sequence[FileChange], request: str, budget: int
 ) -> tuple[tuple[MemoryItem, ...], int]:
-    """Hot items, dead ideas that it may bring back, and Warm items about it. Also how many Hot did not fit."""
+    """Hot items, related Warm ones and dead ideas that it may revive; and how many Hot did not fit."""
     added = "\n".join(line for file in files for hunk in file.hunks for line in hunk.added)[:_MAX_READ]
     new_words = stems(added) | stems(request)
     ranking = ranked(items, new_words | stems(" ".join(_surroundings(files))[:_MAX_READ]))

@@ -17,8 +17,8 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             input_tokens INTEGER, output_tokens INTEGER, cost REAL, seconds REAL)""",
         "CREATE INDEX runs_by_change ON runs (change)",
         "CREATE INDEX runs_by_task ON runs (task, time)",
-        """CREATE TABLE findings (id TEXT PRIMARY KEY, time REAL, kind TEXT, pattern TEXT, path TEXT, origin TEXT,
-            reviewer TEXT, author TEXT, skill TEXT, shown INTEGER, caught INTEGER, why TEXT)""",
+        """CREATE TABLE findings (id TEXT PRIMARY KEY, time REAL, kind TEXT, pattern TEXT, path TEXT,
+            origin TEXT, reviewer TEXT, author TEXT, skill TEXT, shown INTEGER, caught INTEGER, why TEXT)""",
         "CREATE TABLE verdicts (key TEXT PRIMARY KEY, finding TEXT, verdict TEXT, record TEXT)",
         "CREATE TABLE rules (pattern TEXT PRIMARY KEY, text TEXT)",
         "CREATE TABLE signals (key TEXT PRIMARY KEY, kind TEXT, subject TEXT, source TEXT, time REAL)",
@@ -34,8 +34,8 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
 )
 _ADD_RUN = """INSERT OR IGNORE INTO runs VALUES (:key, :change, :base_commit, :time, :status, :rule, :reason,
     :skipped_by, :reviewer, :author, :skill, :calls, :input_tokens, :output_tokens, :cost, :seconds)"""
-_ADD_FINDING = """INSERT INTO findings VALUES (:id, :time, :kind, :pattern, :path, :origin, :reviewer, :author,
-    :skill, :shown, :blocking, :why) ON CONFLICT (id) DO UPDATE
+_ADD_FINDING = """INSERT INTO findings VALUES (:id, :time, :kind, :pattern, :path, :origin, :reviewer,
+    :author, :skill, :shown, :blocking, :why) ON CONFLICT (id) DO UPDATE
     SET shown = max(shown, excluded.shown), caught = max(caught, excluded.caught), why = excluded.why"""
 
 

@@ -8,12 +8,17 @@ from dual_brain_gate.core.paths import GATE_FOLDER
 from dual_brain_gate.errors import UsageError
 from dual_brain_gate.git.repository import Repository, decode_text
 from dual_brain_gate.memory.document import TITLES, Document, parse
+from dual_brain_gate.memory.items import Tier
 from dual_brain_gate.state import files
 
 FORMAT = 1
 MEMORY = f"{GATE_FOLDER}/MEMORY.md"
 RULES = f"{GATE_FOLDER}/RULES.md"
-RULE_TITLES = TITLES | {"hot": "Hot: prevention rules", "warm": "Warm: keep doing this", "archived": "Archived"}
+RULE_TITLES: dict[Tier, str] = TITLES | {
+    "hot": "Hot: prevention rules",
+    "warm": "Warm: keep doing this",
+    "archived": "Archived",
+}
 _MARK = f"<!-- dual-brain-gate format {FORMAT} -->"
 _EMPTY = {
     MEMORY: f"# Project Memory\n\n{_MARK}\n" + "".join(f"\n## {title}\n" for title in TITLES.values()),

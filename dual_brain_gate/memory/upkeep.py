@@ -50,7 +50,11 @@ def change_rules(repo: Repository, change: Change) -> list[str]:
 
 
 def _update_memory(
-    repo: Repository, store: Store, standing: Mapping[str, Verdict], change: Change | None, archive_stale: bool
+    repo: Repository,
+    store: Store,
+    standing: Mapping[str, Verdict],
+    change: Change | None,
+    archive_stale: bool,
 ) -> list[str]:
     before, today = tracked.read(repo, tracked.MEMORY), date.today()
     signals = [s for s in store.pending() if s.kind != "stale" or archive_stale or s.source in standing]
