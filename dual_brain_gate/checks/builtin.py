@@ -2,7 +2,10 @@
 
 from collections.abc import Callable
 
+from dual_brain_gate.checks.python.references import check_python
 from dual_brain_gate.checks.regressions import find_regressions
+from dual_brain_gate.config.job import Job
+from dual_brain_gate.core import paths
 from dual_brain_gate.core.decision import Triage
 from dual_brain_gate.core.report import Evidence
 from dual_brain_gate.errors import CannotRunError, OutOfTimeError
@@ -12,12 +15,18 @@ from dual_brain_gate.proof.related import RelatedTests
 
 def read_code(lab: Lab, triage: Triage) -> Evidence:
     """The quick checks. The left brain waits for them, so they must give the same result each time."""
-    return Evidence()
+    is_wanted = _worth_checking(lab.job, triage)
+    return _attempt(lambda: check_python(lab, is_wanted))
 
 
 def run_tests(lab: Lab, related: RelatedTests, triage: Triage) -> Evidence:
     """The checks that run the project's tests, while the model is thinking."""
     return _attempt(lambda: find_regressions(lab.job, related))
+
+
+def _worth_checking(job: Job, triage: Triage) -> Callable[[str], bool]:
+    set_aside = {file.path for file in triage.decision.files if file.rule in ("generated", "ignored")}
+    return lambda path: path not in set_aside and not paths.matches(path, job.settings.ignore)
 
 
 def _attempt(check: Callable[[], Evidence]) -> Evidence:

@@ -1,0 +1,34 @@
+"""From a file's rewritten text to the old/new edits that a finding carries."""
+
+from difflib import SequenceMatcher
+
+from dual_brain_gate.config.job import Job
+from dual_brain_gate.core.finding import Edit
+from dual_brain_gate.errors import EditError
+
+
+def edits_between(job: Job, path: str, before: str, after: str) -> list[Edit]:
+    """Whole lines, with as many neighbours as it takes to stand once when applied in this order."""
+    job.redact(before, path)  # learn the file's secrets
+    lines, wanted = (text.replace("\r\n", "\n").splitlines(keepends=True) for text in (before, after))
+    edits = []
+    for action, old_first, old_end, first, end in SequenceMatcher(
+        None, lines[:], wanted, False
+    ).get_opcodes():
+        if action == "equal":
+            continue
+        # All above `first` is rewritten already, so the new numbering holds there.
+        stop = first + old_end - old_first
+        text, top, bottom = "".join(lines), first, stop
+        while not _stands_once(text, old := "".join(lines[top:bottom])):
+            top, bottom = max(0, top - 1), bottom + 1
+        new = "".join(lines[top:first] + wanted[first:end] + lines[stop:bottom])
+        if job.redact(old + new) != old + new:
+            raise EditError(f"An edit of {path} would hold a secret.")
+        edits.append(Edit(path, old, new))
+        lines[first:stop] = wanted[first:end]
+    return edits
+
+
+def _stands_once(text: str, part: str) -> bool:
+    return part == text or (bool(part.strip()) and text.find(part) == text.rfind(part))

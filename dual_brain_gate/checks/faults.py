@@ -1,0 +1,76 @@
+"""What the static checks find, and how that becomes findings."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from dual_brain_gate.config.job import Job
+from dual_brain_gate.core import paths
+from dual_brain_gate.core.finding import Finding, digest
+from dual_brain_gate.proof import anchor
+
+ORIGIN = "references"
+_MAX_GUESSES, _MAX_PLACES = 10, 5
+_IN_NEW_TEST = "It stands in a test that this change writes, as it would in a test-first commit."
+
+
+class Fault(NamedTuple):
+    path: str
+    line: int
+    pattern: str
+    title: str
+    doubt: str = ""  # why the check is not certain; empty when it is
+
+
+def excuse_new_tests(job: Job, fault: Fault) -> Fault:
+    file = job.change.file(fault.path)
+    is_written = file and file.hunks and paths.is_test(file.path)
+    return fault._replace(doubt=fault.doubt or _IN_NEW_TEST) if is_written else fault
+
+
+def to_findings(job: Job, faults: Iterable[Fault]) -> tuple[Finding, ...]:
+    """One finding for all the places with the same fault."""
+    groups: dict[str, list[Fault]] = defaultdict(list)
+    for fault in faults:
+        groups[fault.title].append(excuse_new_tests(job, fault))
+    certain = [group for group in groups.values() if not all(fault.doubt for fault in group)]
+    guesses = [group for group in groups.values() if all(fault.doubt for fault in group)]
+    findings = [to_finding(job, group) for group in certain + guesses[:_MAX_GUESSES]]
+    if more := guesses[_MAX_GUESSES:]:
+        rest = f" {len(more)} more uncertain faults are not listed: {places([group[0] for group in more])}."
+        findings[-1] = findings[-1]._replace(detail=findings[-1].detail + rest)
+    return tuple(findings)
+
+
+def to_finding(job: Job, faults: Sequence[Fault]) -> Finding:
+    first, *others = sorted(faults, key=lambda f: (bool(f.doubt), paths.is_test(f.path), f.path, f.line))
+    others = [fault for fault in others if (fault.path, fault.line) != (first.path, first.line)]
+    untouched = "" if job.change.file(first.path) else "The change does not touch this file, but affects it."
+    sentences = (untouched, first.doubt, f"Also at {places(others)}." if others else "")
+    job.redact(anchor.text_of(job, first.path), first.path)  # learn what a message may repeat
+    finding = Finding(
+        "correctness",
+        job.redact(first.title)[:300],
+        first.path,
+        quote="",
+        severity="low" if first.doubt == _IN_NEW_TEST else "medium" if first.doubt else "high",
+        pattern=first.pattern,
+        detail=" ".join(filter(None, sentences)),
+        origin=ORIGIN,
+        established=not first.doubt,
+    )
+    placed = anchor.place_at(job, finding, first.line)
+    # One line can hold two faults, and rejecting one must not lift the other.
+    return placed._replace(id=digest(placed.id, first.title)[:8])
+
+
+def places(faults: Sequence[Fault]) -> str:
+    named = list(dict.fromkeys(f"{fault.path}:{fault.line}" for fault in faults))
+    more = f" and {len(named) - _MAX_PLACES} more" if len(named) > _MAX_PLACES else ""
+    return ", ".join(named[:_MAX_PLACES]) + more
+
+
+def syntax_doubt(path: str) -> str:
+    is_sample = re.search(r"(?i)(^|/)(templates?|fixtures?|snippets?|resources)/|\{\{", path)
+    return "It may be a template or a sample that is not meant to parse." if is_sample else ""

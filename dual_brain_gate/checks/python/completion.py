@@ -1,0 +1,89 @@
+"""The patch for a rename or a move that left callers behind, verified by checking the patched tree."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+
+from dual_brain_gate.checks import faults
+from dual_brain_gate.checks.edits import edits_between
+from dual_brain_gate.checks.faults import Fault
+from dual_brain_gate.checks.python.environment import Environment
+from dual_brain_gate.checks.python.names import NameChanges, bare
+from dual_brain_gate.checks.python.renames import Renames, find_renames
+from dual_brain_gate.checks.python.rewrite import Rewriter, Step
+from dual_brain_gate.checks.python.spots import Spot
+from dual_brain_gate.config.job import Job
+from dual_brain_gate.core.finding import Edit, Finding, Trial
+from dual_brain_gate.errors import EditError
+from dual_brain_gate.git.edits import edited_files
+
+Found = Sequence[tuple[Spot, Fault]]
+
+
+def complete(
+    job: Job,
+    environment: Environment,
+    changes: NameChanges,
+    found: Found,
+    recheck: Callable[[Mapping[str, bytes]], Found],
+) -> tuple[Finding | None, list[Fault]]:
+    """One finding with all the edits, since two renames can share a line; and the faults that it leaves."""
+    everything = [fault for _, fault in found]
+    if all(fault.doubt for fault in everything):
+        return None, everything
+    renames = find_renames(job, environment, changes)
+    # Renaming an import breaks whoever imports it from there in turn; then it keeps its local name.
+    for keep_names in (False, True):
+        try:
+            edits, mended = _mend(job, environment, renames, found, keep_names)
+            if all(fault.doubt for fault in mended):
+                break
+            remaining = recheck(edited_files(job.repo, job.change.new_tree, edits))
+        except EditError:
+            break
+        left = [fault for fault in everything if fault not in mended]
+        if {(f.path, f.title) for _, f in remaining} <= {(fault.path, fault.title) for fault in left}:
+            return _finding(job, mended, edits), left
+    return None, everything
+
+
+def _mend(
+    job: Job, environment: Environment, renames: Renames, found: Found, keep_names: bool
+) -> tuple[list[Edit], dict[Fault, Step]]:
+    before, after = (job.repo.listing(tree) for tree in (job.change.base_tree, job.change.new_tree))
+    by_file = defaultdict(list)
+    for spot, fault in found:
+        by_file[fault.path].append((spot, fault))
+    edits: list[Edit] = []
+    mended: dict[Fault, Step] = {}
+    for path, pairs in by_file.items():
+        text, tree, file = pairs[0][0].text, pairs[0][0].innermost(ast.Module), job.change.file(path)
+        if tree:
+            old_package = environment.package_of(file.old_path if file else path, before)
+            package = environment.package_of(path, after)
+            packages = (old_package if file and file.status == "renamed" else package, package)
+            rewriter = Rewriter(text, tree, packages, renames, keep_names or path.endswith("__init__.py"))
+            mended |= {fault: step for spot, fault in pairs if (step := rewriter.mend(spot))}
+            edits += edits_between(job, path, text, rewriter.text())
+    return edits, mended
+
+
+def _finding(job: Job, mended: Mapping[Fault, Step], edits: Sequence[Edit]) -> Finding:
+    first, *others = sorted(set(mended.values()))
+    count = len({edit.path for edit in edits})
+    users = "1 file still uses" if count == 1 else f"{count} files still use"
+    title = f"{_told(*first)}, but {users} the old name{'s' * bool(others)}"
+    finding = faults.to_finding(job, [fault._replace(title=title, pattern="left-behind") for fault in mended])
+    return finding._replace(
+        detail=" ".join([finding.detail, *(f"{_told(*step)}, too." for step in others)]).strip(),
+        edits=tuple(edits),
+        proof="fixed",
+        trial=Trial("With the patch, these references resolve and no other breaks."),
+    )
+
+
+def _told(old: str, new: str) -> str:
+    if bare(old) == bare(new):
+        return f"`{old}` moved to `{new}`"
+    is_in_place = old.rpartition(".")[0] == new.rpartition(".")[0]
+    return f"`{old}` was renamed to `{bare(new) if is_in_place else new}`"

@@ -1,0 +1,125 @@
+"""What a change does to the names that other code can use: which go, which change shape, which come."""
+
+import ast
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from dual_brain_gate.config.job import Job
+from dual_brain_gate.proof.installed import Function
+from dual_brain_gate.syntax import python
+
+Bindings = dict[str, ast.stmt]  # by dotted name within the file, such as Cart.total
+_CONSTRUCTORS = ("__init__", "__new__")
+
+
+class FileNames(NamedTuple):
+    old_path: str
+    path: str
+    old: Bindings
+    new: Bindings
+
+    @property
+    def removed(self) -> Bindings:
+        return {name: node for name, node in self.old.items() if name not in self.new}
+
+    @property
+    def added(self) -> Bindings:
+        return {name: node for name, node in self.new.items() if name not in self.old}
+
+
+class NameChanges(NamedTuple):
+    files: tuple[FileNames, ...]
+    removed: frozenset[str]  # bare names, of modules too
+    reshaped: frozenset[str]  # bare names of what must now be called differently
+
+
+def name_changes(job: Job) -> NameChanges:
+    files, removed, reshaped = [], set[str](), set[str]()
+    for file in job.change.files:
+        if not file.old_path.endswith(".py"):
+            continue
+        if file.status in ("deleted", "renamed"):
+            removed.update(_vanished_modules(job, file.old_path))
+        old, new = python.parse(file.old_text), python.parse(file.new_text)
+        if not (old and new):  # perhaps syntax that is newer than the gate's own Python
+            gone = "\n".join(line for hunk in file.hunks for line in hunk.removed)
+            reshaped.update(re.findall(r"(?m)^(?:\s*(?:async )?def |\s*class )?(\w+)", gone))
+            continue
+        names = FileNames(file.old_path, file.path, bindings(old), bindings(new))
+        files.append(names)
+        removed.update(bare(name) for name in names.removed)
+        if any(name.startswith("*") for name in names.removed):
+            reshaped.add(_module_stem(file.path))
+        kept = (name for name in names.old if name in names.new)
+        reshaped.update(bare(name) for name in kept if _shape(names.old[name]) != _shape(names.new[name]))
+    return NameChanges(tuple(files), frozenset(filter(str.isidentifier, removed)), frozenset(reshaped))
+
+
+def users(job: Job, changes: NameChanges) -> list[str]:
+    """The files that may be affected, so that the cost follows the change and not the repository."""
+    names = {name for name in changes.removed | changes.reshaped if name not in _CONSTRUCTORS}
+    matches = job.repo.grep(job.change.new_tree, names, "-w", globs=["*.py"])
+    # An alias or a subclass passes the trouble on under another name.
+    others = {found for match in matches for found in re.findall(r"(?:^\s*class|\bas) (\w+)", match.text)}
+    matches += job.repo.grep(job.change.new_tree, others - names, "-w", "-m1", globs=["*.py"])
+    return list(dict.fromkeys(match.path for match in matches))
+
+
+def bindings(tree: ast.Module) -> Bindings:
+    return dict(_bindings(tree, ""))
+
+
+def bare(name: str) -> str:
+    return name.rpartition(".")[2]
+
+
+def _bindings(scope: ast.AST, prefix: str) -> Iterator[tuple[str, ast.stmt]]:
+    for node in ast.iter_child_nodes(scope):
+        if isinstance(node, ast.ClassDef):
+            yield prefix + node.name, node
+            yield from _bindings(node, f"{prefix}{node.name}.")
+        elif isinstance(node, Function):
+            yield prefix + node.name, node
+            for part in ast.walk(node) if prefix else ():
+                if isinstance(part, ast.Assign | ast.AnnAssign):
+                    yield from ((prefix + name, part) for name in _assigned(part, ast.Attribute))
+        elif isinstance(node, ast.Assign | ast.AnnAssign):
+            yield from ((prefix + name, node) for name in _assigned(node, ast.Name))
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            for alias in node.names:
+                name = alias.asname or alias.name.partition(".")[0]
+                yield (f"*{ast.unparse(node)}" if name == "*" else prefix + name), node
+        elif not isinstance(node, ast.expr):
+            yield from _bindings(node, prefix)
+
+
+def _assigned(node: ast.stmt, kind: type[ast.Name | ast.Attribute]) -> Iterator[str]:
+    for part in ast.walk(node):
+        if isinstance(part, kind) and isinstance(part.ctx, ast.Store):
+            yield part.id if isinstance(part, ast.Name) else part.attr
+
+
+def _shape(node: ast.AST) -> list[str]:
+    """All that decides which calls fit."""
+    if isinstance(node, Function):
+        return [ast.dump(part) for part in (node.args, *node.decorator_list)]
+    if isinstance(node, ast.ClassDef):
+        fields = (part for part in node.body if isinstance(part, ast.AnnAssign))
+        makers = (part for part in node.body if isinstance(part, Function) and part.name in _CONSTRUCTORS)
+        own = [ast.dump(part) for part in (*node.bases, *node.decorator_list, *fields)]
+        return own + [piece for maker in makers for piece in _shape(maker)]
+    return [type(node).__name__, str(getattr(node, "module", ""))]
+
+
+def _module_stem(path: str) -> str:
+    return posixpath.basename(path.removesuffix("/__init__.py")).removesuffix(".py")
+
+
+def _vanished_modules(job: Job, path: str) -> Iterator[str]:
+    yield _module_stem(path)
+    folder = posixpath.dirname(path)
+    while folder and job.repo.read_one(job.change.new_tree, folder) is None:
+        yield posixpath.basename(folder)
+        folder = posixpath.dirname(folder)

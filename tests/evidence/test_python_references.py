@@ -1,0 +1,164 @@
+"""Python references against the project and a real virtual environment: what blocks, and what must not."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+LIBRARY = '''\
+def fetch(url, *, timeout=10):
+    """Fetch it."""
+
+
+class Client:
+    def __init__(self, host):
+        self.host = host
+
+    def get(self, path):
+        return path
+'''
+BASE = {"app/__init__.py": "", "app/core.py": LIBRARY}
+
+
+@pytest.fixture
+def packages(project):
+    """The site-packages of the project's own environment, which holds `weblib`."""
+    project.write({".git/info/exclude": ".venv\n"})
+    assert project.shell(sys.executable, "-m", "venv", "--without-pip", ".venv").code == 0
+    (folder,) = project.root.glob(".venv/lib/*/site-packages")
+    project.write({folder / "weblib/__init__.py": LIBRARY, folder / "fast.abi3.so": b""})
+    return folder
+
+
+def verdicts(report):
+    """For each file with a finding, whether it blocks."""
+    return {Path(f["path"]).stem: f["blocking"] for f in report["completed"] + report["flagged"]}
+
+
+def as_files(cases):
+    return {f"app/{name}.py": text + "\n" for name, text in cases.items()}
+
+
+CERTAIN = {
+    "own_module": "import app.nothing",
+    "relative_module": "from .absent import thing",
+    "own_member": "from app.core import missing",
+    "own_attribute": "from app import core\ncore.lacking()",
+    "installed_module": "import weblib.extras",
+    "installed_member": "from weblib import download",
+    "installed_attribute": "import weblib\nweblib.upload()",
+    "standard_member": "import json\njson.parse('1')",
+    "undefined": "def f():\n    return nowhere",
+    "missing_argument": "from app.core import fetch\nfetch()",
+    "unknown_argument": "import weblib\nweblib.fetch('u', retries=2)",
+    "too_many": "from app.core import fetch\nfetch('u', 3)",
+    "twice": "from app.core import fetch\nfetch('u', url='v')",
+    "positional_only": "def f(a, /): ...\nf(a=1)",
+    "constructor": "from app.core import Client\nClient()",
+    "method": "from app.core import Client\nClient('h').get()",
+    "standard_argument": "import shutil\nshutil.copy('a', 'b', overwrite=True)",
+}
+GUESSES = {
+    "object_attribute": "from app.core import Client\nClient('h').post('/')",
+    "not_installed": "import left_pad",
+    "annotation": "def f(x: 'Later'): ...",
+    "type_checking": "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    from app.core import Gone",
+    "any_error": "try:\n    unknown_name\nexcept Exception:\n    pass",
+    "made_names": "globals()['made'] = 1\nprint(made)",
+    "overloaded": "import subprocess\nsubprocess.run(['ls'], silently=True)",
+    "newer_syntax": "x = t'a'" if sys.version_info < (3, 14) else "import left_pad_too",
+    "test_first": "from app.core import not_written_yet",
+}
+SOUND = {
+    "optional": "try:\n    import ujson\nexcept ImportError:\n    import simplejson",
+    "suppressed": "import contextlib\nwith contextlib.suppress(ImportError):\n    from app import plugin",
+    "probed": "import os\nif hasattr(os, 'teleport'):\n    os.teleport()",
+    "left_early": "import os\ndef f():\n    if not hasattr(os, 'warp'):\n        return\n    os.warp()",
+    "other_platform": "import os, winreg\nos.startfile('x')",
+    "other_version": "import sys\nif sys.version_info < (3, 8):\n    import importlib_metadata",
+    "compiled": "import fast",
+    "generated": "from app._version import version\nfrom app import built",
+    "ignored_error": "import sys\nsys.frozen  # type: ignore[attr-defined]",
+    "sets_attribute": "from app.core import Client\nc = Client('h')\nc.extra = 1\nprint(c.extra)",
+    "lazy": "def __getattr__(name):\n    return {'old_name': 1}[name]",
+    "uses_lazy": "from app.lazy import old_name",
+    "private": "import re\nre._cache",
+}
+
+
+def test_what_is_certain_blocks_a_guess_is_flagged_and_sound_code_passes(project, check, packages):
+    base = BASE | {".gitignore": "app/built.py\n"}
+
+    report = check(base, as_files(CERTAIN | GUESSES | SOUND))
+
+    assert verdicts(report) == dict.fromkeys(CERTAIN, True) | dict.fromkeys(GUESSES, False)
+
+
+def test_untouched_callers_are_checked_and_standing_errors_are_not_counted(check):
+    callers = {
+        "calls": "from app.core import fetch\nfetch('u')",
+        "child": "from app.core import Client\nclass Child(Client): ...",
+        "makes": "from app.child import Child\nChild('h')",
+        "uses_method": "from app.core import Client\ndef f(c: Client):\n    c.get('/')",
+        "was_broken": "from app.core import fetch, never_there",
+        "moves": "print(standing)",
+    }
+    core = LIBRARY.replace("url,", "url, method,").replace("host)", "host, port)").split("    def get")[0]
+
+    report = check(
+        BASE | as_files(callers), {"app/core.py": "\n" + core + "print(standing)\n", "app/moves.py": ""}
+    )
+
+    assert verdicts(report) == {"calls": True, "makes": True, "uses_method": True}
+
+
+def test_a_file_that_stops_parsing_is_the_only_finding(check):
+    base = BASE | as_files({"user": "from app.core import fetch", "never_parsed": "print 'a'"})
+    change = {"app/core.py": LIBRARY.replace("=10):", "=10"), "app/never_parsed.py": "print 'b'\nprint 'c'\n"}
+
+    assert verdicts(check(base, change)) == {"core": True}
+
+
+def test_neither_the_working_tree_nor_a_ty_config_hides_a_deleted_package(project, check, packages):
+    project.write({packages / "editable.pth": f"{project.root / 'src'}\n"})
+    project.configure("test_budget: 0\n")
+    project.commit({"src/lib/__init__.py": "", "src/main.py": "import lib\n"})
+    project.stage({"ty.toml": "[rules]\nall = 'ignore'\n", ".ignore": "*\n"})
+    project.git("rm", "-q", "--cached", "src/lib/__init__.py")
+
+    assert verdicts(project.review("--force", "--base", "HEAD", "--head", _committed(project))) == {
+        "main": True
+    }
+
+
+def _committed(project):
+    return project.git("commit-tree", "-p", "HEAD", "-m", "Drop lib", project.git("write-tree"))
+
+
+def test_a_new_api_is_not_certain_to_be_missing_when_the_change_upgrades_the_package(check, packages):
+    change = {"requirements.txt": "weblib>=2\n", "app/new.py": "from weblib import download\n"}
+
+    assert verdicts(check(BASE | {"requirements.txt": "weblib\n"}, change)) == {"new": False}
+
+
+def test_each_project_of_a_monorepo_resolves_from_its_own_folder(check):
+    base = {f"{name}/pyproject.toml": "" for name in ("api", "web")}
+    base |= {"api/src/service/__init__.py": LIBRARY, "web/site/__init__.py": "", "web/pages.py": "x = 1\n"}
+    change = {"api/run.py": "from service import fetch\n", "web/run.py": "from pages import y\n"}
+
+    assert [f["path"] for f in check(base, change)["flagged"] if f["blocking"]] == ["web/run.py"]
+
+
+def test_it_needs_no_sandbox_and_a_retry_is_no_way_past_it(project, check):
+    project.configure_user("sandbox: seatbelt\n" if sys.platform == "linux" else "sandbox: landlock\n")
+
+    assert check(BASE, as_files({"new": "print(nowhere)"}))["status"] == "blocked"
+    assert project.review()["status"] == "blocked"
+    project.stage(as_files({"new": "print(1)"}))
+    assert project.review()["status"] == "skipped"
+
+
+def test_the_left_brain_is_told(check, model):
+    check(BASE, as_files({"new": "print(nowhere)"}))
+
+    assert "app/new.py:1: `nowhere` is not defined" in model.prompts("findings")[0]
