@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import NoReturn
 
 from dual_brain_gate import __version__, commands
-from dual_brain_gate.errors import GateError, ReviewerError
+from dual_brain_gate.errors import GateError, ReviewerError, UsageError
 from dual_brain_gate.redact import Redactor
 from dual_brain_gate.render.wording import PROGRAM, printable
 
@@ -56,6 +56,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(argv: list[str]) -> int:
+    if os.environ.get("DUAL_BRAIN_REVIEWING"):
+        hint = "Give the reviewer's `command` a program that only answers."
+        raise UsageError("A reviewer may not start the gate that started it.", hint)
     if not argv or argv[0] not in commands.verbs():
         _overview(argv)
     module = _command(argv[0])

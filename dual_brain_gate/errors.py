@@ -30,6 +30,9 @@ class EditError(GateError):
 class ReviewerError(GateError):
     """A model gave no usable answer."""
 
+    # Input tokens, output tokens and cost of a reply that was paid for and then discarded.
+    spent: tuple[int, int, float | None] = (0, 0, None)
+
 
 class PromptTooLongError(ReviewerError):
     """The prompt does not fit the model's context; a smaller one may."""

@@ -22,18 +22,18 @@ class Conversation:
         self._reviewers = panel.reviewers
         self._cache = Cache(job.repo, "replies")
         self._lock = threading.Lock()
-        self._failed: dict[str, ReviewerError] = {}
-        self._answered: dict[str, None] = {}
+        self._failed: dict[Reviewer, ReviewerError] = {}
+        self._answered: dict[Reviewer, None] = {}
         self._tokens_under_way = 0
 
     @property
     def reviewer(self) -> str:
         """Who has answered."""
-        return ", ".join(self._answered)
+        return ", ".join(dict.fromkeys(reviewer.name for reviewer in self._answered))
 
     @property
     def notes(self) -> tuple[str, ...]:
-        failures = [error.message for name, error in self._failed.items() if name not in self._answered]
+        failures = [error.message for who, error in self._failed.items() if who not in self._answered]
         return tuple(f"{failure} A fallback answered instead." for failure in failures if self._answered)
 
     def ask(self, prompt: Prompt, shape: type[A], cache_as: str = "") -> A:
@@ -42,9 +42,9 @@ class Conversation:
         for reviewer in self._reviewers:
             if (stored := self._cache.get(reviewer.identity, *key)) is not None:
                 self._count(Usage(cached_replies=1))
-                self._answered[reviewer.name] = None
+                self._answered[reviewer] = None
                 return shape.model_validate(stored)
-        working = [r for r in self._reviewers if r.name not in self._failed] or list(self._reviewers[-1:])
+        working = [r for r in self._reviewers if r not in self._failed] or list(self._reviewers[-1:])
         for reviewer in working:
             # A reviewer that hangs must leave its fallback some time.
             deadline = self._job.deadline if reviewer is working[-1] else self._job.deadline.share(0.5)
@@ -53,10 +53,10 @@ class Conversation:
             except (PromptTooLongError, LimitError):
                 raise
             except ReviewerError as error:
-                self._failed[reviewer.name] = error
+                self._failed[reviewer] = error
                 continue
             self._cache.put(reviewer.identity, *key, value=answer)
-            self._answered[reviewer.name] = None
+            self._answered[reviewer] = None
             return shape.model_validate(answer)
         errors = list(self._failed.values())
         raise ReviewerError(" ".join(error.message for error in errors), errors[-1].hint)
@@ -85,6 +85,10 @@ class Conversation:
             # A server that reports no usage is held to the limit by the estimate.
             estimate *= bool(reply.input_tokens)
             return reply.text
+        except ReviewerError as error:
+            input_tokens, output_tokens, cost = error.spent
+            self._count(Usage(0, input_tokens, output_tokens, 0, cost))
+            raise
         finally:
             with self._lock:
                 self._tokens_under_way -= estimate

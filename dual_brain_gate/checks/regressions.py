@@ -9,6 +9,7 @@ from dual_brain_gate.core import paths
 from dual_brain_gate.core.finding import Confirmation, Finding, Trial
 from dual_brain_gate.core.report import Evidence
 from dual_brain_gate.proof import anchor, intent
+from dual_brain_gate.proof.prover import how_to_equip
 from dual_brain_gate.proof.related import RelatedTests
 from dual_brain_gate.proof.runners.base import Runner, TestResult
 from dual_brain_gate.proof.snapshot import AS_IS, Overlay
@@ -49,7 +50,7 @@ def _judge(job: Job, related: RelatedTests, runner: Runner, results: list[TestRe
     if lacking := [result for result in results if result.outcome == "environment"]:
         notes.append(
             f"Could not run {_some([test.id for test in lacking])} ({lacking[0].message})."
-            " Install the project's dependencies, or name its interpreter with `--python`."
+            f" {how_to_equip(lacking[0].path)}"
         )
     passed = [result.path for result in results if result.outcome == "passed"]
     confirmed = Confirmation(

@@ -59,15 +59,21 @@ def add_review_options(parser: argparse.ArgumentParser) -> None:
     add("--deadline", metavar="SECONDS", type=_seconds, help="the time limit for the whole run")
 
 
-def job_from(args: argparse.Namespace, repo: Repository | None = None, change: Change | None = None) -> Job:
-    """Options that a verb does not offer take their defaults."""
+def job_from(
+    args: argparse.Namespace,
+    repo: Repository | None = None,
+    change: Change | None = None,
+    rules_from: str = "",
+) -> Job:
+    """Options that a verb does not offer take their defaults. `rules_from` overrides the change's base."""
     options = vars(args)
     request, message = _request(args), _commit_message(options.get("message_file"))
     repo = repo or Repository()
     change = change or _change(repo, args)
-    base_tree_rules = change.source == "range" or bool(options.get("base"))
+    has_base = change.source == "range" or options.get("base")
+    rules_tree = rules_from or (change.base_tree if has_base else "")
     flags = {name: options.get(name) for name in _SETTING_FLAGS}
-    settings, warnings = config.load(repo, flags, change.base_tree if base_tree_rules else "")
+    settings, warnings = config.load(repo, flags, rules_tree)
     if options.get("skip") is not None and not args.skip.strip():
         raise UsageError("--skip needs a reason, which is recorded.", 'For example: --skip "vendored code".')
     if not change.files and change.source == "staged":
@@ -91,7 +97,7 @@ def job_from(args: argparse.Namespace, repo: Repository | None = None, change: C
         force=bool(options.get("force")),
         done=bool(options.get("done")),
         hook=hook,
-        base_tree_rules=base_tree_rules,
+        rules_tree=rules_tree,
         warnings=warnings,
     )
 

@@ -25,16 +25,11 @@ class Job(NamedTuple):
     force: bool = False
     done: bool = False
     hook: bool = False
-    base_tree_rules: bool = False  # config, memory and rule files come from the base, not the working tree
+    rules_tree: str = ""  # where config, memory and rule files are read from; empty for the working tree
     run_code: bool = True  # False: none of the change's code may run, not even in the sandbox
     rejected: tuple[str, ...] = ()  # ids of findings rejected outside the store, as on a pull request
     warnings: tuple[str, ...] = ()
     progress: Callable[[str], None] = lambda step: None
-
-    @property
-    def rules_tree(self) -> str:
-        """The tree to read the gate's own files from; empty for the working tree."""
-        return self.change.base_tree if self.base_tree_rules else ""
 
     def messages(self) -> tuple[str, ...]:
         """All that the author said about the change. At the pre-commit stage there is nothing yet."""

@@ -78,6 +78,7 @@ class Confirmation(NamedTuple):
     evidence: str
     path: str = ""
     line: int = 0
+    fixes: str = ""  # the id of an earlier finding whose saved test now passes
 
 
 def digest(*parts: str) -> str:

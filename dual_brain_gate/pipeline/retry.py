@@ -27,7 +27,7 @@ def _recheck(job: Job, prover: Prover, saved: Finding, lessons: Lessons) -> Evid
     finding = prover.prove(finding)
     if finding.proof == "refuted":
         evidence = f"its test now passes ({finding.test_path})"
-        return Evidence(confirmed=(Confirmation(f"Fixed: {finding.title}", evidence),))
+        return Evidence(confirmed=(Confirmation(f"Fixed: {finding.title}", evidence, fixes=finding.id),))
     in_change = job.change.file(finding.path) is not None
     if not (saved.proven or saved.unresolved):  # it blocked for its severity, under `--fail-on high`
         return Evidence(findings=(finding,) if quote_remains and in_change else ())

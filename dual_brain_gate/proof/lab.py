@@ -82,7 +82,12 @@ class Lab:
 
             def execute(command: Command) -> Completed:
                 command = command._replace(writable=(*command.writable, self._snapshot.root))
-                done = self.sandbox().run(command, min(allowance.remaining, self.job.deadline.remaining))
+                if command.is_build and seconds is None:  # a cold build must not use up a proof's time
+                    clock = self.job.deadline.share(1)
+                    done = self.sandbox().run(command, clock.seconds)
+                    allowance.seconds += clock.elapsed
+                else:
+                    done = self.sandbox().run(command, min(allowance.remaining, self.job.deadline.remaining))
                 if done.timed_out:
                     self._check_open()
                 return done

@@ -134,6 +134,11 @@ def passes(run: TestRun) -> bool:
     return all_passed and any(result.ran_project for result in run.results)
 
 
+def how_to_equip(test_path: str) -> str:
+    interpreter = ", or name its interpreter with `--python`" if test_path.endswith(".py") else ""
+    return f"Install the project's dependencies{interpreter}."
+
+
 def _real_failures(run: TestRun) -> list[TestResult]:
     return [r for r in run.results if r.outcome in ("assertion", "crash") and r.ran_project]
 
@@ -144,7 +149,7 @@ def _defect_of(run: TestRun) -> Trial:
         if result.outcome == "environment":
             note = (
                 f"The test needs what is not installed or the sandbox withholds ({result.message})."
-                " Install the project's dependencies, or name its interpreter with `--python`."
+                f" {how_to_equip(result.path)}"
             )
             return Trial(note, result.output, repairable=True, obstacle="environment")
         if result.outcome == "broken":

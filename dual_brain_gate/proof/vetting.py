@@ -19,7 +19,16 @@ from dual_brain_gate.redact import PLACEHOLDER
 # These decide what is checked, or run outside the sandbox once a patch is applied.
 _PROTECTED = (
     *(paths.GATE_FOLDER, ".github", ".gitlab-ci.yml", ".husky", ".githooks", ".pre-commit-config.yaml"),
-    *(".gitattributes", ".gitmodules", ".envrc", "pytest.ini", "tox.ini", "sitecustomize.py", "*.pth"),
+    *(
+        ".gitattributes",
+        ".gitmodules",
+        ".envrc",
+        "pytest.ini",
+        "tox.ini",
+        "sitecustomize.py",
+        "*.pth",
+        "build.rs",
+    ),
 )
 
 
@@ -27,7 +36,7 @@ def vet_edits(job: Job, finding: Finding) -> tuple[tuple[Edit, ...], dict[str, b
     """The edits, each naming one place, and the files that they give. Raises EditError."""
     tree = job.change.new_tree
     for edit in finding.edits:
-        if paths.is_test(edit.path):
+        if paths.is_test(edit.path) or _edits_inline_test(job, edit):
             raise EditError(f"The edits change {edit.path}, and a fix may not touch a test.")
         if paths.matches(edit.path, _PROTECTED):
             raise EditError(f"The edits change {edit.path}, which only a person may change.")
@@ -42,6 +51,14 @@ def vet_edits(job: Job, finding: Finding) -> tuple[tuple[Edit, ...], dict[str, b
         if problem and not syntax.syntax_error(path, job.repo.read(tree, path) or ""):
             raise EditError(f"With the edits, {path} does not parse: line {problem.line}, {problem.message}.")
     return edits, files
+
+
+def _edits_inline_test(job: Job, edit: Edit) -> bool:
+    """Rust keeps unit tests at the end of the source file."""
+    text = (job.repo.read(job.change.new_tree, edit.path) or "") if edit.path.endswith(".rs") else ""
+    text = text.replace("\r\n", "\n")
+    tests = re.search(r"#\[cfg\(test\)\]\s*(pub\s+)?mod \w+\s*\{", text)
+    return tests is not None and text.find(edit.old) + len(edit.old) > tests.start()
 
 
 def _pin(job: Job, finding: Finding, edit: Edit) -> Edit:

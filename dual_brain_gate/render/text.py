@@ -1,6 +1,6 @@
 """The report for a terminal, laid out like a compiler's messages."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from dual_brain_gate.core.finding import Finding
 from dual_brain_gate.core.report import Report
@@ -29,6 +29,14 @@ def render(report: Report, program: str = wording.PROGRAM, dismissed: bool = Fal
     lines.append(
         ((f"{wording.PROGRAM}: ", "dim"), (wording.verdict(report), _STATUS_STYLES.get(report.status, "")))
     )
+    return _printable(lines)
+
+
+def render_finding(finding: Finding) -> list[Line]:
+    return _printable(_finding(finding, wording.PROGRAM, applicable=False))
+
+
+def _printable(lines: Iterable[Line]) -> list[Line]:
     return [
         tuple((wording.printable(text).replace("\n", "\\n"), style) for text, style in line) for line in lines
     ]

@@ -25,7 +25,6 @@ _WRAPPERS: dict[str, Callable[[Command], list[str]]] = {
 }
 _BY_PLATFORM = {"linux": ("bubblewrap", "landlock"), "darwin": ("seatbelt",)}
 _INHERITED = ("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "SYSTEMROOT", "PATHEXT", "COMSPEC")
-_OUTPUT_BYTES = 64 * 1024
 _FILE_BLOCKS = 2 * 2**20  # 1 GiB, in the shell's blocks of 512 bytes
 
 
@@ -63,7 +62,7 @@ class Sandbox:
                 self._running.add(process)
             timed_out = _wait(process, seconds)
             self._running.discard(process)
-            log.seek(max(0, log.seek(0, os.SEEK_END) - _OUTPUT_BYTES))
+            log.seek(max(0, log.seek(0, os.SEEK_END) - command.output_bytes))
             return Completed(process.returncode, log.read().decode(errors="replace"), timed_out)
 
     def stop(self) -> None:

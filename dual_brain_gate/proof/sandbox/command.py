@@ -19,6 +19,8 @@ class Command(NamedTuple):
     env: Mapping[str, str] = {}  # added to the allow-listed environment
     readable: tuple[Path, ...] = ()  # toolchains and installed dependencies
     writable: tuple[Path, ...] = ()
+    output_bytes: int = 64 * 1024  # how much of the output's end to keep
+    is_build: bool = False  # a compiler, whose time is not a test's
 
 
 class Completed(NamedTuple):

@@ -1,0 +1,114 @@
+"""The gate as users get it: through the pre-commit framework, a wheel, or a git URL."""
+
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+from tests.support.project import BIN, Project
+from tests.support.shop import BASE, BUGGY_CART, FIXED_CART, finding
+
+CHECKOUT = Path(__file__).parents[2]
+PACKAGED = ("dual_brain_gate", "pyproject.toml", "README.md", "LICENSE", ".pre-commit-hooks.yaml")
+# pip builds and installs the gate itself; its dependencies are borrowed, so that no test needs a network.
+OFFLINE = {"PIP_NO_INDEX": "1", "PIP_NO_DEPS": "1", "PIP_NO_BUILD_ISOLATION": "0", "PIP_NO_COMPILE": "0"}
+BORROWED = {"PYTHONPATH": sysconfig.get_path("purelib")}
+
+
+@pytest.fixture(scope="module")
+def upstream(tmp_path_factory):
+    """This checkout's files as a repository of their own."""
+    copy = Project(tmp_path_factory.mktemp("upstream"))
+    for name in PACKAGED:
+        if (CHECKOUT / name).is_dir():
+            shutil.copytree(CHECKOUT / name, copy.root / name, ignore=shutil.ignore_patterns("__pycache__"))
+        else:
+            shutil.copy(CHECKOUT / name, copy.root)
+    copy.git("add", "--all")
+    copy.git("commit", "-qm", "Release")
+    return copy
+
+
+@pytest.mark.parametrize("source", ["wheel", "git URL"])
+def test_the_demo_runs_from_an_install(upstream, project, source):
+    target = f"git+file://{upstream.root}"
+    if source == "wheel":
+        assert (
+            upstream.shell(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", project.home).code
+            == 0
+        )
+        (target,) = project.home.glob("*.whl")
+    environment = project.home / "env"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
+    installed = project.shell(
+        environment / "bin/python",
+        "-m",
+        "pip",
+        "install",
+        target,
+        env=OFFLINE | BORROWED | {"PIP_IGNORE_INSTALLED": "1"},
+    )
+    assert installed.code == 0, installed.err
+
+    result = project.shell(environment / "bin/dual-brain-gate", "demo", cwd=project.home, env=BORROWED)
+
+    assert result.code == 0, result.err
+    assert "shop/receipt.py" in result.out
+    assert "cart.subtotal(items)" in result.out
+    assert list(environment.glob("lib/*/site-packages/dual_brain_gate/brains/prompts/left.md"))
+
+
+def test_the_demo_has_a_verified_patch_that_lets_the_change_through(project):
+    result = project.gate("demo", "--format", "json")
+    assert (result.code, result.json["status"], result.json["usage"]["calls"]) == (0, "blocked", 0)
+    assert [found["proof"] for found in result.json["completed"]] == ["fixed"]
+    (folder,) = project.tmp.glob("dual-brain-demo-*")
+    assert project.gate("apply", cwd=folder).code == 0
+    assert project.review(cwd=folder)["status"] == "checked"
+
+
+def test_the_demo_asks_the_model_that_is_named(project, model):
+    assert project.gate("demo").code == 0
+    assert "A coupon never pays for shipping" in model.prompts("findings")[0]
+
+
+def test_the_three_hooks_under_the_framework(upstream, project, model):
+    def use(hook_id):
+        text = f"repos:\n- repo: {upstream.root}\n  rev: {upstream.git('rev-parse', 'HEAD')}\n  hooks: [id: {hook_id}]\n"
+        project.commit({".pre-commit-config.yaml": text})
+
+    # The project's Python has pytest, and the hook's own environment does not come first.
+    project.env |= OFFLINE | BORROWED | {"PIP_IGNORE_INSTALLED": "1"}
+    project.commit(BASE)
+    use("dual-brain-gate")
+    stages = ("-t", "pre-commit", "-t", "commit-msg", "-t", "pre-push")
+    assert project.shell(BIN / "pre-commit", "install", *stages).code == 0
+    project.stage({"shop/cart.py": BUGGY_CART})
+    project.write({"shop/cart.py": BUGGY_CART + "DRAFT = 1\n"})
+    model.finds(finding())
+
+    stopped = project.shell("git", "commit", "-m", "Add coupons")
+    assert (stopped.code, stopped.text.count("Complement Report")) == (1, 1), stopped.text
+    assert project.gate("apply").code == 0
+    assert project.shell("git", "commit", "-m", "Add coupons").code == 0
+    assert (project.read("shop/cart.py"), len(model.requests)) == (FIXED_CART + "DRAFT = 1\n", 2)
+
+    model.finds()
+    ranged = project.shell(BIN / "pre-commit", "run", "--from-ref", "HEAD~", "--to-ref", "HEAD")
+    assert "dual-brain-gate: passed" in ranged.out
+
+    use("dual-brain-gate-commit-msg")
+    project.stage({"shop/cart.py": FIXED_CART.replace("490", "390").replace("5000", "4000")})
+    assert "(bug-fix" in project.shell("git", "commit", "-m", "fix: shipping was too dear").text
+
+    use("dual-brain-gate-pre-push")
+    project.git("init", "-q", "--bare", project.home / "remote")
+    project.git("remote", "add", "origin", project.home / "remote")
+    assert "dual-brain-gate: passed" in project.shell("git", "push", "origin", "main").text
+    project.commit({"shop/cart.py": BUGGY_CART + "".join(f"A{n} = {n}\n" for n in range(12))})
+    pushed = project.shell("git", "push", "origin", "main")
+    assert pushed.code == 1
+    assert "test_coupon_larger_than_the_cart" in pushed.text

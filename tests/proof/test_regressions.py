@@ -1,0 +1,125 @@
+"""The project's own tests, with no model named."""
+
+import pytest
+
+from tests.support.shop import BASE, CART, CART_TEST
+
+BROKEN = {"shop/cart.py": CART.replace("price * count", "price + count")}
+
+
+@pytest.fixture(autouse=True)
+def base(project):
+    project.commit(BASE)
+
+
+def test_a_regression_blocks_until_it_is_fixed_even_when_the_retry_is_small(project):
+    project.stage(BROKEN)
+    report = project.review("--force")
+    (found,) = report["flagged"]
+    assert (report["status"], found["path"], found["line"]) == ("blocked", "tests/test_cart.py", 4)
+    assert "353 == 600" in found["trial"]["output"]
+
+    assert project.review()["status"] == "blocked"
+
+    project.stage({"shop/cart.py": CART.replace("price * count", "count * price")})
+    assert project.review()["status"] == "skipped"
+
+
+def test_a_test_that_no_longer_imports_is_a_regression(project):
+    project.stage({"shop/cart.py": CART + "\nLIMIT = int('ten')\n"})
+    assert project.review("--force")["status"] == "blocked"
+
+
+def test_a_conftest_that_no_longer_loads_is_a_regression(project):
+    project.commit({"tests/conftest.py": "import shop.cart\n"})
+    project.stage({"shop/cart.py": CART + "\nLIMIT = int('ten')\n"})
+    assert project.review("--force")["status"] == "blocked"
+
+
+def test_tests_are_found_through_the_modules_that_import_the_change(project):
+    project.commit(
+        {
+            "tests/test_cart.py": None,
+            "shop/till.py": "from . import cart\n\ndef due(items):\n    return cart.subtotal(items)\n",
+            "tests/test_paying.py": "from shop.till import due\n\ndef test_due():\n    assert due([(2, 3)]) == 6\n",
+            "tests/test_unrelated.py": "def test_other():\n    raise SystemExit\n",
+        }
+    )
+    project.stage(BROKEN)
+    report = project.review("--force")
+    assert [found["path"] for found in report["flagged"]] == ["tests/test_paying.py"]
+    assert "unrelated" not in str(report)
+
+
+def test_an_untouched_test_in_an_edited_file_still_counts(project):
+    project.stage(
+        BROKEN | {"tests/test_cart.py": CART_TEST + "\n\ndef test_empty():\n    assert subtotal([]) == 0\n"}
+    )
+    assert project.review("--force")["status"] == "blocked"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"tests/test_cart.py": CART_TEST + "\n\ndef test_rounds():\n    assert subtotal([(1.5, 1)]) == 2\n"},
+        {"tests/test_tax.py": "from shop.cart import tax\n\ndef test_tax():\n    assert tax(100) == 19\n"},
+    ],
+)
+def test_a_red_test_first_commit_is_only_flagged(project, files):
+    project.stage(files)
+    report = project.review("--force")
+    assert report["status"] == "checked"
+    assert report["flagged"]
+
+
+def test_an_edited_table_may_turn_an_untouched_test_red(project):
+    test = "from shop.cart import subtotal\nCASES = [{}]\n\ndef test_all():\n    for a, b in CASES:\n        assert subtotal(a) == b\n"
+    project.commit({"tests/test_cart.py": test.format("([], 0)")})
+    project.stage({"tests/test_cart.py": test.format("([], 0), ([(1.5, 1)], 2)")})
+    assert project.review("--force")["status"] == "checked"
+
+
+def test_a_deliberate_change_of_behaviour_passes(project):
+    project.stage(BROKEN | {"tests/test_cart.py": CART_TEST.replace("600", "353")})
+    report = project.review("--force")
+    assert (report["status"], report["flagged"]) == ("checked", [])
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "assert subtotal([]) == 1",
+        "path = Path.home() / 'runs'; path.open('a').write('x'); assert len(path.read_text()) % 3 == 2",
+    ],
+)
+def test_a_flaky_or_already_failing_test_never_blocks(project, body):
+    project.commit(
+        {"tests/test_cart.py": f"from pathlib import Path\n{CART_TEST}\n\ndef test_odd():\n    {body}\n"}
+    )
+    project.stage({"shop/cart.py": CART + "\nLIMIT = 10\n"})
+    report = project.review("--force")
+    assert report["status"] == "checked"
+    assert "test_odd" in report["notes"][0]
+
+
+def test_a_dependency_that_is_not_installed_does_not_block(project):
+    project.stage({"shop/cart.py": "import not_installed_yet\n" + CART})
+    report = project.review("--force")
+    assert report["status"] == "checked"
+    assert "not_installed_yet" in str(report["notes"])
+
+
+def test_the_budget_runs_the_relevant_tests_first_and_says_what_was_left(project):
+    slow = "import time\n\ndef test_slow():\n    time.sleep(600)\n\n\n"
+    project.commit({"tests/test_cart.py": slow + CART_TEST})
+    project.configure("test_budget: 4")
+    project.stage(BROKEN)
+    report = project.review("--force")
+    assert report["status"] == "blocked"
+    assert "test_budget" in str(report["notes"])
+
+
+def test_the_projects_pytest_options_do_not_hide_results(project):
+    project.commit({"pytest.ini": "[pytest]\naddopts = -x --a-plugin-that-is-absent\n"})
+    project.stage(BROKEN)
+    assert project.review("--force")["status"] == "blocked"

@@ -1,0 +1,84 @@
+"""A task is the attempts at one commit."""
+
+import pytest
+
+from tests.support.shop import BUGGY_CART, FAULTY_LINE, FIXED_CART, finding
+
+
+@pytest.fixture
+def blocked(shop, model):
+    """The first attempt has blocked, and the model will not mention the bug again."""
+    model.finds(finding())
+    report = shop.review()
+    assert report["status"] == "blocked"
+    model.finds()
+    return report["completed"][0]["id"]
+
+
+def test_an_identical_change_is_answered_from_the_cache(shop, model, blocked):
+    report = shop.review()
+    assert (report["status"], report["usage"]["calls"], len(model.requests)) == ("blocked", 0, 2)
+
+
+def test_a_clean_review_is_cached_until_something_that_went_into_it_changes(shop, model):
+    calls = [
+        shop.review(*options)["usage"]["calls"]
+        for options in (
+            [],
+            [],
+            ["--fail-on", "high"],
+            ["--force", "--request", "Add coupons"],
+            ["--force", "--model", "other"],
+        )
+    ]
+    assert calls == [2, 0, 0, 2, 2]
+
+
+def test_a_finding_blocks_again_although_the_model_has_forgotten_it(shop, blocked):
+    shop.stage({"shop/cart.py": BUGGY_CART + "\nTAX = 19\n"})
+    assert [found["id"] for found in shop.review()["completed"] if found["blocking"]] == [blocked]
+
+
+def test_rewording_the_faulty_line_and_dropping_its_basis_is_no_way_past(shop, blocked):
+    reworded = BUGGY_CART.replace(FAULTY_LINE, "return -discount(code) + subtotal(items)")
+    shop.stage({"shop/cart.py": reworded.replace("A coupon never makes the price negative.", "")})
+    assert [found["id"] for found in shop.review()["flagged"] if found["blocking"]] == [blocked]
+
+
+def test_the_authors_own_fix_lifts_the_block_until_it_is_undone(shop, blocked):
+    shop.stage(
+        {"shop/cart.py": BUGGY_CART.replace(FAULTY_LINE, "return max(subtotal(items) - discount(code), 0)")}
+    )
+    report = shop.review()
+    assert report["status"] == "passed"
+    assert any(claim["claim"].startswith("Fixed:") for claim in report["confirmed"])
+
+    shop.stage({"shop/cart.py": BUGGY_CART + "\n"})
+    assert shop.review()["status"] == "blocked"
+
+
+def test_losing_the_sandbox_is_no_way_past(shop, blocked):
+    shop.configure("python: gone/python")
+    assert shop.review()["status"] == "blocked"
+
+
+def test_other_work_can_be_committed_once_the_faulty_change_is_unstaged(shop, blocked):
+    shop.git("reset", "-q")
+    shop.stage({"README.md": "A shop.\n"})
+    assert shop.review()["status"] == "skipped"
+
+
+def test_rejecting_lifts_the_block(shop, blocked):
+    assert shop.gate("reject", blocked, "--why", "credit is paid out").code == 0
+    report = shop.review()
+    assert (report["status"], [found["id"] for found in report["dismissed"]]) == ("passed", [blocked])
+
+
+def test_a_user_skip_waives_open_findings(shop, blocked):
+    assert shop.review("--skip", "hotfix")["status"] == "skipped"
+
+
+def test_an_edit_beyond_what_apply_added_is_reviewed(shop, model, blocked):
+    shop.gate("apply")
+    shop.stage({"shop/cart.py": FIXED_CART + "\nTAX = 19\n"})
+    assert shop.review()["usage"]["calls"] == 2

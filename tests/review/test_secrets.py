@@ -1,0 +1,135 @@
+import random
+import string
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from dual_brain_gate.redact import Redactor, find_secrets
+from tests.support.shop import BASE, BUGGY_CART, FAULTY_LINE, finding
+
+
+def made_up(length, seed=0):
+    """Generated, so that no key stands in this file."""
+    return "".join(random.Random(seed).choices(string.ascii_letters + string.digits, k=length - 1)) + "7"
+
+
+def key_block(seed=0):
+    body = "\n".join(made_up(64, seed + line) for line in range(12))
+    return f"-----BEGIN RSA PRIVATE KEY-----\n{body}\n-----END RSA PRIVATE KEY-----\n"
+
+
+TOKEN = "ghp_" + made_up(36)
+PASSWORD = made_up(20, 1)
+PREFIXES = (
+    "ghp_",
+    "github_pat_",
+    "sk-",
+    "sk-proj-",
+    "sk-ant-api03-",
+    "sk-or-v1-",
+    "AIza",
+    "glpat-",
+    "sk_live_",
+)
+
+
+def everything_written(project):
+    files = (path for path in (project.root / ".git/dual-brain").rglob("*") if path.is_file())
+    return "\n".join(path.read_text(errors="replace") for path in files)
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("app.py", f'client = Client(api_key="{TOKEN}")\n'),
+        ("README.md", f"Log in with {TOKEN}.\n"),
+        ("app.py", f'URL = "postgres://shop:{PASSWORD}@db/shop"\n'),
+        ("config.yaml", f"password: {PASSWORD}\n"),
+        (".env", f"AWS_SECRET_ACCESS_KEY={PASSWORD}\n"),
+        ("deploy.pem", key_block()),
+    ],
+)
+def test_a_new_secret_blocks_under_any_rule(project, path, text):
+    project.stage({path: text})
+    result = project.gate("run", "--skip", "in a hurry")
+    assert result.code == 1
+    for secret in (TOKEN, PASSWORD, key_block().split("\n")[1]):
+        assert secret not in result.text + everything_written(project)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f'TOKEN = "{TOKEN}"  # dual-brain: allow-secret',
+        'password = os.environ["DB_PASSWORD"]',
+        'password = "correct-horse-battery"',
+        'token = "access_token_v2_refresh"',
+        'API_KEY = "sk-your-key-here-0000000000000000000000"',
+        'URL = "postgres://user:password@localhost/db"',
+        'URL = f"postgres://user:{password}@localhost/db"',
+        'checksum = "9f86d081884c7d659a2feaa0c55ad015"',
+        'HEADER = "-----BEGIN RSA PRIVATE KEY-----"',
+    ],
+)
+def test_what_is_no_secret_does_not_block(project, line):
+    project.stage({"app.py": line + "\n"})
+    assert project.gate("run", "--skip", "only the scan").code == 0
+
+
+def test_moving_a_secret_is_not_adding_one(project):
+    project.commit({"a.py": f'TOKEN = "{TOKEN}"\n'})
+    project.stage({"a.py": "", "b.py": f'GITHUB = "{TOKEN}"\n'})
+    assert project.gate("run", "--skip", "only the scan").code == 0
+
+
+def test_no_secret_reaches_the_model_or_a_file(project, model):
+    removed = "sk-" + made_up(40, 2)
+    settings_file = f'DB_PASSWORD = "{PASSWORD}"\nOLD = "{removed}"\nKEY = """{key_block()}"""\nDEBUG = 0\n'
+    project.commit(BASE | {"shop/settings.py": settings_file})
+    beside_the_fix = BUGGY_CART.replace(
+        "def total(", f'def total(token="{TOKEN}"):  # dual-brain: allow-secret\n    pass\ndef totals('
+    )
+    changed = settings_file.replace(f'OLD = "{removed}"\n', "").replace("DEBUG = 0", "DEBUG = 1")
+    project.stage({"shop/cart.py": beside_the_fix, "shop/settings.py": changed})
+    leaky = finding(
+        quote="SHIPPING = 490",
+        test="from shop import cart, settings\ndef test_it():\n    cart.goods([])\n    assert 0, settings.DB_PASSWORD\n",
+    )
+    model.finds(finding(), leaky)
+
+    result = project.gate("run", "--request", f"Use {TOKEN}")
+
+    assert len(model.requests) == 3
+    seen = "\n".join([*model.prompts(), result.text, everything_written(project)])
+    for secret in (TOKEN, PASSWORD, removed, *key_block().split("\n")[1:-2]):
+        assert secret not in seen
+    assert "AssertionError: [REDACTED]" in result.text
+    patch = project.gate("report", "--format", "json").json["artifacts"]["patch"]
+    assert project.shell("git", "apply", "--check", patch).code == 0
+
+
+def test_an_edit_that_holds_the_placeholder_is_refused(shop, model):
+    proposed = finding()
+    proposed["edits"][0]["new"] += '  # "[REDACTED]"'
+    model.finds(proposed)
+    assert shop.review("--depth", "quick")["completed"] == []
+    assert FAULTY_LINE in shop.read("shop/cart.py")
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=200)
+@given(st.text(), st.sampled_from(PREFIXES), st.integers(0, 10**6), st.sampled_from(" \n\"'=("), st.text())
+def test_a_key_is_hidden_wherever_it_stands_and_the_lines_stay(before, prefix, seed, mark, after):
+    body = made_up(48, seed)
+    text = f"{before}{mark}{prefix}{body}{mark}{after}\n{key_block(seed)}{after}"
+    redacted = Redactor()(text)
+    assert body[:12] not in redacted
+    assert body[-12:] not in redacted
+    assert redacted.count("\n") == text.count("\n")
+    assert not any(secret.certain for secret in find_secrets(redacted))
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=200)
+@given(st.text(alphabet=string.ascii_lowercase + " \n\r\t().,_[]"))
+def test_text_without_a_secret_is_left_alone(text):
+    assert Redactor()(text) == text
