@@ -77,7 +77,8 @@ def test_the_demo_asks_the_model_that_is_named(project, model):
 
 def test_the_three_hooks_under_the_framework(upstream, project, model):
     def use(hook_id):
-        text = f"repos:\n- repo: {upstream.root}\n  rev: {upstream.git('rev-parse', 'HEAD')}\n  hooks: [id: {hook_id}]\n"
+        revision = upstream.git("rev-parse", "HEAD")
+        text = f"repos:\n- repo: {upstream.root}\n  rev: {revision}\n  hooks: [id: {hook_id}]\n"
         project.commit({".pre-commit-config.yaml": text})
 
     # The project's Python has pytest, and the hook's own environment does not come first.

@@ -42,7 +42,11 @@ def test_each_form_of_commit(hooked, model, options, folder, expected):
 
 
 def test_a_linked_worktree_survives_tests_that_run_git(hooked, model):
-    meddling = "import subprocess, shop.cart\ndef test_git(tmp_path):\n    subprocess.run('git init; git add -A', shell=True, cwd=tmp_path)\n"
+    meddling = """
+        import subprocess, shop.cart
+        def test_git(tmp_path):
+            subprocess.run("git init; git add -A", shell=True, cwd=tmp_path)
+    """
     hooked.commit(BASE | {"tests/test_git.py": meddling})
     linked = hooked.home / "linked"
     hooked.git("worktree", "add", "-q", linked)

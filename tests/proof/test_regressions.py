@@ -41,7 +41,7 @@ def test_tests_are_found_through_the_modules_that_import_the_change(project):
         {
             "tests/test_cart.py": None,
             "shop/till.py": "from . import cart\n\ndef due(items):\n    return cart.subtotal(items)\n",
-            "tests/test_paying.py": "from shop.till import due\n\ndef test_due():\n    assert due([(2, 3)]) == 6\n",
+            "tests/test_paying.py": "from shop.till import due\ndef test_it(): assert due([(2, 3)]) == 6\n",
             "tests/test_unrelated.py": "def test_other():\n    raise SystemExit\n",
         }
     )
@@ -73,7 +73,14 @@ def test_a_red_test_first_commit_is_only_flagged(project, files):
 
 
 def test_an_edited_table_may_turn_an_untouched_test_red(project):
-    test = "from shop.cart import subtotal\nCASES = [{}]\n\ndef test_all():\n    for a, b in CASES:\n        assert subtotal(a) == b\n"
+    test = """
+        from shop.cart import subtotal
+        CASES = [{}]
+
+        def test_all():
+            for items, expected in CASES:
+                assert subtotal(items) == expected
+    """
     project.commit({"tests/test_cart.py": test.format("([], 0)")})
     project.stage({"tests/test_cart.py": test.format("([], 0), ([(1.5, 1)], 2)")})
     assert project.review("--force")["status"] == "checked"

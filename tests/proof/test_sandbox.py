@@ -115,7 +115,8 @@ def test_with_no_sandbox_nothing_runs_unless_the_user_turns_it_off(shop, model):
 
 
 def test_what_a_test_does_to_the_snapshot_is_undone_before_the_next_run(shop, model):
-    vandal = "\n\ndef teardown_module():\n    import os\n    os.remove('shop/cart.py')\n    open('conftest.py', 'w').write('(')\n"
+    vandal = "import os\ndef teardown_module():\n    os.remove('shop/cart.py')\n"
+    vandal += "    open('conftest.py', 'w').write('(')\n"
     model.finds(finding(test=finding()["test"] + vandal))
     before = shop.state()
     assert shop.review()["completed"]

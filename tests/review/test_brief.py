@@ -1,5 +1,7 @@
 """What a model sees, and what it never does."""
 
+import json
+
 import pytest
 
 from tests.support.shop import BASE, FAULTY_LINE, finding
@@ -83,7 +85,8 @@ def test_a_dry_run_prints_the_prompt_and_sends_nothing(shop, model):
     ],
 )
 def test_a_reply_may_be_wrapped_and_may_hold_only_what_is_required(shop, model, wrapping):
-    reply = '{"findings": [{"kind": "Risk", "title": "Odd", "path": "./shop/cart.py", "quote": "SHIPPING = 490", "test": null, "mood": 1}]}'
+    sparse = {"kind": "Risk", "title": "Odd", "path": "./shop/cart.py", "quote": "SHIPPING = 490"}
+    reply = json.dumps({"findings": [sparse | {"test": None, "mood": 1}]})
     model.scripts["findings"] = [wrapping.format(reply)]
     assert [found["title"] for found in shop.review()["flagged"]] == ["Odd"]
 

@@ -94,7 +94,7 @@ def test_no_secret_reaches_the_model_or_a_file(project, model):
     project.stage({"shop/cart.py": beside_the_fix, "shop/settings.py": changed})
     leaky = finding(
         quote="SHIPPING = 490",
-        test="from shop import cart, settings\ndef test_it():\n    cart.goods([])\n    assert 0, settings.DB_PASSWORD\n",
+        test="from shop import cart, settings\ndef test_it(): assert cart.goods([]), settings.DB_PASSWORD\n",
     )
     model.finds(finding(), leaky)
 
