@@ -3,8 +3,19 @@
 from functools import lru_cache
 
 from dual_brain_gate.syntax.languages import Definition, Problem, language_of
+from dual_brain_gate.syntax.shape import Shape
 
-__all__ = ["Definition", "Problem", "definitions", "enclosing", "language_of", "syntax_error"]
+__all__ = [
+    "Definition",
+    "Problem",
+    "Shape",
+    "definitions",
+    "definitions_at",
+    "enclosing",
+    "language_of",
+    "shapes",
+    "syntax_error",
+]
 
 
 @lru_cache(maxsize=256)
@@ -25,6 +36,36 @@ def definitions(path: str, text: str) -> tuple[Definition, ...]:
 def enclosing(path: str, text: str, line: int) -> Definition | None:
     """The innermost definition around a line."""
     return next((d for d in reversed(definitions(path, text)) if d.first <= line <= d.last), None)
+
+
+def definitions_at(path: str, text: str, line: int) -> list[Definition]:
+    """All those around a line, outer before inner."""
+    language = language_of(path)
+    if language is None or language.name == "python":
+        return [d for d in definitions(path, text) if d.first <= line <= d.last]
+    from dual_brain_gate.syntax import grammars
+
+    return grammars.definitions_at(language, text, line)
+
+
+def shapes(path: str, old: str, new: str) -> tuple[Shape, Shape] | None:
+    """Two versions of a file, to compare with each other. None unless both parse."""
+    language = language_of(path)
+    try:
+        if language is None:
+            from dual_brain_gate.syntax import values
+
+            before, after = values.shape_of(path, old), values.shape_of(path, new)
+            return (before, after) if before and after else None
+        if language.name == "python":
+            from dual_brain_gate.syntax import python_shape
+
+            return python_shape.shapes(old, new)
+        from dual_brain_gate.syntax import grammar_shape
+
+        return grammar_shape.shapes(language, old, new)
+    except (RecursionError, ValueError):  # nested too deeply, or a number too long to print
+        return None
 
 
 def syntax_error(path: str, text: str) -> Problem | None:

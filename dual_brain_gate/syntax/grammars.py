@@ -16,7 +16,12 @@ def _grammar(name: str) -> tree_sitter.Language:
 
 @lru_cache(maxsize=64)
 def parse(language: Language, text: str) -> tree_sitter.Node:
-    return tree_sitter.Parser(_grammar(language.grammar)).parse(text.encode("utf-8", "replace")).root_node
+    return tree_sitter.Parser(_grammar(language.grammar)).parse(encode(text)).root_node
+
+
+def encode(text: str) -> bytes:
+    """Bytes that are not UTF-8 stay distinct, so that a change among them shows."""
+    return text.encode("utf-8", "backslashreplace")
 
 
 def syntax_error(language: Language, text: str) -> Problem | None:
@@ -34,15 +39,35 @@ def definitions(language: Language, text: str) -> tuple[Definition, ...]:
     while pending:
         node, prefix = pending.pop()
         is_function = node.type in language.functions
-        if (is_function or node.type in language.types) and (name := _name(node)):
-            first, last = node.start_point[0] + 1, node.end_point[0] + 1
-            found.append(Definition(prefix + name, "function" if is_function else "type", first, last))
+        if (is_function or node.type in language.types) and (name := name_of(node)):
+            found.append(Definition(prefix + name, "function" if is_function else "type", *span(node)))
             prefix += f"{name}."
         pending += [(child, prefix) for child in reversed(node.named_children)]
     return tuple(found)
 
 
-def _name(node: tree_sitter.Node) -> str:
+def definitions_at(language: Language, text: str, line: int) -> list[Definition]:
+    """As `definitions`, for one line only, which in a long file is much quicker."""
+    found, prefix = [], ""
+    node: tree_sitter.Node | None = parse(language, text)
+    while node:
+        is_function = node.type in language.functions
+        if (is_function or node.type in language.types) and (name := name_of(node)):
+            found.append(Definition(prefix + name, "function" if is_function else "type", *span(node)))
+            prefix += f"{name}."
+        node = next((c for c in reversed(node.named_children) if span(c)[0] <= line <= span(c)[1]), None)
+    return found
+
+
+def span(node: tree_sitter.Node) -> tuple[int, int]:
+    return node.start_point[0] + 1, node.end_point[0] + 1
+
+
+def text_of(node: tree_sitter.Node | None) -> str:
+    return (node.text or b"").decode("utf-8", "replace") if node else ""
+
+
+def name_of(node: tree_sitter.Node) -> str:
     """Its own name or, for an anonymous function, that of whatever it is assigned to."""
     places = [(node, "name"), (node, "type")] + [(node.parent, field) for field in ("name", "left", "key")]
     for owner, field in places:

@@ -15,12 +15,36 @@ class Problem(NamedTuple):
     message: str
 
 
+class Occurrence(NamedTuple):
+    """One mention of a variable, function or type."""
+
+    name: str
+    line: int
+    role: Literal["use", "declare", "import"]
+    scope: tuple[int, int] | None  # the lines of the function around it
+    member: bool = False  # a property's name, not a variable's
+
+
+class Export(NamedTuple):
+    name: str
+    line: int
+    required: tuple[str, ...] = ()  # what every caller depends on
+    optional: tuple[str, ...] = ()  # may grow at its end without harm
+
+
 class Language(NamedTuple):
     name: str
     suffixes: tuple[str, ...]
     grammar: str = ""  # module:function; Python is read by the standard library's parser
     functions: tuple[str, ...] = ()  # node types
     types: tuple[str, ...] = ()
+    # The rest is optional. Without it, fewer changes are known to be harmless or to break something.
+    unordered: tuple[str, ...] = ()  # neighbours that a formatter may sort
+    optional_semicolons: bool = False
+    style: str = ""  # a module of syntax/styles, for what its formatter rewrites
+    binders: tuple[str, ...] = ()  # `node type.field`, or a node type alone, where a name is declared
+    public: str = ""  # a regular expression for a public definition, from its line's start to its name
+    package_is_folder: bool = False  # files in one folder see each other's names without an import
 
 
 _JAVASCRIPT = Language(
@@ -35,6 +59,14 @@ _JAVASCRIPT = Language(
         "arrow_function",
     ),
     types=("class_declaration",),
+    optional_semicolons=True,
+    style="javascript",
+    binders=(
+        *("variable_declarator.name", "formal_parameters", "arrow_function.parameter"),
+        *("required_parameter.pattern", "optional_parameter.pattern", "catch_clause.parameter"),
+        *("for_in_statement.left", "import_clause", "namespace_import", "import_specifier"),
+    ),
+    public=r"^(export\b|(module\.)?exports\.)|^\s+((public|static|async|get|set|override) )*\*?[a-zA-Z]\w*$",
 )
 _TYPESCRIPT = _JAVASCRIPT._replace(
     name="typescript",
@@ -59,6 +91,15 @@ LANGUAGES = (
         "tree_sitter_go:language",
         functions=("function_declaration", "method_declaration"),
         types=("type_spec",),
+        unordered=("import_spec",),
+        optional_semicolons=True,
+        binders=(
+            *("short_var_declaration.left", "var_spec.name", "const_spec.name", "range_clause.left"),
+            *("parameter_declaration.name", "variadic_parameter_declaration.name"),
+            *("type_switch_statement.alias", "receive_statement.left"),
+        ),
+        public=r"\b[A-Z]\w*$",
+        package_is_folder=True,
     ),
     Language(
         "rust",
@@ -66,6 +107,14 @@ LANGUAGES = (
         "tree_sitter_rust:language",
         functions=("function_item",),
         types=("struct_item", "enum_item", "trait_item", "impl_item", "mod_item"),
+        unordered=("use_declaration", "extern_crate_declaration", "mod_item"),
+        style="rust",
+        binders=(
+            *("let_declaration.pattern", "let_condition.pattern", "parameter.pattern", "closure_parameters"),
+            *("for_expression.pattern", "match_pattern", "const_item.name", "static_item.name"),
+            *("use_declaration.argument", "use_list", "use_as_clause.alias"),
+        ),
+        public=r"^\s*(pub |impl\b)",
     ),
     Language(
         "java",
@@ -73,6 +122,13 @@ LANGUAGES = (
         "tree_sitter_java:language",
         functions=("method_declaration", "constructor_declaration"),
         types=("class_declaration", "interface_declaration", "enum_declaration", "record_declaration"),
+        unordered=("import_declaration",),
+        binders=(
+            *("variable_declarator.name", "formal_parameter.name", "catch_formal_parameter.name"),
+            *("enhanced_for_statement.name", "resource.name", "lambda_expression.parameters"),
+            *("inferred_parameters", "import_declaration"),
+        ),
+        public=r"\b(public|protected) ",
     ),
 )
 

@@ -1,6 +1,7 @@
 """The ordered rules. The first that applies to the change wins."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -8,71 +9,151 @@ from dual_brain_gate.config.job import Job
 from dual_brain_gate.core import paths
 from dual_brain_gate.core.change import FileChange
 from dual_brain_gate.core.decision import Action, Decision, FileDecision, Triage
+from dual_brain_gate.git.diff import compare
 from dual_brain_gate.state.tasks import Task
-from dual_brain_gate.triage.aside import set_aside
+from dual_brain_gate.triage.case import Case
+from dual_brain_gate.triage.reading import Reading
 
-_SENSITIVE = r"(?i)\b(eval|exec)\(|subprocess|pickle|passw|secret|authenticat|authoriz|verify\s*=\s*False"
-
-
-class Case(NamedTuple):
-    job: Job
-    task: Task
-    aside: dict[str, FileDecision]
-    left: tuple[FileChange, ...]
-
-    @property
-    def size(self) -> int:
-        return sum(file.size for file in self.left)
+MAX_REVIEWS = 2
+_ASIDE = ("formatting", "comments", "docs", "generated", "ignored", "binary", "mode")
+_RISKS = ("security", "architecture", "broken", "always-review", "unreadable")
+_HARMLESS = ("typo", "config-value", "rename")
+_FIX = r"(?i)\b(?:(?:bug|hot)?fix(?:e[sd]|ing)?|bugs?|regression|crash(?:es)?)\b"
+_COSMETIC = r"(?i)\b(typos?|spelling|grammar|lint\w*|formatting|whitespace|docs?|docstrings?|comments?)\b"
 
 
 class Rule(NamedTuple):
     name: str
     action: Action
     priority: str
-    reason: Callable[[Case], str]  # empty when the rule does not apply
+    reason: Callable[[Case, Task], str]  # empty when the rule does not apply
 
 
-def _only(name: str) -> Rule:
-    def reason(case: Case) -> str:
-        reasons = [file.reason for file in case.aside.values() if file.rule == name]
-        return reasons[0] if reasons and not case.left else ""
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _summary(verdicts: list[tuple[str, str]], name: str) -> str:
+    rules = Counter(rule for rule, _ in verdicts)
+    if name not in rules:
+        return ""
+    if len({reason for _, reason in verdicts}) == 1:
+        return verdicts[0][1] + (f", in {len(verdicts):,} files" if len(verdicts) > 1 else "")
+    return "nothing changed but " + ", ".join(f"{rule} ({_count(n, 'file')})" for rule, n in rules.items())
+
+
+def _all_aside(name: str) -> Rule:
+    return Rule(name, "skip", "", lambda case, _: "" if case.left else _summary([*case.aside.values()], name))
+
+
+def _any_file(name: str) -> Rule:
+    def reason(case: Case, task: Task) -> str:
+        return next((reason for rule, reason in case.verdicts.values() if rule == name), "")
+
+    return Rule(name, "review", "high", reason)
+
+
+def _all_harmless(name: str) -> Rule:
+    def reason(case: Case, task: Task) -> str:
+        verdicts = [*case.verdicts.values()]
+        return _summary(verdicts, name) if len(verdicts) == len(case.left) else ""
 
     return Rule(name, "skip", "", reason)
 
 
-def _security(case: Case) -> str:
-    for file in case.left:
-        if file.path.startswith(f"{paths.GATE_FOLDER}/config"):
-            return f"{file.path} is the gate's own config"
-        for hunk in file.hunks:
-            if signal := re.search(_SENSITIVE, "\n".join(hunk.removed + hunk.added)):
-                return f"{signal[0]} at {file.path}:{hunk.new_start}"
+def _review_cap(case: Case, task: Task) -> str:
+    job = case.job
+    if task.reviews < MAX_REVIEWS or job.change.source == "range" or not job.repo.resolve(task.reviewed_tree):
+        return ""
+    since = Case(job, compare(job.repo, task.reviewed_tree, job.change.new_tree))
+    is_lifted = (
+        since.size > job.settings.threshold
+        or any(reading.file.status == "added" for reading in since.left)
+        or any(rule in ("security", "unreadable") for rule, _ in since.verdicts.values())
+    )
+    reason = (
+        f"this task has had {task.reviews} reviews, and {_count(since.size, 'line')} changed since the last"
+    )
+    return "" if is_lifted else f"{reason}; --force asks for another"
+
+
+def _size(case: Case, task: Task) -> str:
+    limit = case.job.settings.threshold
+    return f"{_count(case.size, 'line')} changed, more than {limit}" if case.size > limit else ""
+
+
+def _bug_fix(case: Case, task: Task) -> str:
+    removed, added = sum(len(r.removed) for r in case.left), sum(len(r.added) for r in case.left)
+    if max(removed, added) <= 1:
+        return ""
+    subjects = [("commit message", message.split("\n")[0]) for message in case.job.messages()]
+    closing = [
+        ("commit message", line)
+        for m in case.job.messages()
+        for line in m.split("\n")
+        if line.lower().startswith("fix")
+    ]
+    for source, text in [("request", case.job.request), *subjects, *closing]:
+        for match in re.finditer(_FIX, text) if text else ():
+            if not re.search(_COSMETIC, " ".join(text[match.end() :].split()[:3])) and not text.startswith(
+                ("docs", "style")
+            ):
+                return f"the {source} says `{match[0]}`, and {_count(case.size, 'line')} changed"
     return ""
 
 
 RULES = (
-    Rule("user-skip", "skip", "", lambda case: case.job.skip),
-    Rule("empty", "skip", "", lambda case: "" if case.job.change.files else "nothing changed"),
-    Rule("forced", "review", "high", lambda case: "--force was given" if case.job.force else ""),
-    Rule(
-        "task-done", "review", "medium", lambda case: "the task is said to be done" if case.job.done else ""
-    ),
-    *map(_only, ("formatting", "comments", "docs")),
-    Rule("security", "review", "high", _security),
-    Rule("size", "review", "high", lambda c: f"{c.size} lines changed" * (c.size > c.job.settings.threshold)),
-    Rule("small", "skip", "", lambda case: f"only {case.size} lines changed"),
+    Rule("empty", "skip", "", lambda case, _: "" if case.job.change.files else "nothing changed"),
+    Rule("forced", "review", "high", lambda case, _: "--force was given" * case.job.force),
+    Rule("task-done", "review", "medium", lambda case, _: "the task is said to be done" * case.job.done),
+    *map(_all_aside, _ASIDE),
+    Rule("review-cap", "skip", "", _review_cap),
+    *map(_any_file, _RISKS),
+    *map(_all_harmless, _HARMLESS),
+    Rule("size", "review", "high", _size),
+    Rule("bug-fix", "review", "medium", _bug_fix),
+    Rule("small", "skip", "", lambda case, _: f"only {_count(case.size, 'line')} changed"),
 )
 
 
 def decide(job: Job, task: Task) -> Triage:
-    aside = {file.path: verdict for file in job.change.files if (verdict := set_aside(file))}
-    case = Case(job, task, aside, tuple(file for file in job.change.files if file.path not in aside))
-    rule, reason = next((rule, job.redact(reason)) for rule in RULES if (reason := rule.reason(case)))
-    to_read = (case.left or job.change.files) if rule.action == "review" else ()
-    files = tuple(
-        aside[file.path]
-        if file.path in aside and file not in to_read
-        else FileDecision(file.path, rule.action, rule.name, reason)
-        for file in job.change.files
-    )
-    return Triage(Decision(rule.action, rule.name, reason, rule.priority, files), to_read)
+    if job.skip:  # before the table, so that a waiver never waits for a parser
+        reason = job.redact(job.skip)
+        waived = tuple(FileDecision(file.path, "skip", "user-skip", reason) for file in job.change.files)
+        return Triage(Decision("skip", "user-skip", reason, files=waived))
+    case = Case(job, job.change.files)
+    rule, reason = next((rule, reason) for rule in RULES if (reason := rule.reason(case, task)))
+    to_read = _reading_order(case) if rule.action == "review" else ()
+    files = _file_decisions(case, rule, reason, {file.path for file in to_read})
+    return Triage(Decision(rule.action, rule.name, job.redact(reason), rule.priority, files), to_read)
+
+
+def _reading_order(case: Case) -> tuple[FileChange, ...]:
+    def risk(reading: Reading) -> tuple[int, bool, int]:
+        rule = case.verdicts.get(reading.file.path, ("", ""))[0]
+        rank = _RISKS.index(rule) if rule in _RISKS else len(_RISKS) + (rule in _HARMLESS)
+        return rank, paths.is_test(reading.file.path), -reading.size
+
+    return tuple(reading.file for reading in sorted(case.left, key=risk)) or case.job.change.files
+
+
+def _file_decisions(case: Case, winner: Rule, why: str, read: set[str]) -> tuple[FileDecision, ...]:
+    sizes = {reading.file.path: reading.size for reading in case.left}
+    decisions = []
+    for file in case.job.change.files:
+        own = case.verdicts.get(file.path) if winner.name != "review-cap" else None
+        if file.path in case.aside:
+            rule, reason = (winner.name, why) if file.path in read else case.aside[file.path]
+        elif own and (own[0] in _RISKS or winner.action == "skip"):
+            rule, reason = own
+        elif winner.name == "review-cap":
+            rule, reason = winner.name, why
+        else:
+            rule, reason = winner.name, f"{_count(sizes[file.path], 'line')} changed"
+            if winner.name in _RISKS:
+                rule, reason = "alongside", f"{reason}, beside a file that needs a review"
+            if sizes[file.path] < file.size:
+                reason += f"; {file.size - sizes[file.path]:,} more only in layout or comments"
+        action: Action = "review" if file.path in read else "skip"
+        decisions.append(FileDecision(file.path, action, rule, case.job.redact(reason)))
+    return tuple(decisions)

@@ -1,0 +1,165 @@
+"""Changes that cannot work: a file that stops parsing, or a name that is removed and still used."""
+
+import builtins
+import posixpath
+import re
+
+from dual_brain_gate import syntax
+from dual_brain_gate.config.job import Job
+from dual_brain_gate.core import paths
+from dual_brain_gate.core.change import FileChange
+from dual_brain_gate.git.repository import decode_text
+from dual_brain_gate.syntax import names
+from dual_brain_gate.syntax.languages import LANGUAGES, Language
+from dual_brain_gate.triage.reading import Reading
+
+_MAX_LINES = 400
+_MAX_FILES = 30
+_PACKAGE_FILES = ("__init__", "index", "mod")
+
+
+def reason(job: Job, reading: Reading) -> str:
+    file, language = reading.file, syntax.language_of(reading.file.old_path)
+    if file.content != "text":
+        return ""
+    if reading.shapes is None and file.hunks and (problem := _stops_parsing(file)):
+        return problem
+    if language and file.status in ("renamed", "deleted") and (user := _importer(job, file, language)):
+        return f"{file.old_path} is gone, but {user} still imports it"
+    return _dangling(job, reading, language) if language and reading.shapes else ""
+
+
+def _stops_parsing(file: FileChange) -> str:
+    """A file that did not parse before may only be newer than the gate's parser."""
+    if syntax.language_of(file.path):
+        problem = syntax.syntax_error(file.path, file.new_text)
+        is_fixture = file.status == "added" and paths.is_test(file.path)
+        if problem and not is_fixture and not syntax.syntax_error(file.old_path, file.old_text):
+            return f"{file.path}:{problem.line} does not parse: {problem.message}"
+        return ""
+    from dual_brain_gate.syntax import values
+
+    parsed = (
+        file.status in ("modified", "renamed") and values.entries(file.old_path, file.old_text) is not None
+    )
+    stops = parsed and values.is_data(file.path) and values.entries(file.path, file.new_text) is None
+    return f"{file.path} no longer parses" if stops else ""
+
+
+def _dangling(job: Job, reading: Reading, language: Language) -> str:
+    file = reading.file
+    declared = [
+        o
+        for o in names.on_lines(file.old_path, file.old_text, list(reading.removed)[:_MAX_LINES])
+        if o.role != "use"
+    ]
+    gone = {(o.name, o.member) for o in declared if language.grammar or not hasattr(builtins, o.name)}
+    now = names.called(file.path, file.new_text, {name for name, _ in gone})
+    declarations = [o for o in now if o.role != "use"]
+    unbound = [
+        o
+        for o in now
+        if o.role == "use"
+        and (o.name, o.member) in gone
+        and not any(names.reaches(d, o) for d in declarations)
+    ]
+    shared = {o.name for o in declared if o.role == "declare" and not o.scope and not o.member}
+    shared -= {o.name for o in declarations if not o.scope}
+    elsewhere = _elsewhere(job, file, language, shared)
+    if language.package_is_folder:  # it may have moved to a neighbour
+        moved = {
+            o.name
+            for path, text in elsewhere.items()
+            for o in names.called(path, text, shared)
+            if o.role != "use" and not o.scope
+        }
+        shared -= moved
+        unbound = [o for o in unbound if o.name not in moved]
+    if unbound and "import *" not in file.new_text:
+        use = min(unbound, key=lambda o: o.line)
+        return f"{use.name} is removed, but {file.path}:{use.line} still uses it"
+    for path, text in elsewhere.items():
+        for name in sorted(shared):
+            if line := _use(path, text, name, _module(file.old_path), language):
+                return f"{name} is removed from {file.old_path}, but {path}:{line} still uses it"
+    return ""
+
+
+def _elsewhere(job: Job, file: FileChange, language: Language, wanted: set[str]) -> dict[str, str]:
+    """The other files that mention any of the names."""
+    folder = posixpath.join(posixpath.dirname(file.old_path), "")
+    globs = [f":(glob){folder}*{language.suffixes[0]}"] if language.package_is_folder else _globs(language)
+    tree = job.change.new_tree
+    found = dict.fromkeys(
+        m.path for m in job.repo.grep(tree, wanted, "-w", globs=globs) if m.path != file.path
+    )
+    return {
+        path: decode_text(job.repo.read_one(tree, path) or b"") or "" for path in list(found)[:_MAX_FILES]
+    }
+
+
+def _use(path: str, text: str, name: str, module: str, language: Language) -> int:
+    if language.package_is_folder:
+        found = names.called(path, text, {name})
+        return next((o.line for o in found if not any(names.reaches(d, o) for d in found)), 0)
+    name, module = re.escape(name), re.escape(module)
+    match = re.search(
+        rf"\b{module}(\.|::|::\{{[^}}]*\b){name}\b"
+        rf"|from [\w.]*\b{module} import (\([^)]*|.*)\b{name}\b"
+        rf"""|\{{[^{{}}]*\b{name}\b[^{{}}]*\}}\s*(from |= require\()['"][^'"]*\b{module}(\.\w+)?['"]""",
+        text,
+    )
+    return text.count("\n", 0, match.end()) + 1 if match else 0
+
+
+def _importer(job: Job, file: FileChange, language: Language) -> str:
+    """A line that imports the file by the name that it had."""
+    module, old = _module(file.old_path), _importable(file.old_path)
+    if language.name not in ("python", "javascript", "typescript") or (
+        file.status == "renamed" and old == _importable(file.path)
+    ):
+        return ""
+    if any(_importable(other.path) == old and other.status == "added" for other in job.change.files):
+        return ""
+    for match in job.repo.grep(job.change.new_tree, [module], "-w", globs=_globs(language)):
+        folder = posixpath.dirname(match.path)
+        for target in _imported(match.text.strip(), folder, language):
+            # An absolute Python import starts at a source root, such as src/, or beside the importer.
+            if old in (target, f"src/{target}", f"lib/{target}") or (
+                not language.grammar and old == posixpath.join(folder, target) and "/" in target
+            ):
+                return f"{match.path}:{match.line}"
+    return ""
+
+
+def _imported(line: str, folder: str, language: Language) -> list[str]:
+    if language.grammar:
+        relative = re.findall(r"""(?:from |import |require\(|import\()['"](\.[^'"]*)['"]""", line)
+        return [_importable(posixpath.normpath(posixpath.join(folder, each))) for each in relative]
+    if match := re.match(r"from (\.*)([\w.]*) import (.*)", line):
+        start = posixpath.join(folder, *[".."] * (len(match[1]) - 1)) if match[1] else ""
+        base = posixpath.join(start, match[2].replace(".", "/"))
+        return [
+            posixpath.normpath(posixpath.join(base, name)) for name in ("", *re.findall(r"\w+", match[3]))
+        ]
+    return (
+        [name.replace(".", "/") for name in re.findall(r"[\w.]+", line)] if line.startswith("import ") else []
+    )
+
+
+def _globs(language: Language) -> list[str]:
+    return [
+        f"*{suffix}"
+        for other in LANGUAGES
+        if other.style == language.style and bool(other.grammar) == bool(language.grammar)
+        for suffix in other.suffixes
+    ]
+
+
+def _importable(path: str) -> str:
+    stem = posixpath.splitext(path)[0] if syntax.language_of(path) else path
+    return posixpath.dirname(stem) if posixpath.basename(stem) in _PACKAGE_FILES and "/" in stem else stem
+
+
+def _module(path: str) -> str:
+    return posixpath.basename(_importable(path))

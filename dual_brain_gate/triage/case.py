@@ -1,0 +1,56 @@
+"""A change as the table sees it: what is set aside, and what is to be said of each file that is left."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from dual_brain_gate.config.job import Job
+from dual_brain_gate.core.change import FileChange
+from dual_brain_gate.triage.aside import Sorter, Verdict
+from dual_brain_gate.triage.reading import Reading
+
+_UNREADABLE = {
+    "oversized": "is too large to compare",
+    "submodule": "is a submodule, whose changes lie in another repository",
+    "binary": "is code, but not text",
+    "lfs": "is code, but kept in Git LFS",
+}
+
+
+class Case:
+    def __init__(self, job: Job, files: Sequence[FileChange]) -> None:
+        self.job, self._sorter = job, Sorter(job)
+        self._renamed = [file for file in files if file.status == "renamed"]
+        self.aside: dict[str, Verdict] = {}
+        self.left: list[Reading] = []
+        for file in files:
+            reading, verdict = self._sorter.sort(file)
+            if verdict:
+                self.aside[file.path] = verdict
+            else:
+                self.left.append(reading)
+
+    @property
+    def size(self) -> int:
+        return sum(reading.size for reading in self.left)
+
+    @cached_property
+    def verdicts(self) -> dict[str, Verdict]:
+        """For the files that are left, the first row that fits each by itself, where one does."""
+        return {r.file.path: verdict for r in self.left if (verdict := self._verdict(r))}
+
+    def _verdict(self, reading: Reading) -> Verdict | None:
+        from dual_brain_gate.triage import architecture, broken, security, trivial  # noise needs none of them
+
+        file = reading.file
+        harmless = trivial.verdict(reading, self._renamed)
+        if reason := security.reason(reading, self.job.settings.security_rules, harmless is not None):
+            return "security", reason
+        if reason := architecture.reason(reading):
+            return "architecture", reason
+        if reason := broken.reason(self.job, reading):
+            return "broken", reason
+        if self._sorter.is_always_reviewed(file):
+            return "always-review", f"the `always_review` setting covers {file.path}"
+        if file.content in _UNREADABLE:
+            return "unreadable", f"{file.path} {_UNREADABLE[file.content]}"
+        return harmless

@@ -1,0 +1,77 @@
+"""The packages that a manifest names."""
+
+import re
+
+from dual_brain_gate.core.change import FileChange
+from dual_brain_gate.syntax import values
+from dual_brain_gate.triage import kinds
+
+_STRUCTURED = {
+    "package.json",
+    "composer.json",
+    "deno.json",
+    "pyproject.toml",
+    "cargo.toml",
+    "pipfile",
+    "setup.cfg",
+    "environment.yml",
+    "pubspec.yaml",
+}
+_TABLES = ("dependencies", "packages", "require", "require-dev")  # a key in one is a package
+_LISTS = ("dependencies", "requires", "dependency-groups", "extras_require", "tests_require")  # an item is
+_BY_PATTERN = {
+    "go.mod": r"(?m)^(?:require)?\s+([\w.-]+\.\w+/\S+) v\S+\s*$",
+    "gemfile": r"""(?m)^\s*gem\s+['"]([^'"]+)""",
+    "pom.xml": r"<dependency>[^/]*(?:/groupId>[^/]*)?<artifactId>([^<]+)",
+    "build.gradle": r"""(?m)^\s*\w+[ (]+['"]([\w.-]+:[\w.-]+)""",
+    "build.gradle.kts": r"""(?m)^\s*\w+[ (]+['"]([\w.-]+:[\w.-]+)""",
+    ".csproj": r'<PackageReference Include="([^"]+)',
+}
+_NAME = r"[A-Za-z0-9][\w.-]*"
+
+
+def added(file: FileChange) -> set[str]:
+    before = _named(file.old_path, file.old_text)
+    after = _named(file.path, file.new_text)
+    return {name for name in after if _normal(name) not in set(map(_normal, before))}
+
+
+def is_requirements(path: str) -> bool:
+    folders, name = kinds.split(path)
+    return name.endswith((".txt", ".in")) and "requirements" in f"{''.join(folders[-1:])}/{name}"
+
+
+def _normal(name: str) -> str:
+    return name.lower().replace("_", "-")
+
+
+def _named(path: str, text: str) -> set[str]:
+    name = kinds.split(path)[1]
+    if name in _STRUCTURED:
+        return {found for entry in values.entries(path, text) or () if (found := _package(entry))}
+    if is_requirements(path):
+        return set(re.findall(rf"(?m)^(?:-e )?({_NAME}(?:\+?\w*://\S+)?)", text))
+    if name == "setup.py":
+        lists = re.findall(
+            r"(?i)require[sment]*\s*=\s*[\[{(]((?:[^\[\]]|\[[^\[\]]*\])*?)[\]})]\s*,?\s*\n", text
+        )
+        return set(re.findall(rf"""['"]({_NAME})[^'"]*['"](?!:)""", " ".join(lists)))
+    pattern = next((pattern for ending, pattern in _BY_PATTERN.items() if name.endswith(ending)), "")
+    return set(re.findall(pattern, text)) if pattern else set()
+
+
+def _package(entry: values.Entry) -> str:
+    keys = [key.lower() for key in entry.key]
+    if keys[-1:] == [values.ITEM] and any(key.endswith(_LISTS) for key in keys):
+        is_feature = keys[-2] == "features"
+        match = None if is_feature else re.match(_NAME, entry.value.strip('"'))
+        return match[0] if match else ""
+    table = next(
+        (
+            i
+            for i, key in enumerate(keys[:-1])
+            if key.endswith(_TABLES) and "tool.setuptools" not in ".".join(keys)
+        ),
+        None,
+    )
+    return "" if table is None or keys[table + 1] == values.ITEM else entry.key[table + 1]

@@ -1,0 +1,149 @@
+"""Whether a file's change is security-sensitive, by what the changed code does and where it sits."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+
+from dual_brain_gate.config.settings import SecurityRule
+from dual_brain_gate.core import paths
+from dual_brain_gate.triage import aside, kinds, signals
+from dual_brain_gate.triage.reading import Reading
+from dual_brain_gate.triage.signals import Signal
+from dual_brain_gate.triage.surroundings import Line, changed_lines, imported_names, words_of
+
+_NEARBY = 6  # lines around a change that are searched for a dangerous call
+_MAX_PLACED = 60  # changed lines whose surroundings are examined; a longer change is reviewed for its size
+_SENTENCE = r"""(["'`])[^"'`]*?[A-Za-z]{2} [a-z]+ [A-Za-z][^"'`]*\1"""
+
+
+def reason(reading: Reading, own_rules: Sequence[SecurityRule], is_trivial: bool) -> str:
+    """The signal and its line, or "". For a typo or a rename, the weakest signals do not count."""
+    file = reading.file
+    lines = changed_lines(reading)
+    where = lines[0].where if lines else file.path
+    if place := signals.place_of(file.path) or signals.place_of(file.old_path):
+        return f"{where} is in {place}" if lines else f"{where} is {place}"
+    if file.content == "symlink" and file.status != "deleted":
+        target = posixpath.normpath(posixpath.join(posixpath.dirname(file.path), file.new_text))
+        return "" if target == "." or paths.is_inside(target) else f"{where} links outside the working tree"
+    if aside.is_marked(file.new_text) and not aside.is_marked(file.old_text):
+        return f"{where} marks the file as generated, which exempts later changes"
+    return next(_own(reading, lines, own_rules), "") or next(_built_in(reading, lines, is_trivial), "")
+
+
+def _own(reading: Reading, lines: list[Line], rules: Sequence[SecurityRule]) -> Iterator[str]:
+    file = reading.file
+    for rule in rules:
+        if rule.paths and not any(paths.matches(path, rule.paths) for path in (file.path, file.old_path)):
+            continue
+        if not (lines or rule.code or rule.definition):
+            yield f"{rule.name} at {file.path}"
+        for line in lines:
+            fits_code = not rule.code or re.search(rule.code, line.code)
+            if fits_code and (
+                not rule.definition or any(re.search(rule.definition, n) for n in line.names())
+            ):
+                yield f"{rule.name} at {line.where}"
+
+
+def _built_in(reading: Reading, lines: list[Line], is_trivial: bool) -> Iterator[str]:
+    path = reading.file.path
+    if not lines or kinds.is_decision_record(path):
+        return
+    yield from _in_lines(signals.ALWAYS, lines)
+    if paths.is_test(path) or kinds.is_prose(path):
+        return
+    yield from _in_lines(signals.SINKS, lines)
+    # A message may speak of passwords without handling one.
+    lines = [
+        line._replace(code=re.sub(_SENTENCE, '""', line.code)) if " " in line.code else line for line in lines
+    ]
+    yield from _in_lines(signals.SUBJECTS + signals.OPERATIONS, lines)
+    if found := _find(signals.SUBJECTS + signals.SINKS, path.rpartition(".")[0] or path):
+        yield f"{found} in the path of {lines[0].where}"
+    is_code = not lines[0].key
+    if is_code:
+        yield from _around(reading, lines[:_MAX_PLACED])
+    if is_code and not is_trivial:
+        yield from _guards(lines)
+        yield from _topics(lines)
+
+
+def _in_lines(table: Sequence[Signal], lines: list[Line]) -> Iterator[str]:
+    if _find(table, "\n".join(line.text for line in lines)):  # one pass settles most files
+        for line in lines:
+            if found := _find(table, line.text):
+                yield f"{found} at {line.where}"
+
+
+def _around(reading: Reading, lines: list[Line]) -> Iterator[str]:
+    imported = imported_names(reading.file.new_text or reading.file.old_text, signals.MODULES.split())
+    for line in lines:
+        around = line.definitions()
+        name = around[-1].name if around else ""
+        if found := _find(signals.SUBJECTS + signals.SINKS, name):
+            yield f"{found} in the name of {name}, around {line.where}"
+        near = line.nearby(_NEARBY)
+        if found := _find(signals.SINKS, near):
+            yield f"{found} next to {line.where}"
+        if imported and (used := imported.keys() & re.findall(r"(?<![\w.])\w+", line.nearby(40))):
+            yield f"a use of {imported[min(used)]} around {line.where}"
+        if "unsafe {" in near:
+            yield f"an unsafe block next to {line.where}"
+
+
+def _guards(lines: list[Line]) -> Iterator[str]:
+    refusals = [line for line in lines if any(mark in line.code.lower() for mark in signals.REFUSALS)]
+    added = [line for line in refusals if line.is_added]
+    removed = [line for line in refusals if not line.is_added]
+    if len(added) != len(removed) and len(lines) <= _MAX_PLACED:
+        for line in max(added, removed, key=len):
+            if _edits_a_function(line, lines):
+                yield f"a guard {'added' if line.is_added else 'removed'} at {line.where}"
+
+
+def _edits_a_function(line: Line, lines: list[Line]) -> bool:
+    """A new function brings its own checks, and one that is deleted takes them along."""
+    around = line.definitions()
+    heads = {(other.number, other.is_added) for other in lines}
+    return bool(around) and (around[-1].first, line.is_added) not in heads
+
+
+def _topics(lines: list[Line]) -> Iterator[str]:
+    lines = [line for line in lines[:_MAX_PLACED] if _edits_a_function(line, lines) or not line.definitions()]
+    added = words_of("\n".join(line.code for line in lines if line.is_added))
+    removed = words_of("\n".join(line.code for line in lines if not line.is_added))
+    for line in lines:
+        words = words_of(line.code)
+        is_check = not signals.CONDITIONS.isdisjoint(words) or "&&" in line.code or "||" in line.code
+        if found := _find_words(signals.TOPICS, words if is_check else words & (added ^ removed)):
+            yield f"{'a check on ' * is_check}{found} at {line.where}"
+
+
+def _find(table: Sequence[Signal], text: str) -> str:
+    """The first signal in the text, as `name (what fitted)`."""
+    lowered = text.lower()
+    for signal in table:
+        piece = next((piece for piece in signal.texts if piece in lowered), "")
+        if piece and signal.pattern and re.search(signal.pattern, lowered, re.MULTILINE):
+            return signal.name
+        if piece and not signal.pattern:
+            return f"{signal.name} (`{piece.strip() if piece.isascii() else ascii(piece)[1:-1]}`)"
+    return _find_words(table, words_of(text))
+
+
+def _find_words(table: Iterable[Signal], words: set[str]) -> str:
+    for signal in table:
+        exact, stems = _vocabulary(signal.words)
+        if found := words & exact or {word for word in words if word.startswith(stems)}:
+            return f"{signal.name} (`{min(found, key=lambda word: (len(word), word))}`)"
+    return ""
+
+
+@cache
+def _vocabulary(words: str) -> tuple[set[str], tuple[str, ...]]:
+    listed = words.split()
+    return {word for word in listed if word[-1] != "*"}, tuple(
+        word[:-1] for word in listed if word[-1] == "*"
+    )
