@@ -1,0 +1,185 @@
+"""Check the config, hook, reviewers, interpreter and sandbox, and say how to mend each.
+
+No model is asked without --call. Exit codes: 0 the gate can work; 1 something is broken.
+"""
+
+import argparse
+import json
+import tempfile
+from collections.abc import Iterator
+from math import ceil
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from dual_brain_gate import config, reviewers
+from dual_brain_gate.commands import _options
+from dual_brain_gate.config.job import Job
+from dual_brain_gate.config.settings import Project, ReviewerSpec
+from dual_brain_gate.core.change import Change
+from dual_brain_gate.core.deadline import Deadline
+from dual_brain_gate.core.report import SCHEMA
+from dual_brain_gate.core.reviewer import Reviewer
+from dual_brain_gate.errors import CannotRunError, GateError, ReviewerError
+from dual_brain_gate.git import hooks, trees
+from dual_brain_gate.git.repository import Repository
+from dual_brain_gate.proof.runners.interpreter import find_interpreter
+from dual_brain_gate.proof.sandbox import open_sandbox
+from dual_brain_gate.render import terminal
+from dual_brain_gate.render.text import Line
+from dual_brain_gate.render.wording import PROGRAM, counted, printable
+from dual_brain_gate.reviewers.authors import authorship
+
+_STYLES = {"ok": "green", "warning": "bold yellow", "broken": "bold red"}
+
+
+class Result(NamedTuple):
+    status: Literal["ok", "warning", "broken"]
+    found: str
+    mend: str = ""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--model", metavar="PROVIDER/NAME", help="check this reviewer in place of the configured ones")
+    add("--base-url", metavar="URL", help="an OpenAI-compatible server for it")
+    add("--author-model", metavar="NAME", help="the model that writes your changes")
+    add("--call", action="store_true", help="ask each reviewer one short question, which may be billed")
+    add("--format", choices=("text", "json"), default="text")
+
+
+def main(args: argparse.Namespace) -> int:
+    repo = Repository()
+    tree = repo.resolve("HEAD^{tree}") or trees.empty_tree(repo)
+    results = [("hook", _hook(repo))]
+    try:
+        job = _options.job_from(args, repo, Change("worktree", tree, tree, ()))
+    except GateError as error:
+        mend = f"{error.hint} Then run `doctor` again: the other checks need the config."
+        results.insert(0, ("config", Result("broken", error.message, mend)))
+    else:
+        results[:0] = [("config", result) for result in _config(job)]
+        results += [("reviewer", result) for result in _reviewers(job, args.call)]
+        results += [("interpreter", result) for result in _interpreters(job)]
+        results.append(("sandbox", _sandbox(job)))
+    if args.format == "json":
+        checks = [{"check": name, **result._asdict()} for name, result in results]
+        print(json.dumps({"schema": SCHEMA, "checks": checks}, indent=2))
+    else:
+        terminal.show(list(_lines(results)))
+    return int(any(result.status == "broken" for _, result in results))
+
+
+def _lines(results: list[tuple[str, Result]]) -> Iterator[Line]:
+    for name, result in results:
+        yield (
+            (f"{result.status:<8}", _STYLES[result.status]),
+            (f"{name:<12}", "bold"),
+            (printable(result.found), ""),
+        )
+        if result.mend:
+            yield ((" " * 20 + printable(result.mend), "dim"),)
+    statuses = [result.status for _, result in results]
+    tally = f"{statuses.count('broken')} broken, {counted(statuses.count('warning'), 'warning')}."
+    yield (f"{PROGRAM}: ", "dim"), ("all is well." if set(statuses) == {"ok"} else tally, "")
+
+
+def _config(job: Job) -> Iterator[Result]:
+    files = {str(config.user_config_path()): config.user_config_path()}
+    files[config.PROJECT_CONFIG] = job.repo.root / config.PROJECT_CONFIG
+    read = " and ".join(name for name, path in files.items() if path.is_file())
+    yield Result("ok", f"Read {read}." if read else "There is no config file, so the defaults hold.")
+    yield from (Result("warning", warning) for warning in job.warnings)
+
+
+def _hook(repo: Repository) -> Result:
+    if stages := hooks.installed_stages(repo):
+        return Result("ok", f"git starts the gate at {' and '.join(stages)}.")
+    if stages := sorted(hooks.framework_stages(repo)):
+        options = "".join(f" --hook-type {stage}" for stage in stages if stages != ["pre-commit"])
+        found = f"{hooks.FRAMEWORK_CONFIG} names the gate, but git does not start it."
+        return Result("warning", found, f"Run `pre-commit install{options}`.")
+    return Result(
+        "warning", "No hook starts the gate, so commits are not reviewed.", f"Run `{PROGRAM} init`."
+    )
+
+
+def _reviewers(job: Job, call: bool) -> Iterator[Result]:
+    if not job.settings.reviewers:
+        mend = (
+            f"Set DUAL_BRAIN_MODEL=PROVIDER/NAME, or put `model: PROVIDER/NAME` in {config.PROJECT_CONFIG}."
+        )
+        yield Result("warning", "No model is named, so only the built-in checks run.", mend)
+    authors = authorship(job)
+    all_wrote_it = all(authors.could_be(spec.model) for spec in job.settings.reviewers)
+    for spec in job.settings.reviewers:
+        if author := authors.could_be(spec.model):
+            found = f"{spec.model} may not review what {author} wrote."
+            yield Result("broken", found, "Name another reviewer.") if all_wrote_it else Result("ok", found)
+        else:
+            yield _reviewer(job, spec, call)
+
+
+def _reviewer(job: Job, spec: ReviewerSpec, call: bool) -> Result:
+    try:
+        reviewer = reviewers.make_reviewer(job, spec)
+        found = f"{spec.model} {reviewer.check()}."
+        if call:
+            return Result("ok", f"{found} {_try_out(reviewer, Deadline(job.deadline.seconds))}")
+    except GateError as error:
+        return Result("broken", error.message, error.hint)
+    if seconds := reviewer.passed_over_for:
+        found += f" It hung, so hooks pass it over for {ceil(seconds / 60)} min more."
+        return Result("warning", found, f"An answer to `{PROGRAM} doctor --call` ends that.")
+    return Result("ok", f"{found} Not called: `--call` tries it.")
+
+
+def _try_out(reviewer: Reviewer, deadline: Deadline) -> str:
+    from dual_brain_gate.brains.prompting import build_prompt  # pydantic is slow to import
+    from dual_brain_gate.brains.replies import Findings, read_answer
+
+    prompt = build_prompt(
+        "left", "This is a test of the connection: nothing changed. Leave each list empty.", Findings
+    )
+    reply = reviewer.complete(prompt, deadline)
+    try:
+        read_answer(reply.text, Findings)
+    except ValueError as problem:
+        message = f"{reviewer.name} answered, but its reply is unreadable ({problem})."
+        raise ReviewerError(message, "Name a model that follows a JSON schema.") from None
+    return f"It answered in {deadline.elapsed:.1f} s."
+
+
+def _interpreters(job: Job) -> Iterator[Result]:
+    projects = [project for project in job.settings.projects if project.python or project.runner == "python"]
+    for project in projects or [Project()]:
+        configured = project.python or job.settings.python
+        try:
+            python = find_interpreter(job, project.path, configured)
+        except CannotRunError as error:
+            yield Result("broken", error.message, error.hint)
+            continue
+        found = f"{python.executable} (Python {python.version[0]}.{python.version[1]})"
+        if python.has("pytest"):
+            yield Result("ok", f"{found} runs Python tests with pytest.")
+        elif job.repo.grep(job.change.new_tree, ["import pytest"], globs=["*.py"]):
+            mend = (
+                "Install the project's test dependencies there, or name another with `python:` in the config."
+            )
+            yield Result("warning", f"{found} lacks pytest, which the project's tests import.", mend)
+        else:
+            yield Result("ok", f"{found} runs Python tests with unittest.")
+
+
+def _sandbox(job: Job) -> Result:
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            name = open_sandbox(job.settings, Path(scratch).resolve()).name
+        except CannotRunError as error:
+            found = error.message.replace("no test was run", "no finding can be proven")
+            return Result("warning" if job.settings.fail_on == "high" else "broken", found, error.hint)
+    if name == "off":
+        found = "The sandbox is off: tests that a model wrote run with your own rights."
+        return Result(
+            "warning", found, "Remove `sandbox: off` from your user config, or unset DUAL_BRAIN_SANDBOX."
+        )
+    return Result("ok", f"{name} confines the tests.")

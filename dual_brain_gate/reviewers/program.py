@@ -1,0 +1,113 @@
+"""A model behind a program: a coding agent on the user's subscription, or the user's own command."""
+
+import os
+import re
+import shlex
+import shutil
+
+from dual_brain_gate.config.job import Job
+from dual_brain_gate.config.settings import ReviewerSpec
+from dual_brain_gate.core.deadline import Deadline
+from dual_brain_gate.core.reviewer import Prompt, Reply
+from dual_brain_gate.errors import PromptTooLongError, ReviewerError, UsageError
+from dual_brain_gate.reviewers.agents import AGENTS, USER_COMMAND
+from dual_brain_gate.reviewers.base import SMALLER_PROMPTS, BaseReviewer, UnavailableError
+from dual_brain_gate.reviewers.process import Launcher
+from dual_brain_gate.reviewers.response import OVERFLOW
+
+# What a program needs to start, find its login and reach the network.
+_INHERITED = (
+    r"HOME|USER|LOGNAME|LANG|LC_\w+|TZ|TMPDIR|TE?MP|XDG_\w+|DBUS_SESSION_BUS_ADDRESS"
+    r"|(?i:(https?|all|no)_proxy)|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS"
+    r"|SYSTEMROOT|COMSPEC|PATHEXT|USERPROFILE|USERNAME|(LOCAL)?APPDATA|PROGRAM(FILES|DATA)"
+)
+
+
+class ProgramReviewer(BaseReviewer):
+    def __init__(self, job: Job, spec: ReviewerSpec) -> None:
+        super().__init__(job, spec, f"{spec.model} {spec.command}", [os.environ.get(spec.api_key_env, "")])
+        self._launcher = Launcher()
+        # A relative entry would find a program in the repository under review.
+        self._path = os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
+        if spec.command:
+            self._agent, self._argv = USER_COMMAND, _words(spec)
+            return
+        program, _, model = spec.model.removeprefix("cli/").partition("/")
+        # A repository may name the model, so the name must not pass for an option.
+        if program not in AGENTS or not re.fullmatch(r"(\w[\w.:@/\[\]-]*)?", model):
+            known = ", ".join(f"cli/{name}" for name in AGENTS)
+            hint = f"Use {known}, with /MODEL if you like, or give it a `command` in your user config."
+            raise UsageError(f"No program is known for the model {spec.model!r}.", hint)
+        self._agent = AGENTS[program]
+        self._argv = [program, *self._agent.subcommand, *(["--model", model] if model else [])]
+
+    def check(self) -> str:
+        return f"runs {self._program()}"
+
+    def warm_up(self) -> None:
+        """A program starts anew for each call."""
+
+    def _ask(self, prompt: Prompt, deadline: Deadline) -> Reply:
+        program = self._program()
+        with self._launcher.folder() as folder:
+            call = self._agent.prepare(prompt, folder)
+            argv, env = [program, *self._argv[1:], *call.arguments], {**self._environment(), **call.env}
+            try:
+                done = self._launcher.run(argv, call.stdin, env, folder, deadline)
+            except TimeoutError:
+                raise
+            except OSError as error:
+                message = f"{self.name} could not be started ({error.strerror})."
+                raise UnavailableError(message, f"Check that {program} runs by itself.") from None
+            answer = self._agent.read(done.out, folder)
+        if done.code == 0 and answer.reply.text.strip() and not answer.error:
+            return answer.reply
+        said = answer.error or "\n".join((done.err.strip() or done.out.strip()).split("\n")[-4:])
+        ending = f"exit {done.code}: {self._quote(said) or 'no output'}"
+        failure: ReviewerError
+        if re.search(OVERFLOW, said):
+            failure = PromptTooLongError(
+                f"The prompt is too long for {self.name} ({ending}).", SMALLER_PROMPTS
+            )
+        elif self._spec.command:
+            hint = "Its `command` must read the prompt on stdin and print the reply."
+            failure = ReviewerError(f"{self.name} gave no reply ({ending}).", hint)
+        else:
+            hint = f"Run `{self._argv[0]}` yourself, to check that it is logged in and up to date."
+            failure = ReviewerError(f"{self.name} gave no reply ({ending}).", hint)
+        failure.spent = self._priced(answer.reply)[1:]
+        raise failure
+
+    def _program(self) -> str:
+        found = shutil.which(self._argv[0], path=self._path)
+        if not found or not os.path.isabs(found):
+            raise UnavailableError(
+                f"{self.name} needs the program {self._argv[0]}, which is not installed or not on PATH.",
+                "Install it, or name another reviewer with `--model`.",
+            )
+        return found
+
+    def _environment(self) -> dict[str, str]:
+        own = (*self._agent.variables, self._spec.api_key_env)
+        env = {
+            name: value for name, value in os.environ.items() if name in own or re.fullmatch(_INHERITED, name)
+        }
+        # The gate refuses to start where the last one is set.
+        return env | {"PATH": self._path, "NO_COLOR": "1", "DUAL_BRAIN_REVIEWING": "1"}
+
+
+def _words(spec: ReviewerSpec) -> list[str]:
+    try:
+        # On Windows a backslash separates folders.
+        words = shlex.split(spec.command.replace("\\", "\\\\") if os.name == "nt" else spec.command)
+    except ValueError as error:
+        raise UsageError(
+            f"The `command` of {spec.model} cannot be read: {error}.", "Check its quotes."
+        ) from None
+    words = [os.path.expanduser(word) for word in words]
+    if not words or (os.path.dirname(words[0]) and not os.path.isabs(words[0])):
+        message = (
+            f"The `command` of {spec.model} starts in an empty folder, where a relative path leads nowhere."
+        )
+        raise UsageError(message, "Give an absolute path, or the name of a program on PATH.")
+    return words

@@ -1,0 +1,137 @@
+"""`doctor` finds each broken part, and says how to mend it."""
+
+import sys
+import venv
+
+import pytest
+
+from tests.reviewers.helpers import always, answer, dead_url, error
+
+
+def examine(project, check, *args, **options):
+    """The exit code, and the last result of one check as a line."""
+    result = project.gate("doctor", "--format", "json", *args, **options)
+    last = [each for each in result.json["checks"] if each["check"] == check][-1]
+    return result.code, f"{last['status']}: {last['found']} {last['mend']}"
+
+
+def test_a_working_setup_is_checked_without_a_call_or_a_change(change, model):
+    assert change.gate("init").code == 0
+    before = change.state()
+
+    result = change.gate("doctor", env={"DUAL_BRAIN_API_KEY": "own-key-here"})
+
+    assert result.code == 0
+    assert [line.split()[:2] for line in result.out.splitlines()[:-1]] == [
+        ["ok", check] for check in ("config", "hook", "reviewer", "interpreter", "sandbox")
+    ]
+    assert "all is well" in result.out
+    assert "own-key-here" not in result.text
+    assert model.requests == []
+    assert change.state() == before
+    assert list(change.tmp.iterdir()) == []
+
+
+def test_a_fresh_repository_is_told_what_to_add(project):
+    result = project.gate("doctor")
+
+    assert result.code == 0
+    assert "Run `dual-brain-gate init`." in result.text
+    assert "DUAL_BRAIN_MODEL=PROVIDER/NAME" in result.text
+    assert "0 broken, 2 warnings" in result.text
+
+
+def test_a_broken_config(project):
+    project.configure("fail_on: high\ntreshold: 3")
+
+    code, line = examine(project, "config")
+
+    assert code == 1
+    assert "config.yaml:2" in line
+    assert "Did you mean `threshold`?" in line
+
+
+def test_a_setting_that_a_repository_may_not_make(project):
+    project.configure("sandbox: off")
+
+    assert examine(project, "config")[1].startswith("warning: Ignored `sandbox: off`")
+
+
+def test_a_framework_hook_that_was_never_installed(project):
+    project.write({".pre-commit-config.yaml": "repos:\n- repo: local\n  hooks:\n  - id: dual-brain-gate\n"})
+
+    assert "Run `pre-commit install`." in examine(project, "hook")[1]
+
+
+@pytest.mark.parametrize(
+    ("args", "words"),
+    [
+        (["--model", "openai/gpt-5"], "Set OPENAI_API_KEY."),
+        (["--model", "azure/ours"], "Set AZURE_OPENAI_ENDPOINT."),
+        (["--model", "gpt-5"], "Did you mean openai/gpt-5?"),
+        (["--model", "openai/gpt-5", "--author-model", "gpt-5"], "Name another reviewer."),
+        (["--model", "house"], "needs the program no-such-reviewer"),
+    ],
+)
+def test_a_reviewer_that_cannot_work(project, args, words):
+    project.configure_user("reviewers: [{model: house, command: no-such-reviewer}]")
+
+    code, line = examine(project, "reviewer", *args)
+
+    assert code == 1
+    assert words in line
+
+
+def test_a_local_server_that_is_not_running(project):
+    code, line = examine(project, "reviewer", "--model", "ollama/m", env={"OLLAMA_HOST": dead_url()})
+
+    assert code == 1
+    assert "Start the server, or correct OLLAMA_HOST." in line
+
+
+@pytest.mark.parametrize(
+    ("behaviour", "code", "words"),
+    [
+        (answer(), 0, "It answered in"),
+        (answer("Hello!"), 1, "its reply is unreadable"),
+        (always(401, error("No")), 1, "Set DUAL_BRAIN_API_KEY"),
+    ],
+)
+def test_call_asks_once(project, model, behaviour, code, words):
+    model.intercept = behaviour
+
+    result = examine(project, "reviewer", "--call")
+
+    assert (result[0], len(model.requests)) == (code, 1)
+    assert words in result[1]
+
+
+def test_a_missing_interpreter(project):
+    project.configure("python: no/such/python")
+
+    code, line = examine(project, "interpreter")
+
+    assert code == 1
+    assert "`python:` in the config" in line
+
+
+def test_an_interpreter_without_the_projects_test_runner(project):
+    project.commit({"tests/test_a.py": "import pytest\n"})
+    venv.create(project.root / ".venv", symlinks=True)
+
+    assert "lacks pytest" in examine(project, "interpreter")[1]
+
+
+def test_without_a_sandbox_fail_on_high_is_offered(project):
+    absent = {"DUAL_BRAIN_SANDBOX": "bubblewrap" if sys.platform == "darwin" else "seatbelt"}
+
+    code, line = examine(project, "sandbox", env=absent)
+    assert code == 1
+    assert "--fail-on high" in line
+
+    project.configure("fail_on: high")
+    assert examine(project, "sandbox", env=absent)[0] == 0
+
+
+def test_a_sandbox_that_is_off_is_a_warning(project):
+    assert examine(project, "sandbox", env={"DUAL_BRAIN_SANDBOX": "off"})[1].startswith("warning")

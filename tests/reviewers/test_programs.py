@@ -1,0 +1,184 @@
+"""Reviewers that are programs. Only stand-ins run: PATH holds them and git, and nothing else."""
+
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.reviewers.helpers import failure, source
+from tests.support.project import GATE
+
+AGENTS = ["cli/claude", "cli/codex", "cli/gemini"]
+
+
+@pytest.fixture
+def agents(change):
+    folder = change.home / "bin"
+    folder.mkdir()
+    (folder / "git").symlink_to(shutil.which("git"))
+    for name in ("claude", "codex", "gemini", "mine"):
+        text = Path(__file__).with_name("stand_in_agent.py").read_text()
+        (folder / name).write_text(f"#!{sys.executable} -IS\n{text}")
+        (folder / name).chmod(0o755)
+    change.env["PATH"] = str(folder)
+    change.configure_user("reviewers: [{model: house, command: '~/bin/mine --model \"a b\"'}]\ndepth: quick")
+    behave(change, "answer")
+    return change
+
+
+def behave(project, behaviour):
+    (project.home / "behaviour").write_text(behaviour)
+
+
+def calls(project):
+    return [json.loads(line) for line in (project.home / "calls").read_text().splitlines()]
+
+
+def eventually(condition):
+    for _ in range(600):
+        if condition():
+            return True
+        time.sleep(0.05)
+    return False
+
+
+def all_ended(project):
+    def is_running(pid):
+        state = subprocess.run(
+            ["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True
+        ).stdout.strip()
+        return state and not state.startswith("Z")
+
+    return not any(map(is_running, (project.home / "pids").read_text().split()))
+
+
+@pytest.mark.parametrize(
+    ("name", "model"),
+    [
+        ("cli/claude", None),
+        ("cli/claude/opus", "opus"),
+        ("cli/codex/gpt-5", "gpt-5"),
+        ("cli/gemini/gemini-2.5-pro", "gemini-2.5-pro"),
+        ("house", "a b"),
+    ],
+)
+def test_a_program_gets_the_prompt_and_nothing_else(agents, name, model):
+    private = {"ANTHROPIC_API_KEY": "k", "OPENAI_API_KEY": "k", "GITHUB_TOKEN": "k", "CLAUDECODE": "1"}
+    private["GIT_INDEX_FILE"] = str(agents.root / ".git/index")
+
+    report = agents.review("--model", name, env=private)
+
+    (call,) = calls(agents)
+    assert (report["status"], report["reviewer"]) == ("passed", name)
+    assert (call["model"], call["confined"], call["files"]) == (model, True, [])
+    assert "total_11 = add(" in call["stdin"]
+    assert '"findings"' in call["system"] + call["stdin"]
+    assert name.startswith("cli/gemini") or "findings" in call["schema"]["properties"]
+    assert not set(private) & set(call["env"])
+    assert not Path(call["folder"]).is_relative_to(agents.root)
+    assert list(agents.tmp.iterdir()) == []
+    if name != "house":
+        assert (report["usage"]["input_tokens"], report["usage"]["output_tokens"]) == (1000, 50)
+
+
+def test_a_program_gets_its_own_login_and_the_key_that_is_named_for_it(agents):
+    agents.configure_user("reviewers: [{model: cli/codex, api_key_env: CODEX_API_KEY}]")
+
+    agents.review(env={"CODEX_HOME": "/login", "CODEX_API_KEY": "k", "CLAUDE_CODE_OAUTH_TOKEN": "t"})
+
+    env = calls(agents)[0]["env"]
+    assert (env["CODEX_HOME"], env["CODEX_API_KEY"]) == ("/login", "k")
+    assert "CLAUDE_CODE_OAUTH_TOKEN" not in env
+
+
+@pytest.mark.parametrize("name", [*AGENTS, "house"])
+def test_a_programs_error_is_not_a_pass(agents, name):
+    behave(agents, "fail")
+
+    message = failure(agents, "--model", name)
+
+    assert f"{name} gave no reply" in message
+    assert "Not logged in" in message
+
+
+def test_a_missing_program_falls_back_and_one_in_the_repository_is_not_run(agents):
+    (agents.home / "bin/claude").rename(agents.root / "claude")
+    agents.configure("reviewers: [cli/claude, cli/codex]")
+
+    report = agents.review(env={"PATH": f".::{agents.env['PATH']}"})
+
+    assert (report["status"], report["reviewer"]) == ("passed", "cli/codex")
+    assert "needs the program claude" in report["notes"][0]
+
+
+def test_a_repository_cannot_name_a_command(agents):
+    agents.configure_user("")
+    agents.configure("reviewers: [{model: house, command: mine}]")
+
+    assert agents.review()["status"] == "checked"
+    assert not (agents.home / "calls").exists()
+
+
+@pytest.mark.parametrize(
+    ("command", "words"), [("./review", "absolute path"), ('mine "a', "Check its quotes")]
+)
+def test_a_command_that_cannot_work_is_a_usage_error(agents, command, words):
+    agents.configure_user(f"reviewers: [{{model: house, command: '{command}'}}]")
+
+    result = agents.gate("run")
+
+    assert result.code == 2
+    assert words in result.text
+
+
+def test_a_reviewer_cannot_start_the_gate(agents):
+    behave(agents, f"run {GATE} run")
+
+    agents.review()
+
+    code, complaint = calls(agents)[0]["nested"]
+    assert code == 2
+    assert "reviewer" in complaint
+
+
+def test_a_long_prompt_is_split_when_the_program_says_so(agents):
+    agents.stage({"sums.rb": source(200), "more.rb": source(200, "more")})
+    behave(agents, "overflow")
+
+    assert agents.review()["status"] == "passed"
+    assert len(calls(agents)) == 2
+
+
+def test_a_program_that_prints_without_end_is_stopped(agents):
+    behave(agents, "flood")
+
+    assert "printed without end" in failure(agents)
+
+
+def test_a_hung_program_is_ended_with_its_children(agents):
+    behave(agents, "hang")
+
+    assert "did not answer in time" in failure(agents, "--deadline", "4")
+    assert eventually(lambda: all_ended(agents))
+    assert list(agents.tmp.iterdir()) == []
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_gate_leaves_no_program_and_no_prompt(agents, number):
+    behave(agents, "hang")
+
+    def default_signals():  # a background job inherits an ignored SIGINT
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with subprocess.Popen([GATE, "run"], cwd=agents.root, env=agents.env, preexec_fn=default_signals) as gate:
+        assert eventually((agents.home / "pids").exists)
+        gate.send_signal(number)
+
+    assert gate.returncode == 128 + number
+    assert eventually(lambda: all_ended(agents))
+    assert list(agents.tmp.iterdir()) == []
