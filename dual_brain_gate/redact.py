@@ -24,6 +24,7 @@ class _Rule(NamedTuple):
     keywords: tuple[str, ...]  # a pattern is compiled and run only on text that holds one of these
     pattern: str  # group 1 is the secret
     distinctive: bool = True  # its shape alone marks it as a credential
+    unquoted: bool = False  # in source code, what it finds may be a variable's name
 
 
 def _token(kind: str, prefixes: str, rest: str) -> _Rule:
@@ -66,32 +67,36 @@ _RULES = (
         _NAME + r"""['"]?\]?(?:: ?\w{1,20})?[ \t]*(?::=|=>|[:=])[ \t]*[bru]?['"`]([^\s'"`]{8,500})['"`]""",
         False,
     ),
-    _Rule(  # unquoted, as in YAML, INI and shell files
+    _Rule(
         "credential",
         _WORDS,
         _NAME + r"(?:=|: | = )(?=\S{0,500}\d)([\w+/=@!%^&*~$#-]{8,500})(?=[ \t]+#|[ \t]*(?:[\r\n;]|\Z))",
         False,
+        unquoted=True,
     ),
 )
 _STAND_IN = (
     r"(?i)example|sample|dummy|fake|placeholder|change.?me|your[_-]|redacted|xxxx|\*\*\*|\.\.\."
     r"|^[$%<]|[{}]"
 )
+_SETTINGS_FILES = r"(?i)\.(ya?ml|ini|cfg|conf|toml|properties|sh|txt|md|rst)$|rc$|(^|/)(\.env|[^/.]+$)"
+_CUT_SHORT = r"(?<![\w+/=-])([\w+/=-]*)(?:\.\.\.|\[\d+ chars\])([\w+/=-]*)"
 _SECRET_FILES = r"(^|/)(\.env(\.(?!example|sample|template)[^/]+)?|[^/]+\.env|\.netrc|\.pgpass|\.pypirc)$"
 
 
-def find_secrets(text: str) -> Iterator[Secret]:
+def find_secrets(text: str, path: str = "") -> Iterator[Secret]:
     lowered = text.lower()
     for rule in _RULES:
         if any(keyword in lowered for keyword in rule.keywords):
             for match in re.finditer(rule.pattern, text):
                 value = match[1]
                 if rule.distinctive:
-                    made_up = len(set(value)) < 10 or (len(value) < 200 and re.search(_STAND_IN, value))
+                    made_up = len(set(value)) < 8 or (len(value) < 200 and re.search(_STAND_IN, value))
                     yield Secret(rule.kind, value, match.start(1), not made_up)
                 elif _could_be_secret(value, rule):
                     certain = _looks_random(value) and not re.search(_STAND_IN, value)
-                    yield Secret(rule.kind, value, match.start(1), certain)
+                    if certain or not rule.unquoted or re.search(_SETTINGS_FILES, path):
+                        yield Secret(rule.kind, value, match.start(1), certain)
 
 
 def _could_be_secret(value: str, rule: _Rule) -> bool:
@@ -118,7 +123,7 @@ class Redactor:
 
     def __call__(self, text: str, path: str = "") -> str:
         """The text without its secrets, and with as many lines as before."""
-        spans = [(secret.start, secret.end) for secret in find_secrets(text)]
+        spans = [(secret.start, secret.end) for secret in find_secrets(text, path)]
         if path and re.search(_SECRET_FILES, path):
             spans += [match.span(1) for match in re.finditer(r"(?m)^[^\s=:]*[ \t=:]+(\S[^\r\n]*)", text)]
         for start, end in spans:
@@ -128,6 +133,8 @@ class Redactor:
             while at >= 0:
                 spans.append((at, at + len(value)))
                 at = text.find(value, at + len(value))
+        if "..." in text or " chars]" in text:
+            spans += [match.span() for match in re.finditer(_CUT_SHORT, text) if self._is_cut_secret(match)]
         pieces, done = [], 0
         for start, end in sorted(spans):
             if start >= done:
@@ -136,6 +143,17 @@ class Redactor:
                 pieces.append("\n" * text.count("\n", done, end))
             done = max(done, end)
         return "".join(pieces) + text[done:]
+
+    def _is_cut_secret(self, match: re.Match[str]) -> bool:
+        """Test runners shorten long values in the middle, which leaves both ends of a key."""
+        head, tail = match[1], match[2]
+        prefixes = tuple(keyword for rule in _RULES if rule.distinctive for keyword in rule.keywords)
+        if head.lower().startswith(prefixes) and _looks_random(head + tail):
+            return True
+        return any(
+            (len(head) >= 6 and value.startswith(head)) or (len(tail) >= 6 and value.endswith(tail))
+            for value in tuple(self._known)
+        )
 
     def _remember(self, secret: str) -> None:
         # Plain words are left out: hiding every `password` or `localhost` would garble the code.

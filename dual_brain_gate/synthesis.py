@@ -23,7 +23,8 @@ def synthesize(job: Job, decision: Decision, evidence: Evidence, lessons: Lesson
     for section, finding in _strongest(judge(job, finding, lessons) for finding in evidence.findings):
         sections[section].append(finding)
     kept = sections["completed"] + sections["flagged"]
-    failures = evidence.failures + tuple(f.trial.note for f in kept if f.trial.obstacle == "deadline")
+    shown = kept + sections["suggested"]
+    failures = evidence.failures + tuple(f.trial.note for f in shown if f.trial.obstacle == "deadline")
     change = job.change
     return Report(
         status=_status(decision, kept, bool(failures), evidence.reviewer),
@@ -74,7 +75,8 @@ def _first_fitting_row(job: Job, finding: Finding, lessons: Lessons) -> tuple[Se
     if finding.pattern in lessons.silenced and not (finding.proven or finding.unresolved):
         return "dismissed", False, f"silenced: `{finding.pattern}` was rejected three times"
     if _was_there_before(finding):
-        return "suggested", False, "This change neither caused nor touched it."
+        known = "Its test fails in the same way without" if trial.at_base else "That code is not touched by"
+        return "suggested", False, f"{known} this change."
 
     with_patch: Section = "completed" if finding.proof == "fixed" and not trial.conflicts else "flagged"
     if finding.established or finding.unresolved:

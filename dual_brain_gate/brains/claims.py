@@ -10,16 +10,22 @@ from dual_brain_gate.core.memory import MemoryItem
 from dual_brain_gate.core.report import Evidence
 from dual_brain_gate.proof import anchor
 
+_ALL_INVENTED = (
+    "Nothing that the reviewer quoted is in the code, so this review says little. Try a stronger model."
+)
+
 
 def to_evidence(job: Job, answer: Findings, memory: Mapping[str, MemoryItem]) -> Evidence:
     findings = [to_finding(job, proposed, memory) for proposed in answer.findings]
     confirmed = [confirm(job, claim.claim, claim.path, claim.quote) for claim in answer.confirmed]
+    located = [*(finding.line for finding in findings), *confirmed]
     evidence = Evidence(
         findings=(
             *findings,
             *(remark("design", text, "suggestion") for text in answer.suggestions if text.strip()),
         ),
         confirmed=tuple(filter(None, confirmed)),
+        notes=(_ALL_INVENTED,) if len(located) >= 3 and not any(located) else (),
         decisions=tuple(filter(None, answer.decisions)),
         memory_verified=tuple(item for finding in findings if finding.line for item in finding.memory_ids),
     )

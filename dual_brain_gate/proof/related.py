@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from dual_brain_gate import syntax
 from dual_brain_gate.core.deadline import Deadline
+from dual_brain_gate.errors import CannotRunError
 from dual_brain_gate.proof.lab import Lab
 from dual_brain_gate.proof.runners.base import Runner, Selection, TestResult
 from dual_brain_gate.proof.snapshot import AS_IS, Overlay
@@ -28,13 +29,17 @@ class RelatedTests:
             by_runner: dict[Runner, list[str]] = defaultdict(list)
             fresh = [path for path in dict.fromkeys(changed) if path not in self._covered]
             for path in fresh:
-                if runner := self._lab.runner_for(path):
+                if runner := self._runner_for(path):
                     by_runner[runner].append(path)
+            # In a monorepo a test of another package may reach the change; its own project runs it.
+            tests: dict[Runner, dict[str, None]] = defaultdict(dict)
+            for runner, paths in by_runner.items():
+                for file in runner.related(paths):
+                    if file not in self._started:
+                        tests[self._runner_for(file) or runner][file] = None
             budget = Deadline(min(self._job.settings.test_budget, self._job.deadline.remaining / 3))
-            for done, (runner, paths) in enumerate(by_runner.items()):
-                files = tuple(file for file in runner.related(paths) if file not in self._started)
-                if files:
-                    self._run(runner, files, budget.remaining / (len(by_runner) - done))
+            for done, (runner, files) in enumerate(tests.items()):
+                self._run(runner, tuple(files), budget.remaining / (len(tests) - done))
             self._covered.update(fresh)
 
     def broken_by(self, edited: Overlay) -> list[TestResult]:
@@ -69,6 +74,14 @@ class RelatedTests:
             or (found[test.path] if found[test.path].failed else test._replace(outcome="skipped", output=""))
             for test in tests
         }
+
+    def _runner_for(self, path: str) -> Runner | None:
+        """One missing toolchain must not keep the other languages' tests from running."""
+        try:
+            return self._lab.runner_for(path)
+        except CannotRunError as error:
+            self.troubles.append(str(error))
+            return None
 
     def _run(self, runner: Runner, files: tuple[str, ...], seconds: float) -> None:
         if not self._job.settings.test_budget:

@@ -109,6 +109,17 @@ def test_no_secret_reaches_the_model_or_a_file(project, model):
     assert project.shell("git", "apply", "--check", patch).code == 0
 
 
+def test_a_key_that_a_test_runner_shortened_is_hidden_too():
+    shortened = f"assert '{TOKEN[:12]}...{TOKEN[-13:]}' == '{PASSWORD[:7]}[9 chars]{PASSWORD[-4:]}'"
+    assert Redactor(PASSWORD)(shortened) == "assert '[REDACTED]' == '[REDACTED]'"
+
+
+def test_an_unquoted_value_is_a_secret_in_settings_and_a_name_in_code():
+    line = "password = base64_blob\n"
+    assert Redactor()(line, "app.py") == line
+    assert Redactor()(line, "app.ini") == "password = [REDACTED]\n"
+
+
 def test_an_edit_that_holds_the_placeholder_is_refused(shop, model):
     proposed = finding()
     proposed["edits"][0]["new"] += '  # "[REDACTED]"'
