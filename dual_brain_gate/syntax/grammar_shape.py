@@ -10,7 +10,8 @@ from dual_brain_gate.syntax.grammars import encode, parse, span, text_of
 from dual_brain_gate.syntax.languages import Language
 from dual_brain_gate.syntax.shape import Shape
 
-# What to read in a node's place: other nodes, and text for tokens. None leaves the node as it is.
+# What to read in a node's place: other nodes, and text for tokens (after a NUL, for marks of structure).
+# None leaves the node as it is.
 Rewrite = Callable[[Node], Sequence[Node | str] | None]
 
 # Grammars name their nodes alike, so these serve a new language as they are.
@@ -50,13 +51,29 @@ class _Builder:
         if language.style:
             style = import_module(f"dual_brain_gate.syntax.styles.{language.style}")
             self._rewrites = {**self._rewrites, **style.REWRITES}
+        self._directives: list[tuple[str, int, int]] = []
         # cgo compiles comments, and `go test` compares an example's output with them.
         self._comments_count = language.name == "go" and 'import "C"' in text
         self._has_examples = language.name == "go" and "\nfunc Example" in text
 
     def build(self, root: Node) -> Shape:
         self._visit(root, 0)
+        self._add_directives()
         return self._shape
+
+    def _text(self, node: Node) -> str:
+        return self._source[node.start_byte : node.end_byte].decode().replace("\r\n", "\n")
+
+    def _token(self, key: str, node: Node) -> None:
+        if self._directives:
+            self._add_directives()
+        self._shape.add(key, node.start_point[0] + 1, node.end_point[0] + 1)
+
+    def _add_directives(self) -> None:
+        """They wait for the next token, since which node holds a comment depends on semicolons."""
+        for directive in self._directives:
+            self._shape.add(*directive)
+        self._directives.clear()
 
     def _visit(self, node: Node, depth: int) -> None:
         kind, shape = node.type, self._shape
@@ -64,16 +81,18 @@ class _Builder:
             self._comment(node)
         elif (rewrite := self._rewrites.get(kind)) and (parts := rewrite(node)) is not None:
             for part in parts:
-                if isinstance(part, str):
-                    shape.add(part, *span(node))
+                if isinstance(part, str) and part.startswith("\0"):
+                    shape.add(part)
+                elif isinstance(part, str):
+                    self._token(part, node)
                 else:
                     self._visit(part, depth)
         elif not node.child_count or kind.endswith(_VERBATIM) or kind == "template_literal_type":
-            text = self._source[node.start_byte : node.end_byte].decode().replace("\r\n", "\n")
+            text = self._text(node)
             if kind.endswith(("int_literal", "float_literal", "integer_literal")):
                 text = text.lower()
             if text.strip() or (text and node.is_named and node.parent):
-                shape.add(text, node.start_point[0] + 1, node.end_point[0] + 1)
+                self._token(text, node)
         else:
             shape.add(f"\0{kind}")
             self._children(node, depth)
@@ -99,8 +118,12 @@ class _Builder:
             elif kind != "empty_statement":
                 shape.cut()
                 shape.add(f"\0{depth}", child.start_point[0] + 1)
-                if depth < 2 and child.text in self._same and kind not in self._language.unordered:
-                    shape.add(text_of(child), *span(child))
+                if (
+                    depth < 2
+                    and self._source[child.start_byte : child.end_byte] in self._same
+                    and kind not in self._language.unordered
+                ):
+                    self._token(self._text(child), child)
                 else:
                     self._visit(child, depth + 1)
                 shape.cut()
@@ -141,7 +164,7 @@ class _Builder:
         is_output = self._has_examples and node.start_point[1] > 0
         key = text.strip() if self._comments_count or is_output else self._shape.directive(text, first)
         if key:
-            self._shape.add(key, first, min(last, first + text.count("\n")))
+            self._directives.append((key, first, min(last, first + text.count("\n"))))
         else:
             self._shape.comments.append((first, text))
 

@@ -1,5 +1,6 @@
 """Every language but Python, through tree-sitter."""
 
+import re
 from functools import cache, lru_cache
 from importlib import import_module
 
@@ -16,7 +17,14 @@ def _grammar(name: str) -> tree_sitter.Language:
 
 @lru_cache(maxsize=64)
 def parse(language: Language, text: str) -> tree_sitter.Node:
-    return tree_sitter.Parser(_grammar(language.grammar)).parse(encode(text)).root_node
+    parser, source = tree_sitter.Parser(_grammar(language.grammar)), encode(text)
+    root = parser.parse(source).root_node
+    if not (root.has_error and language.gaps):
+        return root
+    for pattern, stand_in in language.gaps:
+        source = re.sub(pattern, stand_in, source)
+    mended = parser.parse(source).root_node
+    return root if mended.has_error else mended
 
 
 def encode(text: str) -> bytes:

@@ -44,6 +44,8 @@ class Language(NamedTuple):
     style: str = ""  # a module of syntax/styles, for what its formatter rewrites
     binders: tuple[str, ...] = ()  # `node type.field`, or a node type alone, where a name is declared
     public: str = ""  # a regular expression for a public definition, from its line's start to its name
+    # Valid code that the grammar cannot parse, and text of the same length that it can.
+    gaps: tuple[tuple[bytes, bytes], ...] = ()
     package_is_folder: bool = False  # files in one folder see each other's names without an import
 
 
@@ -78,6 +80,11 @@ _TYPESCRIPT = _JAVASCRIPT._replace(
         "interface_declaration",
         "type_alias_declaration",
         "enum_declaration",
+    ),
+    gaps=(
+        (rb"\bexport type \*", b"export      *"),
+        # A generic call signature that follows a member without a semicolon.
+        (rb"(?<=[\w>\])}])((?:\s*/\*(?:[^*]|\*(?!/))*\*/)?\r?\n[ \t]*)[ \t](?=<(\r?\n|[A-Z].*>\())", rb"\1;"),
     ),
 )
 LANGUAGES = (

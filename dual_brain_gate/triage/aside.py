@@ -22,7 +22,7 @@ class Sorter:
     def __init__(self, job: Job) -> None:
         self._job = job
         changes_config = any(kinds.is_gate_config(file.path) for file in job.change.files)
-        self._ignore = () if changes_config and not job.base_tree_rules else job.settings.ignore
+        self._ignore = () if changes_config and not job.rules_tree else job.settings.ignore
 
     def sort(self, file: FileChange) -> tuple[Reading, Verdict | None]:
         """What changed in the file and, if it is set aside, why."""

@@ -15,6 +15,17 @@ from dual_brain_gate.triage.reading import Reading
 
 _MAX_LINES = 400
 _MAX_FILES = 30
+_GLOBALS = {
+    "_",
+    "Buffer",
+    "Promise",
+    "URL",
+    "URLSearchParams",
+    "TextEncoder",
+    "TextDecoder",
+    "process",
+    "fetch",
+}
 _PACKAGE_FILES = ("__init__", "index", "mod")
 
 
@@ -53,7 +64,7 @@ def _dangling(job: Job, reading: Reading, language: Language) -> str:
         for o in names.on_lines(file.old_path, file.old_text, list(reading.removed)[:_MAX_LINES])
         if o.role != "use"
     ]
-    gone = {(o.name, o.member) for o in declared if language.grammar or not hasattr(builtins, o.name)}
+    gone = {(o.name, o.member) for o in declared if not _is_built_in(o.name, language)}
     now = names.called(file.path, file.new_text, {name for name, _ in gone})
     declarations = [o for o in now if o.role != "use"]
     unbound = [
@@ -64,7 +75,7 @@ def _dangling(job: Job, reading: Reading, language: Language) -> str:
         and not any(names.reaches(d, o) for d in declarations)
     ]
     shared = {o.name for o in declared if o.role == "declare" and not o.scope and not o.member}
-    shared -= {o.name for o in declarations if not o.scope}
+    shared -= {"_", *(o.name for o in declarations if not o.scope)}
     elsewhere = _elsewhere(job, file, language, shared)
     if language.package_is_folder:  # it may have moved to a neighbour
         moved = {
@@ -83,6 +94,10 @@ def _dangling(job: Job, reading: Reading, language: Language) -> str:
             if line := _use(path, text, name, _module(file.old_path), language):
                 return f"{name} is removed from {file.old_path}, but {path}:{line} still uses it"
     return ""
+
+
+def _is_built_in(name: str, language: Language) -> bool:
+    return name in _GLOBALS if language.grammar else hasattr(builtins, name)
 
 
 def _elsewhere(job: Job, file: FileChange, language: Language, wanted: set[str]) -> dict[str, str]:

@@ -10,7 +10,7 @@ from dual_brain_gate.core import paths
 from dual_brain_gate.triage import aside, kinds, signals
 from dual_brain_gate.triage.reading import Reading
 from dual_brain_gate.triage.signals import Signal
-from dual_brain_gate.triage.surroundings import Line, changed_lines, imported_names, words_of
+from dual_brain_gate.triage.surroundings import Line, changed_lines, imported_names, is_import, words_of
 
 _NEARBY = 6  # lines around a change that are searched for a dangerous call
 _MAX_PLACED = 60  # changed lines whose surroundings are examined; a longer change is reviewed for its size
@@ -51,8 +51,9 @@ def _built_in(reading: Reading, lines: list[Line], is_trivial: bool) -> Iterator
     path = reading.file.path
     if not lines or kinds.is_decision_record(path):
         return
+    lines = [line for line in lines if line.is_added or not is_import(line.code)]
     yield from _in_lines(signals.ALWAYS, lines)
-    if paths.is_test(path) or kinds.is_prose(path):
+    if not lines or paths.is_test(path) or kinds.is_prose(path):
         return
     yield from _in_lines(signals.SINKS, lines)
     # A message may speak of passwords without handling one.
@@ -84,6 +85,8 @@ def _around(reading: Reading, lines: list[Line]) -> Iterator[str]:
         name = around[-1].name if around else ""
         if found := _find(signals.SUBJECTS + signals.SINKS, name):
             yield f"{found} in the name of {name}, around {line.where}"
+        if found := _find(signals.SUBJECTS + signals.OPERATIONS, re.sub(_SENTENCE, '""', line.statement())):
+            yield f"{found} in the statement around {line.where}"
         near = line.nearby(_NEARBY)
         if found := _find(signals.SINKS, near):
             yield f"{found} next to {line.where}"
@@ -94,13 +97,14 @@ def _around(reading: Reading, lines: list[Line]) -> Iterator[str]:
 
 
 def _guards(lines: list[Line]) -> Iterator[str]:
-    refusals = [line for line in lines if any(mark in line.code.lower() for mark in signals.REFUSALS)]
-    added = [line for line in refusals if line.is_added]
-    removed = [line for line in refusals if not line.is_added]
-    if len(added) != len(removed) and len(lines) <= _MAX_PLACED:
-        for line in max(added, removed, key=len):
-            if _edits_a_function(line, lines):
-                yield f"a guard {'added' if line.is_added else 'removed'} at {line.where}"
+    for what, marks in (("a guard", signals.REFUSALS), ("quoting", signals.QUOTING)):
+        marked = [line for line in lines if any(mark in line.code.lower() for mark in marks)]
+        added = [line for line in marked if line.is_added]
+        removed = [line for line in marked if not line.is_added]
+        if len(added) != len(removed) and len(lines) <= _MAX_PLACED:
+            for line in max(added, removed, key=len):
+                if _edits_a_function(line, lines):
+                    yield f"{what} {'added' if line.is_added else 'removed'} at {line.where}"
 
 
 def _edits_a_function(line: Line, lines: list[Line]) -> bool:
@@ -115,8 +119,8 @@ def _topics(lines: list[Line]) -> Iterator[str]:
     added = words_of("\n".join(line.code for line in lines if line.is_added))
     removed = words_of("\n".join(line.code for line in lines if not line.is_added))
     for line in lines:
-        words = words_of(line.code)
-        is_check = not signals.CONDITIONS.isdisjoint(words) or "&&" in line.code or "||" in line.code
+        words = set() if is_import(line.code) else words_of(line.code)
+        is_check = not words.isdisjoint(signals.CHECKS.split()) or "&&" in line.code or "||" in line.code
         if found := _find_words(signals.TOPICS, words if is_check else words & (added ^ removed)):
             yield f"{'a check on ' * is_check}{found} at {line.where}"
 

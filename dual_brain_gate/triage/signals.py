@@ -81,14 +81,17 @@ ALWAYS = (
     Signal(
         "running code or commands",
         "exec_sync exec_command execv* execl* execfile popen subprocess child_process os_system shell_true "
-        "shell_exec process_builder get_runtime command_new spawn_sync new_function run_in dlopen "
+        "shell_exec process_builder runtime_exec command_new spawn_sync new_function in_context new_context "
+        "this_context dlopen"
         "create_subprocess",
         ("__import__", "| sh ", "| bash", "|bash", "sh -c", "rm -rf", "eval $", 'eval "'),
     ),
     Signal(
         "running code or commands",
         texts=("eval", "exec", "system", "spawn", "| sh"),
-        pattern=r"(?<![\w.:])(eval|exec|system|spawn)\s*\(|(window|global|globalthis|builtins|cp)\.(eval|exec)|\| sh$",
+        pattern=r"(?<![\w.:])(eval|exec|system|spawn)\s*\("
+        r"|(window|global|globalthis|builtins|cp)\.(eval|exec)"
+        r"|\| sh$",
     ),
 )
 
@@ -126,7 +129,7 @@ SINKS = (
         "template_string template_html v_html",
         ("|safe", "| safe", "markup(", "{{{"),
     ),
-    Signal("unpacking an archive", "extractall extract_all tarfile zipfile zip_entry unpack_archive"),
+    Signal("unpacking an archive", "extractall extract_all tarfile zipfile unpack_archive"),
 )
 
 # A changed line holds one of these. Their words also mark a path, a function or a class.
@@ -154,7 +157,8 @@ SUBJECTS = (
     Signal(
         "escaping",
         "escap* unescap* sanitiz* sanitis* safelist purify scrub* redact* html_entities htmlspecialchars "
-        "encode_uri* encode_url encodeurl urlencode url_encode decode_uri* unquote shlex safe safely"
+        "encode_uri* encode_url encodeurl urlencode url_encode decode_uri* unquote shlex_quote url_quote"
+        "shell_quote safe safely"
         "unsafe*",
     ),
     Signal("transport security", "ssl* tls* x509 cert certs certif* ca_bundle check_hostname skip_verify"),
@@ -197,6 +201,11 @@ OPERATIONS = (
         "traversal",
         ('".."', "'..'", '"../"', "'../'", "..\\\\"),
     ),
+    Signal("a dangerous URL scheme", texts=("javascript:", "vbscript:", "'data:", '"data:', "file://")),
+    Signal(
+        "escaping", texts=("&lt;", "&amp;", "&quot;", "&#39;", "&#x", '"\\\\\\\\"', "'\\\\\\\\'", '"\\\\n"')
+    ),
+    Signal("input taken for an option", texts=('startswith("-', "startswith('-", '"--",', "'--',")),
     Signal("parsing a URL", "urlparse urlsplit urljoin urlopen url_parse parse_url new_url netloc hostname"),
     Signal(
         "line breaks or control characters",
@@ -233,13 +242,17 @@ TOPICS = (
     Signal("file paths", "path paths pathname filename file_name filepath dirname basename upload*"),
     Signal(
         "sessions and roles",
-        "session* token tokens role roles admin owner user_id username tenant* grant* signature expir*",
+        "session* token role roles admin owner user_id username tenant* grant* signature expir*",
     ),
     Signal(
         "validation",
-        "validat* valid invalid verif* allow* disallow* deny reject* illegal malformed quote quoted html",
+        "validate valid invalid verif* allowed disallow* deny reject* malformed html",
     ),
-    Signal("limits", "limit* max maximum too_large too_long too_many depth exceed* bounds"),
+    Signal(
+        "limits",
+        "limit* max_size max_length max_len max_bytes max_body maximum too_large too_long too_many depth"
+        "exceed* bounds",
+    ),
 )
 
 # A line that refuses its input. Adding or removing one is adding or removing a guard.
@@ -257,7 +270,10 @@ REFUSALS = (
     "reject(",
     "http.error(",
 )
-CONDITIONS = {"if", "elif", "unless", "while", "assert", "and", "or", "not", "case"}
+# Ways to print a value with its special characters made harmless.
+QUOTING = ("%q", "%#v", "%r", "!r}", ":?}", "repr(", "quote(", "json.stringify(", "json.dumps(")
+# Words that make a line a check on, or a cut into, the value that it names.
+CHECKS = "index_of starts_with startswith has_prefix endswith ends_with replace replace_all strip lstrip split substring decode if elif unless while assert and or not case"
 
 # In a function that uses one of these, every line counts.
 MODULES = (

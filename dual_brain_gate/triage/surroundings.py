@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from dual_brain_gate import syntax
@@ -44,6 +44,13 @@ class Line(NamedTuple):
         """Of the definitions around it, both dotted and alone."""
         return [name for d in self.definitions() for name in (d.name, d.name.rpartition(".")[2])]
 
+    def statement(self) -> str:
+        """The lines that open the lists and calls that it is wrapped in."""
+        rows = _rows(self.source)
+        heads = (rows[number - 1].rstrip() for number in reversed(_outer_lines(rows, self.number)))
+        opening = takewhile(lambda row: row.endswith(("(", "[", "= {", ": {", "({", "=")), heads)
+        return "\n".join(row[:_MAX_WIDTH] for row in opening)
+
     def nearby(self, reach: int) -> str:
         """The code within reach in its function or, outside one, in its own indented statement."""
         rows, around = _rows(self.source), self.definitions()
@@ -83,18 +90,19 @@ def words_of(text: str) -> set[str]:
     return {*words, *map("_".join, pairwise(words))}
 
 
+def is_import(row: str) -> bool:
+    row = row.strip()
+    is_go_path = row[:1] == row[-1:] == '"' and " " not in row
+    return row.startswith(_IMPORT_STARTS) or "= require(" in row or is_go_path
+
+
 def imported_names(text: str, modules: Sequence[str]) -> dict[str, str]:
     """The names that the file takes from these modules, each with its module."""
     present = [module for module in modules if module in text]
     names: dict[str, str] = {}
     for row in _rows(text) if present else ():
         row = row.strip()
-        is_import = (
-            row.startswith(_IMPORT_STARTS)
-            or "require(" in row
-            or (row[:1] == row[-1:] == '"' and " " not in row)
-        )
-        words = re.findall(r"\w+", row) if is_import else []
+        words = re.findall(r"\w+", row) if is_import(row) else []
         if module := next((module for module in present if module in words), ""):
             names |= dict.fromkeys((set(words[-1:]) if row[0] == '"' else set(words)) - _IMPORT_WORDS, module)
     return names

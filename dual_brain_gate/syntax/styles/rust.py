@@ -1,5 +1,7 @@
 """Rust, as rustfmt rewrites it."""
 
+import re
+
 from tree_sitter import Node
 
 from dual_brain_gate.syntax.grammar_shape import Rewrite
@@ -53,7 +55,18 @@ def _tokens(node: Node) -> list[Node]:
     is_call = before is not None and before.type in ("identifier", "!", ">")
     is_single = code[0].type == "(" and not is_call and sum(child.type == "," for child in code) == 1
     trailing = code[-2] if len(code) > 2 and code[-2].type == "," and not is_single else None
-    return [child for child in node.children if child != trailing]
+    return [part for child in node.children if child != trailing for part in _closure_body(child) or [child]]
+
+
+def _closure_body(node: Node) -> list[Node]:
+    """What is inside `|x| { ... }` among a macro's arguments, if that is one expression."""
+    before, after = node.prev_sibling, node.next_sibling
+    if node.type != "token_tree" or not (before and after and node.parent) or before.type not in ("|", "||"):
+        return []
+    head = (node.parent.text or b"")[: node.start_byte - node.parent.start_byte]
+    is_closure = re.search(rb"([(,]|move)\s*\|[^|]*\|\s*$", head) and after.type in (",", ")")
+    is_expression = node.children[0].type == "{" and all(child.type != ";" for child in node.children)
+    return node.children[1:-1] if is_closure and is_expression else []
 
 
 REWRITES: dict[str, Rewrite] = {
