@@ -1,0 +1,127 @@
+"""A throwaway repository with its own HOME and a cleaned environment, and commands measured in it."""
+
+import os
+import shlex
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+BIN = Path(sys.executable).parent
+GATE = str(BIN / "dual-brain-gate")
+_MAXRSS_PER_MIB = 2**20 if sys.platform == "darwin" else 2**10
+
+
+class Run(NamedTuple):
+    code: int
+    out: str
+    err: str
+    seconds: float
+    cpu_seconds: float  # with its subprocesses
+    peak_mib: float  # of the largest process among them
+
+
+class Scratch:
+    def __init__(self, folder: Path) -> None:
+        if not Path(GATE).exists():
+            sys.exit(f"The gate is not installed in {BIN}. Run this with the Python that has it.")
+        self.root, self.home = folder / "repo", folder / "home"
+        self.root.mkdir(parents=True)
+        self.home.mkdir()
+        (self.home / ".gitconfig").write_text(
+            "[user]\nname = Benchmark\nemail = benchmark@example.invalid\n"
+            "[init]\ndefaultBranch = main\n[gc]\nauto = 0\n[maintenance]\nauto = false\n"
+        )
+        self.env = {
+            "PATH": os.pathsep.join([str(BIN), os.environ["PATH"]]),
+            "HOME": str(self.home),
+            "LANG": "C.UTF-8",
+            "GIT_CONFIG_NOSYSTEM": "1",
+        }
+        self.git("init", "-q")
+
+    def git(self, *args: str) -> str:
+        run = self.measure(("git", *args))
+        if run.code:
+            sys.exit(f"`git {shlex.join(args)}` failed: {run.err}")
+        return run.out.strip()
+
+    def write(self, files: Mapping[str, str]) -> None:
+        for name, text in files.items():
+            (self.root / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.root / name).write_text(text)
+
+    def stage(self, files: Mapping[str, str]) -> None:
+        self.write(files)
+        self.git("add", "--all")
+
+    def commit(self, files: Mapping[str, str]) -> None:
+        self.stage(files)
+        self.git("commit", "-q", "-m", "Base")
+        self.git("repack", "-adq")  # as in a clone
+
+    def configure(self, text: str) -> None:
+        config = self.home / ".config/dual-brain-gate/config.yaml"
+        config.parent.mkdir(parents=True, exist_ok=True)
+        config.write_text(text)
+
+    def forget_reviews(self) -> None:
+        """No cached reply, and no earlier attempt at this commit."""
+        shutil.rmtree(self.root / ".git/dual-brain", ignore_errors=True)
+
+    def measure(self, argv: Sequence[str], env: Mapping[str, str] | None = None, stdin: str = "") -> Run:
+        """From the start of the process to its end."""
+        with tempfile.TemporaryDirectory() as folder:
+            given, out, err = (Path(folder, name) for name in ("in", "out", "err"))
+            given.write_text(stdin)
+            with given.open() as reading, out.open("w") as writing, err.open("w") as complaining:
+                started = time.perf_counter()
+                process = subprocess.Popen(
+                    argv,
+                    cwd=self.root,
+                    env={**self.env, **(env or {})},
+                    stdin=reading,
+                    stdout=writing,
+                    stderr=complaining,
+                )
+                _, status, usage = os.wait4(process.pid, 0)
+                seconds = time.perf_counter() - started
+            process.returncode = os.waitstatus_to_exitcode(status)
+            return Run(
+                process.returncode,
+                out.read_text(errors="replace"),
+                err.read_text(errors="replace"),
+                seconds,
+                usage.ru_utime + usage.ru_stime,
+                usage.ru_maxrss / _MAXRSS_PER_MIB,
+            )
+
+
+def median(runs: Sequence[Run]) -> Run:
+    return runs[-1]._replace(
+        seconds=statistics.median(run.seconds for run in runs),
+        cpu_seconds=statistics.median(run.cpu_seconds for run in runs),
+        peak_mib=statistics.median(run.peak_mib for run in runs),
+    )
+
+
+def count(text: str) -> int:
+    """An argparse type."""
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def progress(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def print_table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print()
+    for row in (heading, ["---"] * len(heading), *rows):
+        print("| " + " | ".join(map(str, row)) + " |")
