@@ -26,7 +26,7 @@ def find_regressions(job: Job, related: RelatedTests) -> Evidence:
     if related.unfinished:
         ran = sum(map(len, related.results.values()))
         note = (
-            f"The related tests ran out of budget: {ran} ran, not all of {_some(related.unfinished)}."
+            f"The related tests ran out of budget: {ran} ran, not all of {some(related.unfinished)}."
             " Raise `test_budget` in the config to run the rest."
         )
         evidence = evidence.merge(Evidence(notes=(note,)))
@@ -46,15 +46,15 @@ def _judge(job: Job, related: RelatedTests, runner: Runner, results: list[TestRe
 
     notes = []
     if excused := [test.id for test in suspects if test not in regressed and test not in own]:
-        notes.append(f"Not held against this change, being flaky or failing before it: {_some(excused)}.")
+        notes.append(f"Not held against this change, being flaky or failing before it: {some(excused)}.")
     if lacking := [result for result in results if result.outcome == "environment"]:
         notes.append(
-            f"Could not run {_some([test.id for test in lacking])} ({lacking[0].message})."
+            f"Could not run {some([test.id for test in lacking])} ({lacking[0].message})."
             f" {how_to_equip(lacking[0].path)}"
         )
     passed = [result.path for result in results if result.outcome == "passed"]
     confirmed = Confirmation(
-        "Related tests pass.", f"{runner.name}: {len(passed)} passed in {_some(list(dict.fromkeys(passed)))}"
+        "Related tests pass.", f"{runner.name}: {len(passed)} passed in {some(list(dict.fromkeys(passed)))}"
     )
     return Evidence(
         findings=(*_findings(job, regressed, is_regression=True), *_findings(job, own, is_regression=False)),
@@ -117,7 +117,7 @@ def _finding(job: Job, failing: list[TestResult], is_regression: bool) -> Findin
         title = f"{subject}, written or edited in this change, fail{'s' * (len(failing) == 1)}"
         detail = "That is as it should be in a test-first commit."
     if len(failing) > 1:
-        detail += f" Failing: {_some([test.name for test in failing])}."
+        detail += f" Failing: {some([test.name for test in failing])}."
     finding = Finding(
         "correctness",
         title,
@@ -131,10 +131,10 @@ def _finding(job: Job, failing: list[TestResult], is_regression: bool) -> Findin
         proof="reproduced",
         trial=Trial(output=first.output or first.message, at_base="passes" if is_regression else "differs"),
     )
-    return anchor.place_at(job, finding, _line_of(job, first))
+    return anchor.place_at(job, finding, line_of(job, first))
 
 
-def _line_of(job: Job, test: TestResult) -> int:
+def line_of(job: Job, test: TestResult) -> int:
     text = anchor.text_of(job, test.path)
     definition = next((d for d in syntax.definitions(test.path, text) if d.name == test.definition), None)
     start = definition.first if definition else 1
@@ -143,5 +143,5 @@ def _line_of(job: Job, test: TestResult) -> int:
     return next((number for number, line in lines if name in line and line.strip()), start)
 
 
-def _some(names: Sequence[str]) -> str:
+def some(names: Sequence[str]) -> str:
     return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")

@@ -4,9 +4,12 @@ import argparse
 import json
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
+from dual_brain_gate.core.decision import Decision
 from dual_brain_gate.core.report import Report
+from dual_brain_gate.core.reviewer import Prompt
 from dual_brain_gate.errors import UsageError
 from dual_brain_gate.render import markdown, structured, terminal, text
 from dual_brain_gate.render.wording import PROGRAM, printable
@@ -48,6 +51,21 @@ def print_report(report: Report, form: str, dismissed: bool = False) -> None:
         print(json.dumps(structured.report_object(report), indent=2))
     for failure in report.failures:
         print(printable(f"{PROGRAM}: WARNING, NOT REVIEWED: {failure}"), file=sys.stderr)
+
+
+def print_prompts(decision: Decision, prompts: Sequence[Prompt], as_json: bool) -> int:
+    """For `--dry-run`."""
+    if as_json:
+        listed = [{"reply": p.schema_name, "system": p.system, "user": p.user} for p in prompts]
+        print(json.dumps({**structured.decision_object(decision), "prompts": listed}, indent=2))
+        return 0
+    blocks = [f"{decision.action} ({decision.rule}): {decision.reason}"]
+    for number, prompt in enumerate(prompts, 1):
+        heading = f"=== call {number} ({prompt.schema_name})"
+        blocks += [f"{heading}, system ===", prompt.system, f"{heading}, user ===", prompt.user]
+    later = " In a real run, the right brain's questions and lookups are added to the call that follows it."
+    print(printable("\n\n".join([*blocks, "Nothing was sent." + later * (len(prompts) > 1)])))
+    return 0
 
 
 def exit_code(report: Report, tolerate_errors: bool = False) -> int:

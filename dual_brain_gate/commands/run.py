@@ -4,11 +4,9 @@ Exit codes: 0 skipped, passed or checked; 1 blocked; 2 usage or config error; 3 
 """
 
 import argparse
-import json
 
 from dual_brain_gate import gate
 from dual_brain_gate.commands import _options, _output
-from dual_brain_gate.config.job import Job
 from dual_brain_gate.render import terminal
 
 
@@ -24,26 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     job = _options.job_from(args)
     if args.dry_run:
-        return print_prompts(job, as_json=args.format == "json")
+        return _output.print_prompts(*gate.preview(job), as_json=args.format == "json")
     _output.prepare_out(args.out)
     with terminal.progress() as progress:
         report = gate.review(job._replace(progress=progress), args.out)
     _output.print_report(report, args.format)
     return _output.exit_code(report, tolerate_errors=job.hook and job.settings.on_error == "warn")
-
-
-def print_prompts(job: Job, as_json: bool) -> int:
-    from dual_brain_gate.render import structured, wording
-
-    decision, prompts = gate.preview(job)
-    if as_json:
-        listed = [{"reply": p.schema_name, "system": p.system, "user": p.user} for p in prompts]
-        print(json.dumps({**structured.decision_object(decision), "prompts": listed}, indent=2))
-        return 0
-    blocks = [f"{decision.action} ({decision.rule}): {decision.reason}"]
-    for number, prompt in enumerate(prompts, 1):
-        heading = f"=== call {number} ({prompt.schema_name})"
-        blocks += [f"{heading}, system ===", prompt.system, f"{heading}, user ===", prompt.user]
-    later = " In a real run, the right brain's questions and lookups are added to the call that follows it."
-    print(wording.printable("\n\n".join([*blocks, "Nothing was sent." + later * (len(prompts) > 1)])))
-    return 0

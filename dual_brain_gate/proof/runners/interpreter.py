@@ -48,6 +48,7 @@ class Interpreter(NamedTuple):
     readable: tuple[Path, ...]  # all that it needs to start and import its packages
     # Folders of this repository that an editable install puts on sys.path, from the repository's root.
     editable_roots: tuple[str, ...]
+    linked_roots: tuple[Path, ...] = ()  # the same for checkouts outside the repository
 
     def has(self, package: str) -> bool:
         return any((folder / package).is_dir() for folder in self.site_packages)
@@ -122,7 +123,7 @@ def _describe(candidate: Path, cwd: Path, trees: tuple[Path, ...]) -> Interprete
         [prefix, base_prefix, *(link.parent.parent for link in _links(Path(executable)))]
     )
     readable = [Path(each, part) for each in prefixes for part in parts if os.path.exists(Path(each, part))]
-    roots = []
+    roots, linked_roots = [], []
     for linked, imported_from in _editable_paths(site_packages):
         if any(linked.is_relative_to(folder) for folder in readable):
             continue
@@ -130,9 +131,16 @@ def _describe(candidate: Path, cwd: Path, trees: tuple[Path, ...]) -> Interprete
             roots.append(imported_from.relative_to(tree).as_posix())
         elif not any(private.is_relative_to(linked) for private in (Path.home(), *trees)):
             readable.append(linked)
+            linked_roots.append(imported_from)
     readable += site_packages
     return Interpreter(
-        Path(executable), (major, minor), user_base, site_packages, tuple(readable), tuple(roots)
+        Path(executable),
+        (major, minor),
+        user_base,
+        site_packages,
+        tuple(readable),
+        tuple(roots),
+        tuple(linked_roots),
     )
 
 
