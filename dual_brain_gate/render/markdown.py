@@ -1,62 +1,165 @@
 """The report as Markdown. Text from a model, a file or a test stays text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from dual_brain_gate.core.finding import Finding
 from dual_brain_gate.core.report import Report
 from dual_brain_gate.render import wording
 
+# GitHub finds mentions, issue numbers, emoji and addresses after it has undone backslash escapes.
+_COMES_ALIVE = r"(?i)@|#(?=\d)|\bgh-(?=\d)|:(?=//|[\w+-]+:)|www(?=\.)"
+_LINE_LENGTH = 600
+_SHORTEST_ITEM = 32
 
-def render(report: Report) -> str:
-    blocks = ["# Complement Report", f"**{escape(wording.verdict(report))}**"]
-    if report.status != "skipped" or report.shown:
-        blocks += _body(report)
-    blocks += (f"> {escape(note)}" for note in report.notes)
-    return "\n\n".join(filter(None, blocks)) + "\n"
+
+class Page(NamedTuple):
+    """How the report is to look in one place: a file, a comment or a job's summary."""
+
+    reject: str = wording.PROGRAM + ' reject {id} --why "REASON"'
+    links: Mapping[str, str] = {}  # by id; a finding that is told elsewhere gets one line here
+    remarks: Mapping[str, str] = {}  # by id
+    warnings: tuple[str, ...] = ()
+    lists: Mapping[str, Sequence[str]] = {}  # further sections, whose items are Markdown already
+    footer: str = ""  # Markdown
+    max_bytes: int = 0  # 0: no limit
+
+
+_FILE = Page()
+
+
+def render(report: Report, page: Page = _FILE) -> str:
+    """Over the limit, findings shrink to a line each, the mildest first. Only then are lists cut short."""
+    ranked = sorted(report.shown, key=lambda finding: not finding.blocking)
+    told = {f.id: _told(f, page) for f in ranked if f.id not in page.links}
+    whole = _document(report, page, told)
+    if not page.max_bytes or size(whole) <= page.max_bytes:
+        return whole
+    cut = "Shortened to fit here. `report.md`, in the run's artifact, is whole."
+    page = page._replace(footer=joined([cut, page.footer]))
+    most = page.max_bytes // _SHORTEST_ITEM
+    while (room := page.max_bytes - size(_document(report, page, {}, most))) < 0 and most:
+        most //= 2
+    if most < len(report.shown):  # a line that made way for details would only let in another
+        return _document(report, page, {}, most)
+    fitting = {}
+    for finding_id, text in told.items():
+        if size(text) + 4 <= room:
+            fitting[finding_id] = text
+            room -= size(text) + 4
+    return _document(report, page, fitting, most)
+
+
+def size(text: str) -> int:
+    return len(text.encode(errors="replace"))
+
+
+def joined(blocks: Iterable[str]) -> str:
+    return "\n\n".join(filter(None, blocks))
 
 
 def escape(text: str) -> str:
-    text = re.sub(r"[\\`*_\[\]<>&|~#]", r"\\\g<0>", " ".join(wording.printable(text).split()))
-    return text.replace("@", "@\u200b")
+    """One line in which nothing but code spans has a meaning."""
+    pieces = re.split(r"(?<!`)(`[^`]+`)(?!`)", " ".join(wording.printable(text).split()))
+    for at in range(0, len(pieces), 2):
+        inert = re.sub(_COMES_ALIVE, "\\g<0>\u200b", pieces[at])
+        pieces[at] = re.sub(r"[\\`*_\[\]<>&|~#$]", r"\\\g<0>", inert)
+    return re.sub(r"^(\d+(?=[.)](?: |$))|(?=[-+]))", r"\1\\", "".join(pieces))
 
 
 def fenced(text: str, language: str = "") -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    fence = fence_for(text)
     return f"{fence}{language}\n{wording.printable(text).rstrip()}\n{fence}"
 
 
-def _body(report: Report) -> Iterator[str]:
-    yield escape(f"Rule {report.decision.rule}: {report.decision.reason}. {wording.provenance(report)}")
-    yield from (f"> **Warning:** {escape(failure)}" for failure in report.failures)
-    yield "## CONFIRMED"
-    claims = (f"{c.claim} ({f'{c.path}:{c.line}: ' if c.path else ''}{c.evidence})" for c in report.confirmed)
-    yield "\n".join(f"- {escape(claim)}" for claim in claims) or "None."
-    for heading, findings in wording.sections(report):
-        yield f"## {heading}" + ("" if findings else "\n\nNone.")
-        for finding in findings:
-            yield from _finding(finding)
-    lists = {
-        "Decisions to record": list(report.decisions),
-        "Unreviewed": [f"{entry.path}: {entry.why}" for entry in report.unreviewed],
-        "Dismissed": [f"{finding.id} {finding.title} ({finding.why})" for finding in report.dismissed],
-    }
-    for heading, items in lists.items():
-        if items:
-            yield f"## {heading}\n\n" + "\n".join(f"- {escape(item)}" for item in items)
+def fence_for(text: str) -> str:
+    return "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
-def _finding(finding: Finding) -> Iterator[str]:
-    yield f"### {escape(finding.title)}"
-    facts = (wording.place(finding), finding.kind, finding.severity, "blocking" if finding.blocking else "")
-    yield f"`{finding.id}` {escape(', '.join(filter(None, facts)))}"
-    yield fenced(finding.source) if finding.source else ""
+def folded(summary: str, blocks: Iterable[str]) -> str:
+    """`summary` is HTML, so it takes only the gate's own words."""
+    body = joined(blocks)
+    return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>" if body else ""
+
+
+def one_line(finding: Finding, link: str = "", remark: str = "") -> str:
+    place = escape(_clipped(wording.place(finding)))
+    facts = (f"`{finding.id}`", f"[{place}]({link})" if link else place, "**blocking**" * finding.blocking)
+    line = f"{escape(_clipped(finding.title))} ({', '.join(filter(None, facts))})"
+    return f"{line}. {escape(_clipped(remark))}" if remark else line
+
+
+def facts(finding: Finding) -> str:
+    words = (wording.place(finding), finding.kind, finding.severity, "blocking" * finding.blocking)
+    return f"`{finding.id}` {escape(', '.join(filter(None, words)))}"
+
+
+def explanation(finding: Finding, fix: str = "") -> Iterator[str]:
+    """Why it is wrong, the fix, and the proof. `fix` takes the place of the edits' diff."""
     yield escape(finding.detail)
     yield f"Basis: {escape(finding.basis)}" if finding.has_basis else ""
-    yield escape(f"{wording.proof(finding)} {finding.why}")
-    if finding.test and finding.proof != "not_run":
-        yield f"Test, {escape(finding.test_path)}:\n\n{fenced(finding.test)}"
-    yield fenced(finding.trial.output) if finding.trial.output else ""
-    yield fenced("\n".join(wording.fix_lines(finding)), "diff") if wording.has_patch(finding) else ""
-    if finding.blocking:
-        yield f'If this is wrong: `{wording.PROGRAM} reject {finding.id} --why "REASON"`'
+    yield f"Proof: {escape(proof)}" if (proof := wording.proof(finding)) else ""
+    yield escape(finding.why)
+    yield fix or (fenced("\n".join(wording.fix_lines(finding)), "diff") if wording.has_patch(finding) else "")
+    output = fenced(finding.trial.output) if finding.trial.output else ""
+    if finding.test:
+        test = (escape(finding.test_path), fenced(finding.test), output)
+        yield folded("The test and its failure" if output else "The test", test)
+    else:
+        yield folded("Output", [output])
+
+
+def _document(report: Report, page: Page, told: Mapping[str, str], most: int | None = None) -> str:
+    """`most` limits the length of each list."""
+    blocks = ["# Complement Report", f"**{escape(_clipped(wording.verdict(report)))}**"]
+    warnings = [f"> **Warning:** {escape(_clipped(text))}" for text in (*report.failures, *page.warnings)]
+    blocks += warnings[:most]
+    lists = dict(page.lists)
+    if report.status != "skipped" or report.shown:
+        blocks += _sections(report, page, told, most)
+        lists["Decisions to record"] = list(map(escape, report.decisions))
+        lists["Unreviewed"] = [escape(f"{entry.path}: {entry.why}") for entry in report.unreviewed]
+    lists["Dismissed"] = [one_line(f, remark=page.remarks.get(f.id, f.why)) for f in report.dismissed]
+    blocks += (f"## {heading}\n\n{_bullets(items, most)}" for heading, items in lists.items() if items)
+    blocks += (f"> {escape(note)}" for note in report.notes[:most])
+    return joined([*blocks, page.footer]) + "\n"
+
+
+def _sections(report: Report, page: Page, told: Mapping[str, str], most: int | None) -> Iterator[str]:
+    decision = report.decision
+    yield escape(f"Rule {decision.rule}: {_clipped(decision.reason)}. {wording.provenance(report)}")
+    claims = (f"{c.claim} ({f'{c.path}:{c.line}: ' if c.path else ''}{c.evidence})" for c in report.confirmed)
+    yield "## CONFIRMED"
+    yield _bullets(list(map(escape, claims)), most) or "None."
+    for heading, findings in wording.sections(report):
+        yield f"## {heading}" + ("" if findings else "\n\nNone.")
+        brief = (f for f in findings if f.id not in told)
+        yield _bullets(
+            [one_line(f, page.links.get(f.id, ""), page.remarks.get(f.id, "")) for f in brief], most
+        )
+        yield from (told[finding.id] for finding in findings if finding.id in told)
+
+
+def _told(finding: Finding, page: Page) -> str:
+    return joined(
+        [
+            f"### {escape(finding.title)}",
+            facts(finding),
+            fenced(finding.source) if finding.source else "",
+            *explanation(finding),
+            escape(page.remarks.get(finding.id, "")),
+            f"If this is wrong: `{page.reject.format(id=finding.id)}`" * finding.blocking,
+        ]
+    )
+
+
+def _bullets(items: Sequence[str], most: int | None) -> str:
+    kept = list(items[:most])
+    if len(kept) < len(items):
+        kept.append(f"and {len(items) - len(kept):,} more")
+    return "\n".join(f"- {item}" for item in kept)
+
+
+def _clipped(text: str) -> str:
+    return text if len(text) <= _LINE_LENGTH else text[:_LINE_LENGTH] + "..."

@@ -1,16 +1,92 @@
-"""The report as SARIF 2.1.0."""
+"""The report as SARIF 2.1.0, with the properties that GitHub's code scanning reads."""
 
+import re
 from typing import Any
+from urllib.parse import quote
 
+from dual_brain_gate import __version__
+from dual_brain_gate.core.finding import FROM_MODEL, Finding
 from dual_brain_gate.core.report import Report
+from dual_brain_gate.render import wording
+
+_SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
+_KINDS = {
+    "correctness": "The code does not do what it should",
+    "security": "The code is open to abuse",
+    "coverage": "No test covers this behaviour",
+    "design": "There is a simpler or clearer way",
+    "risk": "A risk for a person to weigh",
+}
 
 
 def render(report: Report) -> dict[str, Any]:
-    results = [
-        {"ruleId": f.kind, "level": "error" if f.blocking else "warning", "message": {"text": f.title}}
-        for f in report.shown
-    ]
-    return {
-        "version": "2.1.0",
-        "runs": [{"tool": {"driver": {"name": "dual-brain-gate"}}, "results": results}],
+    """Dismissed findings are left out: code scanning ignores SARIF's suppressions and would show them."""
+    rules = {_rule_id(finding): _rule(finding) for finding in report.shown}
+    notices = [("error", failure) for failure in report.failures]
+    notices += [("warning", f"Unreviewed: {files}") for files in wording.unreviewed(report)]
+    notices += [("note", note) for note in report.notes]
+    run = {
+        "tool": {"driver": {"name": wording.PROGRAM, "version": __version__, "rules": list(rules.values())}},
+        "invocations": [
+            {
+                "executionSuccessful": not report.failures,
+                "toolExecutionNotifications": [
+                    {"level": level, "message": _message(text)} for level, text in notices
+                ],
+            }
+        ],
+        "results": [
+            _result(finding, section, list(rules).index(_rule_id(finding)))
+            for section, findings in wording.sections(report)
+            for finding in findings
+        ],
+        "properties": {"status": report.status, "rule": report.decision.rule, "reviewer": report.reviewer},
     }
+    return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
+
+
+def _rule_id(finding: Finding) -> str:
+    """Not the model's `pattern`: an alert is matched by its rule, and a model words it anew each time."""
+    return finding.kind if finding.origin == FROM_MODEL else f"{finding.kind}/{finding.origin}"
+
+
+def _rule(finding: Finding) -> dict[str, Any]:
+    source = "the reviewing model" if finding.origin == FROM_MODEL else f"the built-in {finding.origin} check"
+    return {
+        "id": _rule_id(finding),
+        "shortDescription": {"text": _KINDS[finding.kind]},
+        "fullDescription": {"text": f"{_KINDS[finding.kind]}. Reported by {source}."},
+        "help": {"text": "The Complement Report holds the proof, and the fix where there is one."},
+        "properties": {"tags": [finding.kind]},
+    }
+
+
+def _result(finding: Finding, section: str, rule_index: int) -> dict[str, Any]:
+    paragraphs = (finding.title, finding.detail, wording.proof(finding), finding.why)
+    result = {
+        "ruleId": _rule_id(finding),
+        "ruleIndex": rule_index,
+        "level": "error" if finding.blocking else "note" if section == "SUGGESTED" else "warning",
+        "message": _message("\n\n".join(filter(None, paragraphs))),
+        "partialFingerprints": {"findingId/v1": finding.id},
+        "properties": {
+            "section": section.lower(),
+            "severity": finding.severity,
+            "proof": finding.proof,
+            "pattern": finding.pattern,
+        },
+    }
+    if finding.path:
+        uri = quote(finding.path, errors="surrogateescape")
+        place = {
+            "artifactLocation": {"uri": uri, "uriBaseId": "%SRCROOT%"},
+            "region": {"startLine": max(1, finding.line)},
+        }
+        result["locations"] = [{"physicalLocation": place}]
+    return result
+
+
+def _message(text: str) -> dict[str, str]:
+    """In SARIF's plain text, `[a](b)` is a link and `{0}` a placeholder."""
+    text = re.sub(r"[{}]", r"\g<0>\g<0>", wording.printable(text))
+    return {"text": re.sub(r"[\\\[\]]", r"\\\g<0>", text) if "](" in text else text}
