@@ -24,6 +24,8 @@ def judge_call(job: Job, environment: Environment, modules: Modules, spot: Spot)
     call, tree = spot.call, spot.innermost(ast.Module)
     if not call or not tree:
         return _UNSEEN
+    if re.search(r"parameters? \d+(, \d+)*$", spot.diagnostic.message):
+        return None  # all that ty has is a `Callable` annotation, not a real signature
     path = spot.diagnostic.path
     package = environment.package_of(path, job.repo.listing(job.change.new_tree))
     head, dot, rest = ast.unparse(call.func).partition(".")

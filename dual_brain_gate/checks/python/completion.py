@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
 from dual_brain_gate.checks import faults
-from dual_brain_gate.checks.edits import edits_between
 from dual_brain_gate.checks.faults import Fault
+from dual_brain_gate.checks.python.edits import edits_between
 from dual_brain_gate.checks.python.environment import Environment
 from dual_brain_gate.checks.python.names import NameChanges, bare
 from dual_brain_gate.checks.python.renames import Renames, find_renames

@@ -12,6 +12,7 @@ from dual_brain_gate.checks.python.imports import MAKES_NAMES, Doubt, Modules
 from dual_brain_gate.checks.python.names import NameChanges
 from dual_brain_gate.checks.python.spots import Spot
 from dual_brain_gate.config.job import Job
+from dual_brain_gate.core import paths
 from dual_brain_gate.git.repository import encode_text
 from dual_brain_gate.proof.installed import absolute
 
@@ -113,7 +114,9 @@ class Judge:
         name, job = spot.name, self._job
         was_removed = name in self._changes.removed
         is_partly_there = spot.diagnostic.rule == "missing-union-attribute"
-        if not was_removed and (is_partly_there or not self._is_written(spot)):
+        # A test reaches into internals that no annotation admits to, and it is run anyway.
+        is_unchecked = self._is_written(spot) and not paths.is_test(spot.diagnostic.path)
+        if not was_removed and (is_partly_there or not is_unchecked):
             return None
         defining = rf"""\b(def|class) {name}\b|(^\s*|\.){name}\s*(:|=(?!=))|["']{name}["']"""
         matches = job.repo.grep(job.change.new_tree, [name], "-w", globs=["*.py", "*.pyi"])

@@ -1,0 +1,1 @@
+"""References outside Python: TypeScript by its compiler, the other languages by their syntax."""

@@ -1,0 +1,170 @@
+"""TypeScript references, by the project's own tsc. That is project code, so it runs in the sandbox."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from dual_brain_gate.checks.diagnostics import Diagnostic, only_new
+from dual_brain_gate.checks.faults import Fault
+from dual_brain_gate.checks.generated import may_be_built
+from dual_brain_gate.checks.languages.lost_files import script_candidates
+from dual_brain_gate.checks.languages.lost_symbols import removed_names
+from dual_brain_gate.config.job import Job
+from dual_brain_gate.core.change import split_lines
+from dual_brain_gate.errors import CannotRunError
+from dual_brain_gate.proof.lab import Lab
+from dual_brain_gate.proof.runners.node_modules import installed_modules
+from dual_brain_gate.proof.sandbox import Command
+
+SUFFIXES = (".ts", ".tsx", ".mts", ".cts")
+_PATTERNS = {
+    "syntax-error": (
+        1002,
+        1003,
+        1005,
+        1010,
+        1109,
+        1110,
+        1127,
+        1128,
+        1131,
+        1136,
+        1160,
+        1161,
+        1185,
+        1434,
+        17008,
+    ),
+    "undefined-name": (2304, 2552, 2662, 2663, 18004),
+    "missing-module": (2307,),
+    "missing-member": (2305, 2459, 2460, 2613, 2614, 2694, 2724),
+    "missing-attribute": (2339, 2353, 2551, 2561),
+    "wrong-arguments": (2554, 2555, 2575),
+}
+_PATTERN_OF = {f"TS{code}": pattern for pattern, codes in _PATTERNS.items() for code in codes}
+_LINE = r"(?m)^(\S.*?)\((\d+),(\d+)\): error (TS\d+): (.*?)\r?$"
+_OUTPUT_BYTES = 16 * 2**20
+
+
+def projects(job: Job) -> list[str]:
+    """The tsconfig files of what changed, and of whatever names something that the change touches."""
+    changed = [p for file in job.change.files for p in (file.path, file.old_path) if p.endswith(SUFFIXES)]
+    if not changed:
+        return []
+    tree = job.change.new_tree
+    names = {name.rpartition(".")[2] for _, name in removed_names(job)}
+    names |= {name for f in job.change.files for h in f.hunks for name in _exports(h.removed)}
+    users = job.repo.grep(tree, names, "-w", globs=[f"*{suffix}" for suffix in SUFFIXES])
+    listing, configs = job.repo.listing(tree), []
+    for path in dict.fromkeys([*changed, *(match.path for match in users)]):
+        upward = (str(folder / "tsconfig.json") for folder in PurePosixPath(path).parents)
+        configs += [config for config in upward if config in listing][:1]
+    return list(
+        dict.fromkeys(each for config in dict.fromkeys(configs) for each in _with_sources(job, config))
+    )
+
+
+def type_faults(lab: Lab, config: str) -> list[Fault]:
+    job, change = lab.job, lab.job.change
+    now = _diagnose(lab, config, change.new_tree)
+    if not any(each.rule in _PATTERN_OF for each in now):
+        return []
+    before = _diagnose(lab, config, change.base_tree) if config in job.repo.listing(change.base_tree) else []
+    new = [each for each in only_new(change, now, before) if each.rule in _PATTERN_OF]
+    # tsc stops at syntax errors, and a new config shows old faults: then only written lines count.
+    config_changed = any(re.search(r"tsconfig[^/]*\.json$", file.path) for file in change.files)
+    if config_changed or any(_PATTERN_OF.get(each.rule) == "syntax-error" for each in before):
+        new = [
+            each for each in new if (file := change.file(each.path)) and file.touches(each.line, each.line)
+        ]
+    # What was unknown before, such as a package that is not installed, is unknown wherever it is used.
+    standing = {
+        each.message
+        for each in before
+        if each.rule in ("TS2304", "TS2307") and not _module(each).startswith(".")
+    }
+    lacks_types = any(each.rule == "TS2307" and not _module(each).startswith(".") for each in now)
+    faults, unparsed = [], set()
+    for each in new:
+        doubt = _doubt(job, each, lacks_types)
+        if doubt is not None and each.message not in standing and each.path not in unparsed:
+            pattern = _PATTERN_OF[each.rule]
+            prefix = f"{each.path} does not parse: " if pattern == "syntax-error" else ""
+            faults.append(
+                Fault(each.path, each.line, pattern, f"{prefix}{each.message} ({each.rule})", doubt)
+            )
+            unparsed |= {each.path} if prefix else set()
+    return faults
+
+
+def _exports(lines: tuple[str, ...]) -> list[str]:
+    return re.findall(r"(?m)^export (?:\w+ )*?(?:function|const|class) ([\w$]+)", "\n".join(lines))
+
+
+def _with_sources(job: Job, config: str) -> Iterator[str]:
+    """A config with `"files": []` only lists the real ones."""
+    text = job.repo.read(job.change.new_tree, config) or ""
+    if not re.search(r'"files"\s*:\s*\[\s*\]', text) or '"include"' in text:
+        yield config
+        return
+    for reference in re.findall(r'"path"\s*:\s*"([^"]+)"', text):
+        path = posixpath.normpath(posixpath.join(posixpath.dirname(config), reference))
+        path = path if path.endswith(".json") else f"{path}/tsconfig.json"
+        if path in job.repo.listing(job.change.new_tree):
+            yield path
+
+
+def _diagnose(lab: Lab, config: str, tree: str) -> list[Diagnostic]:
+    job, unchecked = lab.job, f"TypeScript references under {config} were not checked"
+    try:
+        lab.sandbox()
+        modules = installed_modules(job, posixpath.dirname(config) or ".")
+    except CannotRunError as error:
+        raise CannotRunError(f"{unchecked}. {error}") from None
+    if not (compiler := modules.package("typescript")):
+        raise CannotRunError(f"{unchecked}: typescript is not installed.", "Install the project's packages.")
+    with lab.checkout(tree, modules.overlay, seconds=job.deadline.remaining / 4) as site:
+        argv = (
+            str(modules.node),
+            str(compiler / "bin/tsc"),
+            "-p",
+            f"./{config}",
+            "--noEmit",
+            "--pretty",
+            "false",
+        )
+        done = site.execute(Command(argv, site.root, readable=modules.readable, output_bytes=_OUTPUT_BYTES))
+        output = done.output.replace(f"{site.root.as_posix()}/", "")
+    if done.timed_out:
+        raise CannotRunError(f"{unchecked}: tsc ran out of time.", "Run with a longer `--deadline`.")
+    found = []
+    for path, line, column, rule, message in re.findall(_LINE, output):
+        if not path.endswith(".json") and (text := job.repo.read(tree, path)) is not None:
+            code = "".join(split_lines(text)[int(line) - 1 : int(line)]).strip()
+            found.append(Diagnostic(path, int(line), int(column) - 1, rule, message, code))
+    if done.code and not found and tree == job.change.new_tree:
+        raise CannotRunError(f"{unchecked}: tsc said: {' '.join(lab.tidy(output).split())[:200]}")
+    return found
+
+
+def _doubt(job: Job, found: Diagnostic, lacks_types: bool) -> str | None:
+    pattern = _PATTERN_OF[found.rule]
+    if pattern == "missing-module":
+        if not _module(found).startswith("."):
+            return "Install it and declare it as a dependency, or check that such a package really exists."
+        candidates = script_candidates(found.path, _module(found))
+        exists = any(path in job.repo.listing(job.change.new_tree) for path in candidates)
+        return None if exists or may_be_built(job, [candidates[0], f"{candidates[0]}.ts"]) else ""
+    if pattern == "missing-attribute" and "typeof import(" not in found.message:
+        return "The object's real value may have it."
+    if pattern == "undefined-name" and lacks_types:
+        return "Some packages are not installed, and one of them may declare it."
+    is_upgraded = any(f.path.endswith("package.json") and f.status == "modified" for f in job.change.files)
+    if is_upgraded and pattern != "syntax-error" and not re.search(r"""'"\.""", found.message):
+        return "The change edits package.json, so the installed packages may be out of date."
+    return ""
+
+
+def _module(found: Diagnostic) -> str:
+    return "".join(re.findall(r"'([^']*)'", found.message)[:1])

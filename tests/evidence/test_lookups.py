@@ -1,0 +1,142 @@
+"""What the reviewer is shown of the repository, unasked and on request."""
+
+import re
+import sys
+
+import pytest
+
+from tests.support.shop import BASE, CART
+
+KEY = "ghp_" + "k3J9xQ2mVb7LpR5tYw8ZaC4dEf6GhN1sUo0i"
+BILL = f"""\
+from shop.cart import subtotal
+
+
+def due(items):
+    cents = subtotal(items)
+    return cents, "{KEY}"
+"""
+CHANGE = {"shop/cart.py": CART.replace("sum(", "1 + sum(")}
+
+
+def blocks(prompt):
+    return dict(re.findall(r"(?s)<data (.*?)>\n(.*?)\n</data>", prompt))
+
+
+@pytest.fixture
+def ask(check, model):
+    """The answers to these lookups."""
+
+    def answers(*lookups, base=BASE | {"shop/bill.py": BILL}, change=CHANGE):
+        model.asks(lookups=[{"kind": kind, "query": query} for kind, query in lookups])
+        check(base, change)
+        assert KEY not in "".join(model.prompts())
+        shown = blocks(model.requests[-1]["messages"][-1]["content"])
+        return [shown[f"{kind}: {query}"] for kind, query in lookups]
+
+    return answers
+
+
+def test_callers_a_test_and_the_rule_files_go_in_unasked_and_redacted(check, model):
+    rules = {
+        "AGENTS.md": f"Use cents. {KEY}\n",
+        "CLAUDE.md": "@AGENTS.md\n",
+        "shop/CLAUDE.md": "No floats.\n",
+    }
+
+    check(BASE | rules | {"shop/bill.py": BILL, "web/AGENTS.md": "Elsewhere.\n"}, CHANGE)
+
+    right, left = (blocks(request["messages"][-1]["content"]) for request in model.requests)
+    assert {title: text for title, text in right.items() if "rules" in title} == {
+        "project rules: AGENTS.md": "Use cents. [REDACTED]",
+        "project rules: shop/CLAUDE.md": "No floats.",
+    }
+    assert right["callers of the changed functions"] == (
+        'shop/bill.py:5, in due\n  cents = subtotal(items)\n  return cents, "[REDACTED]"'
+    )
+    assert "def test_subtotal():\n    assert" in left["a related test, for its style: tests/test_cart.py"]
+
+
+def test_unasked_context_stays_small_in_a_large_project(check, model):
+    many = {f"shop/user{number}.py": BILL for number in range(40)}
+    tests = "from shop.cart import subtotal\n" + "def test_it():\n" + "    assert subtotal([]) == 0\n" * 500
+
+    check(BASE | many | {"AGENTS.md": "A rule.\n" * 9000, "tests/test_cart.py": tests}, CHANGE)
+
+    shown = blocks(model.requests[-1]["messages"][-1]["content"])
+    assert sum(len(text) for title, text in shown.items() if not title.startswith("change")) < 8000
+    assert shown["project rules: AGENTS.md"].endswith("A rule.\n... (cut)")
+
+
+def test_lookups_are_answered_from_the_frozen_tree(project, ask):
+    project.write({"shop/untracked.py": "def secret_plan(): ...\n"})
+
+    symbol, search, file, lines, folder, untracked = ask(
+        ("symbol", "cart.subtotal()"),
+        ("search", "CENTS = sub"),
+        ("file", "bill.py"),
+        ("file", "shop/bill.py:4-4"),
+        ("file", "tests/"),
+        ("symbol", "secret_plan"),
+    )
+
+    assert "4  def subtotal(items):\n5      return 1 + sum(" in symbol
+    assert "shop/bill.py:5, in due" in symbol
+    assert search == "shop/bill.py:5: cents = subtotal(items)"
+    assert '6      return cents, "[REDACTED]"' in file
+    assert (lines, folder, untracked) == (
+        "shop/bill.py\n4  def due(items):",
+        "tests/test_cart.py",
+        "not found",
+    )
+
+
+def test_a_lookup_reaches_nothing_private(project, ask):
+    project.write({project.home / "notes.txt": "private\n"})
+    project.root.joinpath("link").symlink_to(project.home / "notes.txt")
+    project.git("add", "link")
+
+    answers = ask(
+        ("file", "../home/notes.txt"),
+        ("file", ".git/config"),
+        ("search", KEY[:12]),
+        ("file", "link"),
+        ("symbol", "((("),
+    )
+
+    assert answers == ["not found", "not found", "not found", "not a text file", "not found"]
+
+
+def test_a_dependency_is_read_without_being_imported(project, ask):
+    assert project.shell(sys.executable, "-m", "venv", "--without-pip", ".venv").code == 0
+    (packages,) = project.root.glob(".venv/lib/*/site-packages")
+    marker = project.home / "imported"
+    api = f'open("{marker}", "w")\ndef fetch(url: str, *, timeout=10) -> bytes:\n    "Follows redirects."\n'
+    project.write(
+        {packages / "weblib/__init__.py": "from .api import fetch\n", packages / "weblib/api.py": api}
+    )
+
+    aliased, invented, standard = ask(
+        ("symbol", "web.fetch"),
+        ("symbol", "weblib.download"),
+        ("symbol", "json.JSONDecoder.decode"),
+        change={"shop/net.py": "import weblib as web\n"},
+    )
+
+    assert "def fetch(url: str, *, timeout=10) -> bytes:\n    Follows redirects." in aliased
+    assert "no function or class `download`" in invented
+    assert "It has: fetch" in invented
+    assert "def decode(self, s" in standard
+    assert not marker.exists()
+
+
+def test_a_long_file_is_cut_and_outlined(ask):
+    long = "".join(
+        f"export function step{number}() {{\n  return {'1 + ' * 30}1\n}}\n" for number in range(99)
+    )
+
+    file, symbol = ask(("file", "steps.js"), ("symbol", "step98"), base=BASE | {"steps.js": long})
+
+    assert len(file) <= 6000
+    assert "295  step98" in file
+    assert "295  export function step98() {" in symbol

@@ -1,0 +1,125 @@
+"""Syntax errors and lost references outside Python, and TypeScript through the real tsc."""
+
+import pytest
+
+from tests.support.toolchains import use_node
+
+
+def verdicts(report):
+    return {finding["path"]: finding["blocking"] for finding in report["flagged"]}
+
+
+def test_a_lost_bracket_blocks_and_other_syntax_errors_are_flagged(check):
+    base = {
+        "a.js": "function f() {\n  return '{'\n}\n",
+        "a.go": "package a\n\nfunc f() {\n\tg(1)\n}\n",
+        "a.rs": "fn f() {\n    g(1);\n}\n",
+        "A.java": "class A {\n  void f() { g(1); }\n}\n",
+        "novel.js": "let a = 1\n",
+        "was_broken.js": "let = = 1\n",
+    }
+    change = {
+        "a.js": "function f() {\n  return '{'\n",
+        "a.go": base["a.go"].replace("g(1)", "g(1"),
+        "a.rs": "fn f() {\n<<<<<<< ours\n    g(1);\n=======\n    g(2);\n>>>>>>> theirs\n}\n",
+        "A.java": base["A.java"].replace("; }", ";"),
+        "novel.js": "let a = 1 |> f('(')\n",
+        "was_broken.js": "let = = (2\n",
+    }
+
+    blocking = dict.fromkeys(["a.js", "a.go", "a.rs", "A.java"], True)
+    assert verdicts(check(base, change)) == blocking | {"novel.js": False}
+
+
+def test_a_removed_file_that_is_still_imported_blocks(check):
+    gone = {
+        "web/util.js": "export const a = 1\n",
+        "web/extra.js": "module.exports = 2\n",
+        "web/typed.js": "export const typed = 3\n",
+        "go/store/store.go": "package store\n",
+        "rust/src/parser.rs": "pub struct P;\n",
+        "java/com/shop/Cart.java": "package com.shop;\npublic class Cart {}\n",
+    }
+    blocked = {
+        "web/main.js": "import { a } from './util.js'\n",
+        "go/main.go": 'package main\n\nimport (\n\t"example.test/shop/store"\n)\n',
+        "rust/src/lib.rs": "pub mod parser;\n",
+        "java/com/web/Page.java": "package com.web;\nimport com.shop.Cart;\n",
+    }
+    others = {
+        "go/go.mod": "module example.test/shop\n",
+        "web/optional.js": "try {\n  require('./extra')\n} catch {}\n",
+        "web/comment.js": "// import './util.js'\nlet s = `require('./util')`\n",
+        "web/converted.js": "import { typed } from './typed.js'\n",
+    }
+
+    report = check(gone | blocked | others, dict.fromkeys(gone) | {"web/typed.ts": gone["web/typed.js"]})
+
+    assert verdicts(report) == dict.fromkeys(blocked, True) | {"web/optional.js": False}
+
+
+def test_a_removed_symbol_that_is_still_used(check):
+    defining = {
+        "web/util.js": ("export const keep = 1\n", "export function slug() {}\n"),
+        "go/util.go": ("package p\n", "func helper() {}\nfunc shifted() {}\nfunc min() {}\n"),
+        "rust/util.rs": ("pub fn keep() {}\n", "pub fn parse_all() {}\n"),
+        "java/Util.java": ("class Util {\n", "  static void tidy() {}\n"),
+    }
+    users = {
+        "web/main.js": "import {\n  keep,\n  slug,\n} from './util'\n",
+        "web/unrelated.js": "import { slug } from 'library'\n",
+        "go/main.go": "package p\n\nfunc main() { helper() }\n",
+        "go/fine.go": "package p\n\n// helper() is gone\nfunc f() { shifted() }\n",
+        "rust/main.rs": "fn main() { util::parse_all(); }\n",
+        "java/Main.java": "class Main { void f() { Util.tidy(); } }\n",
+    }
+    end = {"java/Util.java": "}\n"}
+    base = {path: kept + lost + end.get(path, "") for path, (kept, lost) in defining.items()}
+    change = {path: kept + end.get(path, "") for path, (kept, _) in defining.items()}
+
+    report = check(base | users, change | {"go/new.go": "package p\n\nfunc shifted() {}\n"})
+
+    assert verdicts(report) == {
+        "web/main.js": True,
+        "go/main.go": True,
+        "rust/main.rs": False,
+        "java/Main.java": False,
+    }
+
+
+TYPESCRIPT = {
+    "package.json": "{}\n",
+    "tsconfig.json": '{"compilerOptions": {"strict": true, "types": [], "lib": ["es5"]}}\n',
+    "cart.ts": "export function total(a: number) { return a }\nexport const rate = { vat: 1 }\n",
+    "standing.ts": "export const a = neverDefined\n",
+}
+
+
+def test_typescript_is_checked_by_the_projects_own_tsc(project, check):
+    use_node(project, "typescript")
+    base = TYPESCRIPT | {"caller.ts": "import { total } from './cart'\ntotal(1)\n"}
+    certain = {
+        "member.ts": "import { invented } from './cart'\n",
+        "module.ts": "import { x } from './nothing'\n",
+        "name.ts": "export const n = nowhere\n",
+    }
+    change = certain | {
+        "cart.ts": base["cart.ts"].replace("a: number", "a: number, b: number"),
+        "standing.ts": "\n" + base["standing.ts"],
+        "property.ts": "import { rate } from './cart'\nrate.gst\n",
+    }
+
+    blocking = dict.fromkeys([*certain, "caller.ts"], True)
+    assert verdicts(check(base, change)) == blocking | {"property.ts": False}
+
+
+@pytest.mark.parametrize("lacking", ["typescript is not installed", "No sandbox works"])
+def test_typescript_that_could_not_be_checked_is_said(project, check, lacking):
+    use_node(project)
+    if "sandbox" in lacking:
+        project.configure_user("sandbox: seatbelt\n")
+
+    report = check(TYPESCRIPT, {"new.ts": "export const n = nowhere\n"})
+
+    assert report["status"] == "checked"
+    assert any("were not checked" in note and lacking in note for note in report["notes"])
