@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from dual_brain_gate import syntax
-from dual_brain_gate.brains import dependencies, sources
+from dual_brain_gate.brains import npm_packages, python_packages, sources
 from dual_brain_gate.brains.context import Section
 from dual_brain_gate.brains.replies import Lookup
 from dual_brain_gate.config.job import Job
@@ -34,7 +34,7 @@ def _symbol(job: Job, query: str, budget: int) -> str:
     if not name:
         return ""
     own = sources.definitions_of(job, name)
-    if not own and (described := dependencies.describe(job, name)):
+    if not own and (described := python_packages.describe(job, name) or npm_packages.describe(job, name)):
         return sources.fitted(described, budget)
     # `cart.total` may name a variable, not a module or a class.
     own = (own or sources.definitions_of(job, name[-1:]))[:_MAX_DEFINITIONS]
@@ -44,11 +44,7 @@ def _symbol(job: Job, query: str, budget: int) -> str:
     heading = f"Calls ({len(calls)}):" if calls else "No calls were found."
     called = sources.fitted([heading, *sources.call_rows(job, calls[:_MAX_CALLS])], budget // 3)
     share = (budget - len(called)) // len(own) - 1
-    return "\n".join([*(_definition(job, path, definition, share) for path, definition in own), called])
-
-
-def _definition(job: Job, path: str, definition: syntax.Definition, budget: int) -> str:
-    return _piece(job, path, definition.first, definition.last, budget)
+    return "\n".join([*(_piece(job, path, each.first, each.last, share) for path, each in own), called])
 
 
 def _file(job: Job, query: str, budget: int) -> str:

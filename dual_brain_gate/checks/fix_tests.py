@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from dual_brain_gate import syntax
-from dual_brain_gate.checks.regressions import _line_of as line_of
-from dual_brain_gate.checks.regressions import _some as some
+from dual_brain_gate.checks.regressions import line_of, some
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.core import paths
 from dual_brain_gate.core.finding import Confirmation, Finding, Trial

@@ -18,10 +18,15 @@ class Found(NamedTuple):
 
 
 def folders(interpreter: Interpreter) -> list[Path]:
-    """Where imports are looked for: the standard library, then site-packages."""
+    """Where imports are looked for: the standard library, then the installed packages."""
     name = "python{}.{}".format(*interpreter.version)
     libraries = (each for folder in interpreter.readable for each in (folder / name, folder))
-    return [*(each for each in libraries if (each / "os.py").is_file()), *interpreter.site_packages]
+    return [*(each for each in libraries if (each / "os.py").is_file()), *package_folders(interpreter)]
+
+
+def package_folders(interpreter: Interpreter) -> list[Path]:
+    """With editable installs from outside the repository, but never the working tree."""
+    return [*interpreter.site_packages, *interpreter.linked_roots]
 
 
 def module_file(interpreter: Interpreter, module: str) -> Path | None:

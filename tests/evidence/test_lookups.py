@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from tests.support.shop import BASE, CART
+from tests.support.toolchains import use_node
 
 KEY = "ghp_" + "k3J9xQ2mVb7LpR5tYw8ZaC4dEf6GhN1sUo0i"
 BILL = f"""\
@@ -140,3 +141,15 @@ def test_a_long_file_is_cut_and_outlined(ask):
     assert len(file) <= 6000
     assert "295  step98" in file
     assert "295  export function step98() {" in symbol
+
+
+def test_an_npm_package_is_read_from_its_type_files(project, ask):
+    use_node(project)
+    types = (
+        "/**\n * Pads on the left.\n */\nexport declare function pad(text: string, width: number): string;\n"
+    )
+    project.write({"node_modules/padding/index.d.ts": types + "export declare const other: 1;\n"})
+
+    (answer,) = ask(("symbol", "pad"), change={"web.js": "import { pad } from 'padding'\n"})
+
+    assert answer == "installed, in padding/index.d.ts:\n" + types.strip()

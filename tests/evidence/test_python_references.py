@@ -162,3 +162,12 @@ def test_the_left_brain_is_told(check, model):
     check(BASE, as_files({"new": "print(nowhere)"}))
 
     assert "app/new.py:1: `nowhere` is not defined" in model.prompts("findings")[0]
+
+
+def test_a_file_that_was_not_added_is_named(project, check):
+    project.write({"app/helper.py": "x = 1\n", "tool.py": "y = 1\n"})
+
+    report = check(BASE, as_files({"a": "from app.helper import x", "b": "import tool"}))
+
+    assert verdicts(report) == {"a": True, "b": True}
+    assert "run `git add app/helper.py`" in report["flagged"][0]["title"]

@@ -35,7 +35,7 @@ def judge_call(job: Job, environment: Environment, modules: Modules, spot: Spot)
     found = installed.find(environment.interpreter, origin + dot + rest) if is_foreign else None
     if spot.diagnostic.rule == "no-matching-overload":
         # Mostly a matter of types. It is an invented API only if the source knows no such keyword.
-        text = installed.source(found.file) if found else ""
+        text = installed.source(found.file) if found and not _only_inherits(found.node) else ""
         unknown = [each.arg for each in call.keywords if text and each.arg and each.arg not in text]
         if found and unknown and _is_plain(found.node) and _refuses(found.node, unknown[0]):
             return modules.outdated(origin)

@@ -38,9 +38,20 @@ class Modules:
         before = self._job.repo.listing(self._job.change.base_tree)
         if any(self._environment.file_of(top, files, importer) for files in (self._files, before)):
             return True
+        if self.left_out(top, importer) and not self._is_installed(top):
+            return True
         folders = tuple(f"{stem}/" for stem in self._environment.stems(top))
         is_namespace = any(p.startswith(folders) and p.endswith(".py") for p in (*self._files, *before))
         return is_namespace and not self._is_installed(top)
+
+    def left_out(self, module: str, importer: str) -> str:
+        """The module's file, if it is in the working tree but was not added to git."""
+        stems = self._environment.stems(module, importer)
+        candidates = (stem + ending for stem in stems for ending in (".py", "/__init__.py"))
+        unknown = (path for path in candidates if path not in self._files and not self._job.change.file(path))
+        root = self._job.repo.root
+        is_staged = self._job.change.source == "staged"
+        return next((path for path in unknown if is_staged and (root / path).is_file()), "")
 
     def missing_own_module(self, module: str, importer: str) -> Doubt:
         stems = self._environment.stems(module, importer)
@@ -54,7 +65,7 @@ class Modules:
         parent = self._environment.file_of(module.rpartition(".")[0], self._files, importer)
         if re.search(_MAKES_MODULES, self._read(parent)):
             return _DYNAMIC if existed else None
-        if any((self._job.repo.root / f"{stem}.py").is_file() for stem in stems) or existed or parent:
+        if existed or parent or self.left_out(module, importer):
             return ""
         return "" if set(module.split(".")) & self._changes.removed else "Another package may supply it."
 
@@ -81,7 +92,8 @@ class Modules:
         text = self._read(path)
         tree = python.parse(text)
         names = bindings(tree) if tree else {}
-        if name in names or self._is_built(f"{module}.{name}", importer):
+        is_package = not path or path.endswith("__init__.py")
+        if name in names or (is_package and self._is_built(f"{module}.{name}", importer)):
             return None  # a stub that lags behind its module, or a module that a build makes
         was_removed = name in self._changes.removed
         if re.search(MAKES_NAMES, text) or "__getattr__" in names:

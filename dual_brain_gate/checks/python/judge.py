@@ -1,6 +1,7 @@
 """Which of ty's new complaints are certain, which are guesses, and which are no faults at all."""
 
 import ast
+import posixpath
 import re
 import warnings
 from collections.abc import Callable
@@ -35,6 +36,7 @@ class Judge:
         """`read` gives a file of the tree that was checked, which may be a patched one."""
         self._job, self._environment, self._changes = job, environment, changes
         self._modules = Modules(job, environment, changes, read)
+        self._imports: dict[tuple[object, ...], tuple[str, Doubt]] = {}
 
     def fault_at(self, spot: Spot) -> Fault | None:
         found, pattern = spot.diagnostic, _pattern(spot)
@@ -57,7 +59,7 @@ class Judge:
             doubt = doubt or "The gate's own Python cannot parse this file, so it cannot see a guard."
         return Fault(found.path, found.line, pattern, title, doubt)
 
-    def module_at(self, spot: Spot) -> str:
+    def _module_at(self, spot: Spot) -> str:
         """The absolute name of the module that a complaint is about."""
         statement = spot.innermost(ast.ImportFrom)
         if not statement:
@@ -78,18 +80,32 @@ class Judge:
             return message, None
         if pattern == "missing-attribute":
             return message, self._attribute(spot)
-        module = self.module_at(spot)
+        # A first commit can lack one package in hundreds of places, and each judgement asks git.
+        key = (pattern, self._module_at(spot), spot.name, posixpath.dirname(path), is_guarded)
+        if key not in self._imports:
+            self._imports[key] = self._import(spot, pattern, is_guarded)
+        return self._imports[key]
+
+    def _import(self, spot: Spot, pattern: str, is_guarded: bool) -> tuple[str, Doubt]:
+        path, message, modules = spot.diagnostic.path, spot.diagnostic.message, self._modules
+        module = self._module_at(spot)
         is_own = not module or module.startswith(".") or modules.is_own(module, path)
         if is_guarded and not is_own:
             return message, None
         if pattern == "missing-module":
             if is_own:
-                return f"There is no module `{module}`", modules.missing_own_module(module, path)
+                title = self._unstaged(module, path) or f"There is no module `{module}`"
+                return title, modules.missing_own_module(module, path)
             return f"Module `{module}` is not installed", modules.missing_installed_module(module)
         if is_own:
-            return message, modules.missing_own_member(module, spot.name, path)
+            title = self._unstaged(f"{module}.{spot.name}", path) or message
+            return title, modules.missing_own_member(module, spot.name, path)
         title = f"The installed `{module}` has no `{spot.name}`"
         return title, modules.missing_installed_member(module, spot.name)
+
+    def _unstaged(self, module: str, importer: str) -> str:
+        path = self._modules.left_out(module, importer)
+        return f"`{module}` is imported, but not in the commit: run `git add {path}`" if path else ""
 
     def _undefined(self, spot: Spot) -> Doubt:
         name, job = spot.name, self._job

@@ -3,10 +3,11 @@
 import ast
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from dual_brain_gate.config.job import Job
+from dual_brain_gate.git.repository import Match
 from dual_brain_gate.proof.installed import Function
 from dual_brain_gate.syntax import python
 
@@ -33,15 +34,16 @@ class NameChanges(NamedTuple):
     files: tuple[FileNames, ...]
     removed: frozenset[str]  # bare names, of modules too
     reshaped: frozenset[str]  # bare names of what must now be called differently
+    modules: frozenset[str]  # bare names of the modules and packages that are gone
 
 
 def name_changes(job: Job) -> NameChanges:
-    files, removed, reshaped = [], set[str](), set[str]()
+    files, removed, reshaped, modules = [], set[str](), set[str](), set[str]()
     for file in job.change.files:
         if not file.old_path.endswith(".py"):
             continue
         if file.status in ("deleted", "renamed"):
-            removed.update(_vanished_modules(job, file.old_path))
+            modules.update(_vanished_modules(job, file.old_path))
         old, new = python.parse(file.old_text), python.parse(file.new_text)
         if not (old and new):  # perhaps syntax that is newer than the gate's own Python
             gone = "\n".join(line for hunk in file.hunks for line in hunk.removed)
@@ -54,17 +56,35 @@ def name_changes(job: Job) -> NameChanges:
             reshaped.add(_module_stem(file.path))
         kept = (name for name in names.old if name in names.new)
         reshaped.update(bare(name) for name in kept if _shape(names.old[name]) != _shape(names.new[name]))
-    return NameChanges(tuple(files), frozenset(filter(str.isidentifier, removed)), frozenset(reshaped))
+    gone_names = frozenset(filter(str.isidentifier, removed | modules))
+    return NameChanges(tuple(files), gone_names, frozenset(reshaped), frozenset(modules))
 
 
 def users(job: Job, changes: NameChanges) -> list[str]:
     """The files that may be affected, so that the cost follows the change and not the repository."""
-    names = {name for name in changes.removed | changes.reshaped if name not in _CONSTRUCTORS}
-    matches = job.repo.grep(job.change.new_tree, names, "-w", globs=["*.py"])
+
+    def mentions(words: Iterable[str]) -> list[Match]:
+        return job.repo.grep(job.change.new_tree, words, "-w", globs=["*.py"])
+
+    # A dropped `import os` concerns only those who take `os` from that very module.
+    dropped = [(file, name, is_import(node)) for file in changes.files for name, node in file.removed.items()]
+    imports = {name for _, name, imported in dropped if imported}
+    imports -= {bare(name) for _, name, imported in dropped if not imported} | changes.modules
+    holders = {
+        match.path for match in mentions({_module_stem(f.path) for f, n, _ in dropped if n in imports})
+    }
+    names = (changes.removed - imports | changes.reshaped) - set(_CONSTRUCTORS)
+    matches = mentions(names) + [match for match in mentions(imports) if match.path in holders]
     # An alias or a subclass passes the trouble on under another name.
-    others = {found for match in matches for found in re.findall(r"(?:^\s*class|\bas) (\w+)", match.text)}
-    matches += job.repo.grep(job.change.new_tree, others - names, "-w", "-m1", globs=["*.py"])
-    return list(dict.fromkeys(match.path for match in matches))
+    passing_on = (re.findall(r"^\s*class (\w+)|(\w+) as (\w+)", match.text) for match in matches)
+    others = {
+        child or alias for found in passing_on for child, name, alias in found if child or name in names
+    }
+    return list(dict.fromkeys(match.path for match in matches + mentions(others - names)))
+
+
+def is_import(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Import | ast.ImportFrom)
 
 
 def bindings(tree: ast.Module) -> Bindings:

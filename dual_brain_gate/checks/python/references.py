@@ -70,6 +70,8 @@ class _Check:
         unparsed = {d.path for d in standing if d.rule == "invalid-syntax" and "Python 3." not in d.message}
         found = []
         for each in _first_things_first(only_new(job.change, now, standing)):
+            if job.deadline.expired:
+                raise ty.out_of_time(job)
             was = old_paths.get(each.path, each.path)
             if was not in unparsed and (was, each.message) not in excused:
                 spot = spot_of(each, read(each.path))

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from dual_brain_gate.checks.python.environment import Environment
-from dual_brain_gate.checks.python.names import Bindings, NameChanges, bare
+from dual_brain_gate.checks.python.names import Bindings, NameChanges, bare, is_import
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.proof.installed import Function
 
@@ -63,7 +63,7 @@ def _members(names: Bindings, owner: str) -> Bindings:
 def _pairs(removed: Bindings, added: Bindings) -> Iterator[tuple[str, str]]:
     """Only where exactly one new definition fits: a wrong patch is worse than none."""
     old, new = (
-        {name: _words(name, node) for name, node in side.items() if not _is_import(node)}
+        {name: _words(name, node) for name, node in side.items() if not is_import(node)}
         for side in (removed, added)
     )
     for name, words in old.items():
@@ -81,10 +81,6 @@ def _pairs(removed: Bindings, added: Bindings) -> Iterator[tuple[str, str]]:
 
 def _in_place(name: str, node: ast.stmt, other: str, other_node: ast.stmt) -> bool:
     return name.rpartition(".")[0] == other.rpartition(".")[0] and abs(node.lineno - other_node.lineno) <= 3
-
-
-def _is_import(node: ast.stmt) -> bool:
-    return isinstance(node, ast.Import | ast.ImportFrom)
 
 
 def _words(name: str, node: ast.stmt) -> list[str]:

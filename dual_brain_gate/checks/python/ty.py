@@ -4,27 +4,26 @@ import json
 import os
 import re
 import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from ty import find_ty_bin
 
 from dual_brain_gate.checks.diagnostics import Diagnostic
 from dual_brain_gate.checks.python.environment import Environment
+from dual_brain_gate.config.job import Job
 from dual_brain_gate.errors import CannotRunError, OutOfTimeError
 from dual_brain_gate.git.repository import encode_text
+from dual_brain_gate.proof import installed
 from dual_brain_gate.proof.lab import Lab
 from dual_brain_gate.proof.snapshot import AS_IS, Overlay
 
-ARGUMENT_RULES = (
+_RULES = (
     "missing-argument",
     "unknown-argument",
     "too-many-positional-arguments",
     "parameter-already-assigned",
     "positional-only-parameter-as-kwarg",
-)
-RULES = (
-    *ARGUMENT_RULES,
     "no-matching-overload",
     "import-not-found",
     "missing-module-member",
@@ -60,29 +59,31 @@ def diagnose(
             )
             rows = json.loads(done.stdout)
         except subprocess.TimeoutExpired:
-            message = f"The deadline of {job.deadline.seconds:g} s passed during the reference check."
-            raise OutOfTimeError(message, "Run `dual-brain-gate run` with a longer `--deadline`.") from None
+            raise out_of_time(job) from None
         except OSError as error:
             raise _unchecked(str(error)) from None
         except ValueError:
             raise _unchecked(lab.tidy(done.stderr.decode(errors="replace"))) from None
-        lines = {path: (site.root / path).read_bytes().splitlines() for path in _paths(rows) & set(files)}
+        lines = {
+            path: (site.root / path).read_bytes().splitlines() for path in set(map(_path, rows)) & set(files)
+        }
     found = []
     for row in rows:
         rule, path, begin = row["check_name"], _path(row), row["location"]["positions"]["begin"]
-        if rule in RULES and path in lines:
+        if rule in _RULES and path in lines:
             code = b"".join(lines[path][begin["line"] - 1 : begin["line"]]).decode(errors="replace").strip()
             message = row["description"].removeprefix(f"{rule}: ")
             found.append(Diagnostic(path, begin["line"], begin["column"] - 1, rule, message, code))
     return sorted(set(found))
 
 
+def out_of_time(job: Job) -> OutOfTimeError:
+    message = f"The deadline of {job.deadline.seconds:g} s passed during the reference check."
+    return OutOfTimeError(message, "Run `dual-brain-gate run` with a longer `--deadline`.")
+
+
 def _path(row: dict[str, dict[str, str]]) -> str:
     return Path(row["location"]["path"]).as_posix()
-
-
-def _paths(rows: Iterable[dict[str, dict[str, str]]]) -> set[str]:
-    return set(map(_path, rows))
 
 
 def _unchecked(why: str) -> CannotRunError:
@@ -95,7 +96,7 @@ def _config(environment: Environment, root: Path, work: Path) -> str:
     # The real environment's .pth files may lead into the working tree. This one only lists its packages.
     packages = work / ("Lib/site-packages" if os.name == "nt" else f"lib/python{version}/site-packages")
     packages.mkdir(parents=True)
-    listed = "".join(f"{folder}\n" for folder in environment.interpreter.site_packages)
+    listed = "".join(f"{folder}\n" for folder in installed.package_folders(environment.interpreter))
     (packages / "installed.pth").write_bytes(encode_text(listed))
     settings = {
         "environment.root": [str(root / each) for each in environment.roots if (root / each).is_dir()],

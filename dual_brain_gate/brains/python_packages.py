@@ -1,4 +1,4 @@
-"""An installed package's real signature and docstring, read from its files."""
+"""An installed Python package's real signature and docstring, read from its files."""
 
 import ast
 import re
