@@ -1,6 +1,8 @@
 """The command line, and the one place where an error becomes a message and an exit code."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import signal
@@ -21,6 +23,9 @@ _Formatter = partial(argparse.RawDescriptionHelpFormatter, width=100, max_help_p
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # The SDK's thousands of classes live until the end. Walking them, often and again at exit, is wasted.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
