@@ -8,7 +8,7 @@ import json
 from pathlib import Path
 
 from dual_brain_gate import gate
-from dual_brain_gate.commands import _options, _output, run
+from dual_brain_gate.commands import _options, _output
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.core.report import Report
 from dual_brain_gate.errors import GateError
@@ -74,14 +74,15 @@ def _review(args: argparse.Namespace, workflow: Workflow) -> int:
     job = _job(args, workflow, wanted)
     if args.dry_run:
         with runner.inert_output(args.format == "json"):
-            return run.print_prompts(job, as_json=args.format == "json")
+            return _output.print_prompts(*gate.preview(job), as_json=args.format == "json")
     _output.prepare_out(args.out)
     said = _discussion(workflow, wanted, args.token_login)
     earlier = said or Discussion()
     job = followup.resume(job, earlier)
 
-    report = bodies.publishable(job, gate.review(job, args.out))
+    report = gate.review(job, args.out)
 
+    report = limits.with_true_reasons(bodies.publishable(job, report), wanted)
     standings = followup.standings(job, report, earlier)
     cautions = tuple(limits.cautions(report, wanted))
     carried = bodies.carried_rejections(job, earlier.verdicts)

@@ -23,7 +23,7 @@ class Standing(NamedTuple):
 
 def resume(job: Job, discussion: Discussion) -> Job:
     """Have what blocked before tried again. The task counts no reviews: a pull request is never capped."""
-    saved = (record.finding for record in discussion.records.values())
+    saved = (record.finding for record in discussion.records.values() if not _stays_fixed(job, record))
     blocked = tuple(finding for finding in saved if finding.blocking and finding.origin != _SECRET_CHECK)
     tasks.save(job.repo, job.change, tasks.Task(open=blocked))
     rejected = []
@@ -36,10 +36,11 @@ def resume(job: Job, discussion: Discussion) -> Job:
 
 
 def standings(job: Job, report: Report, discussion: Discussion) -> dict[str, Standing]:
-    """Every finding that this run or an earlier one has shown, by id."""
+    """By id, each finding that is or was COMPLETED or FLAGGED. Old suggestions would only pile up."""
     shown = {finding.id: finding for finding in report.shown}
     result = {}
-    for finding_id in {**shown, **discussion.records}:
+    new = (finding.id for finding in report.completed + report.flagged)
+    for finding_id in dict.fromkeys([*new, *discussion.records]):
         earlier, now = discussion.records.get(finding_id), shown.get(finding_id)
         record = _judged(earlier, discussion) if earlier else Record(shown[finding_id])
         # A vaguer claim about the same code must not displace the test that blocked.
@@ -84,16 +85,23 @@ def _evidence_of_fix(job: Job, report: Report, record: Record) -> str:
         return "Its test now passes."
     if finding.origin == _SECRET_CHECK:
         is_dismissed = any(other.id == finding.id for other in report.dismissed)
-        return "" if is_dismissed else "The secret scan no longer reports it. The commits still hold it."
+        return "" if is_dismissed else "The secret scan no longer reports it. It was pushed, so revoke it."
     if (record.scope or record.fixed) and not _scope(job, finding):
         return "The code that it quoted is gone."
-    if report.decision.rule == "user-skip":
+    if _stays_fixed(job, record):
         return record.fixed
     # A check that could not run, or not in full, leaves a note or a failure.
     all_ran = report.decision.action == "review" and job.run_code and not (report.notes or report.failures)
     if finding.origin != FROM_MODEL and all_ran and all(other.id != finding.id for other in report.dismissed):
         return f"The {finding.origin} check ran again and no longer reports it."
     return ""
+
+
+def _stays_fixed(job: Job, record: Record) -> bool:
+    """Where no test may run, earlier evidence stands while the code around it is unchanged."""
+    return bool(record.fixed and (job.skip or not job.run_code)) and record.scope == _scope(
+        job, record.finding
+    )
 
 
 def _scope(job: Job, finding: Finding) -> str:

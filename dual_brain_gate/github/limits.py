@@ -21,6 +21,15 @@ def restrict(job: Job, target: Target) -> Job:
     return job._replace(settings=job.settings._replace(reviewers=())) if _keyless(target) else job
 
 
+def with_true_reasons(report: Report, target: Target) -> Report:
+    """The pipeline only knows that it was given no model."""
+    if not (keyless := _keyless(target)):
+        return report
+    reasons = {"no model is named": f"{keyless} gets no key"}
+    listed = (entry._replace(why=reasons.get(entry.why, entry.why)) for entry in report.unreviewed)
+    return report._replace(unreviewed=tuple(listed))
+
+
 def cautions(report: Report, target: Target) -> Iterator[str]:
     if report.decision.action == "review" and not (report.reviewer or report.failures):
         if keyless := _keyless(target):

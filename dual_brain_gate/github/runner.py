@@ -47,9 +47,10 @@ def inert_output(is_json: bool) -> Iterator[None]:
 
 def of_findings(report: Report) -> Iterator[Annotation]:
     for finding in sorted(report.shown, key=lambda finding: not finding.blocking):
+        proof = wording.proof(finding).removeprefix("fixed. ")
         yield Annotation(
             "error" if finding.blocking else "notice" if finding in report.suggested else "warning",
-            "\n".join(filter(None, (finding.detail or finding.title, wording.proof(finding), finding.why))),
+            "\n".join(filter(None, (finding.detail or finding.title, proof, finding.why))),
             f"{finding.title[:200]} [{finding.id}]",
             finding.path,
             finding.line,

@@ -60,7 +60,7 @@ def collect(workflow: Workflow, comments: Iterable[Any], subjects: Mapping[int, 
         with suppress(UsageError):  # the run that the comment started has answered it
             verdict = parse(comment, subjects)
             if verdict.by not in allowed:
-                allowed[verdict.by] = is_collaborator(workflow, comment)
+                allowed[verdict.by] = _is_known_collaborator(workflow, comment)
             if allowed[verdict.by]:
                 verdicts[verdict.finding_id] = verdict
     return verdicts
@@ -79,3 +79,11 @@ def is_collaborator(workflow: Workflow, comment: Any) -> bool:
             return comment.get("author_association") in ("OWNER", "COLLABORATOR")
         raise
     return access["permission"] in ("admin", "write")
+
+
+def _is_known_collaborator(workflow: Workflow, comment: Any) -> bool:
+    try:
+        return is_collaborator(workflow, comment)
+    except ApiError as error:
+        workflow.warn(f"The verdicts of {comment['user']['login']} were not counted.", error)
+        return False

@@ -99,7 +99,9 @@ def explanation(finding: Finding, fix: str = "") -> Iterator[str]:
     """Why it is wrong, the fix, and the proof. `fix` takes the place of the edits' diff."""
     yield escape(finding.detail)
     yield f"Basis: {escape(finding.basis)}" if finding.has_basis else ""
-    yield f"Proof: {escape(proof)}" if (proof := wording.proof(finding)) else ""
+    # Beside an open finding, the status `fixed` would read as if the author had fixed it.
+    proof = wording.proof(finding).removeprefix("fixed. ")
+    yield f"Proof: {escape(proof)}" if proof else ""
     yield escape(finding.why)
     yield fix or (fenced("\n".join(wording.fix_lines(finding)), "diff") if wording.has_patch(finding) else "")
     output = fenced(finding.trial.output) if finding.trial.output else ""

@@ -4,6 +4,8 @@ import json
 import re
 from pathlib import Path
 
+import pytest
+
 from tests.support import github_tools
 from tests.support.github_findings import risk
 from tests.support.github_server import TOKEN
@@ -52,6 +54,10 @@ def test_a_proven_bug_fails_the_job_and_its_suggestion_passes_it(pull, github, s
     assert f"```suggestion\n    {FIXED_LINE}" not in thread["body"]
     assert "Its test now passes." in github.report.partition("## Fixed")[2]
 
+    by_hand = ("--pull-request", "7", "--head-sha", github.pull["head"]["sha"])
+    assert pull.job("workflow_dispatch", ref="main").gate(*by_hand, env=server.env).code == 0
+    assert "**Fixed:**" in thread["body"]
+
 
 def test_the_install_step_takes_nothing_from_the_pull_request(runner, project):
     wheels = github_tools.require("action-wheels")
@@ -99,7 +105,8 @@ def test_a_comment_needs_no_checkout(pull, github):
     assert github.writes == ["POST actions/runs/55/rerun"]
 
 
-def test_the_pull_requests_code_sees_neither_the_token_nor_the_key(runner, model):
+@pytest.mark.parametrize("sandbox", ["auto", "landlock"])  # hosted runners come without bubblewrap
+def test_the_pull_requests_code_sees_neither_the_token_nor_the_key(runner, model, project, sandbox):
     spy = """
         import glob
         import os
@@ -125,7 +132,11 @@ def test_sees_a_secret():
     runner.push({"shop/spy.py": spy})
     model.finds(risk(kind="security", path="shop/spy.py", quote="seen = [repr", test=test))
 
-    run = runner.gate("--force", "--format", "json", env={"DUAL_BRAIN_API_KEY": KEY})
+    project.env["DUAL_BRAIN_SANDBOX"] = sandbox
 
-    (found,) = json.loads(run.out)["flagged"]
+    run = runner.job().action({"api-key": KEY})
+
+    (found,) = json.loads(Path(run.outputs["folder"], "report.json").read_text())["flagged"]
+    if sandbox == "landlock" and "No sandbox works" in found["trial"]["note"]:
+        pytest.skip("this kernel has no Landlock")
     assert "(True, False) == (True, True)" in found["trial"]["output"]

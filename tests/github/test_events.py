@@ -123,6 +123,7 @@ def test_a_fork_gets_the_built_in_checks_and_is_told_so(runner, github, model, o
 
     assert (run.code, run.outputs["status"], model.requests, github.writes) == (code, "checked", [], [])
     assert "No model reviewed this pull request" in run.summary
+    assert "no model is named" not in run.summary + run.out
     assert head in run.annotations("error" if code else "warning")
 
 

@@ -42,6 +42,10 @@ def test_every_push_is_reviewed_and_only_evidence_shows_a_fix(pull, github, mode
     assert "The code that it quoted is gone." in github.report.partition("## Fixed")[2]
     assert github.threads == [fixed, kept]
 
+    pull.push({"shop/cart.py": BUGGY_CART})
+    pull.gate("--skip", "no time")
+    assert "**Fixed:**" not in fixed["body"]
+
 
 def test_code_that_moves_to_another_file_is_not_fixed(runner, github, model):
     runner.push({"shop/prices.py": BUGGY_CART})
@@ -196,4 +200,4 @@ def test_a_secret_is_not_repeated_and_its_removal_is_shown(runner, github):
     runner.push({"deploy.py": 'import os\n\nTOKEN = os.environ["TOKEN"]\n'})
 
     assert runner.gate().code == 0
-    assert "The commits still hold it." in thread["body"]
+    assert "so revoke it." in thread["body"]

@@ -91,6 +91,19 @@ def test_a_token_that_may_not_ask_for_permissions_goes_by_the_association(pull, 
     assert pull.gate(*STRICT).code == 0
 
 
+def test_a_verdict_whose_author_cannot_be_looked_up_does_not_count(pull, github, model, thread):
+    def refuse(method, path, body):
+        if path.startswith("collaborators"):
+            raise RefusalError(502, "Bad Gateway", {"Retry-After": "0"})
+
+    github.intercept = refuse
+    github.say("maintainer", "/dual-brain reject no", thread, author_association="OWNER")
+    model.finds()
+
+    assert pull.gate(*STRICT).code == 1
+    assert "The verdicts of maintainer were not counted." in github.report
+
+
 def test_a_verdict_waits_for_the_review_that_is_running(pull, github, reviewed):
     def finish_later(method, path, body):
         if path.endswith("runs") and github.requests.count(f"GET {path}") == 2:
