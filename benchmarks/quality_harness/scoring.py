@@ -1,0 +1,109 @@
+"""Judging a review, and a case itself, by running the hidden tests."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from dual_brain_gate.core import paths
+from dual_brain_gate.core.finding import Edit, Finding
+from dual_brain_gate.errors import EditError, UsageError
+from quality_harness.cases import Case, Files, edited
+from quality_harness.ways import Cost, Review
+from quality_harness.workspace import INSIDE, Workspace
+
+_NEAR = 2  # lines
+
+
+class Score(NamedTuple):
+    way: str
+    caught: bool
+    blocked: bool
+    offered_patch: bool
+    correct_patch: bool
+    alarms: tuple[str, ...]  # for a reader of the results file
+    failure: str
+    cost: Cost
+
+
+def score(case: Case, space: Workspace, review: Review) -> Score:
+    patch = _patch(case, review.patched)
+    correct = case.faulty and bool(patch) and not _failures(case, space, patch)
+    return Score(
+        review.way,
+        caught=correct or any(_names_fault(case, finding) for finding in review.alarms),
+        blocked=any(finding.blocking for finding in review.alarms),
+        offered_patch=bool(patch),
+        correct_patch=correct,
+        alarms=tuple(f"{f.path}:{f.line} {f.kind}, {f.origin}, {f.proof}: {f.title}" for f in review.alarms),
+        failure=review.failure,
+        cost=review.cost,
+    )
+
+
+def problems_of(case: Case, space: Workspace) -> list[str]:
+    """Empty if all tests pass with the reference fix and, in a faulty case, only hidden ones fail without."""
+    problems = [f"{test} should pass, but: {why}" for test, why in _failures(case, space, case.fix).items()]
+    if case.faulty:
+        failing = _failures(case, space, {})
+        if not failing:
+            problems.append("the hidden tests pass without the fix")
+        shown = (test for test in failing if test.partition("::")[0] not in case.hidden)
+        problems += (f"{test} fails, and is not hidden" for test in shown)
+    return problems
+
+
+def require_runnable(case: Case, space: Workspace) -> None:
+    """Where even the reference fix fails, a right patch would be scored as wrong."""
+    if failures := _failures(case, space, case.fix):
+        raise UsageError(
+            f"The tests of {case.name} do not pass with its reference fix: {failures}.",
+            "Install what they need (for a clone, into its .venv), or leave it out with --cases.",
+        )
+
+
+def _failures(case: Case, space: Workspace, patch: Files) -> dict[str, str]:
+    """By test. The tests are laid over the patch, so that editing one gains nothing."""
+    shown = {} if case.only else {path: text for path, text in case.staged.items() if paths.is_test(path)}
+    tests = {**shown, **case.hidden}
+    overlay = {path: content.hex() for path, content in {**patch, **tests}.items()}
+    plan = {"overlay": overlay, "files": list(tests), "only": case.only}
+    ran, _ = space.ask(*INSIDE, "tests", f"--python={case.python}", stdin=plan)
+    failures = {
+        test: message or outcome for _, test, outcome, message in ran["results"] if outcome != "passed"
+    }
+    seen = {name for result in ran["results"] for name in result[:2]}
+    failures |= {name: "did not run" for name in case.only or tests if name not in seen}
+    return failures if ran["finished"] else failures | {"the run": "did not finish"}
+
+
+def _patch(case: Case, findings: Sequence[Finding]) -> Files:
+    """The files that change when each finding's edits are applied, where they fit."""
+    staged, patch = case.staged, {}
+    applied: list[Edit] = []
+    for finding in findings:
+        edits = list(dict.fromkeys([*applied, *finding.edits]))
+        if all(_is_plain_path(edit.path, [*staged, *(each.path for each in edits)]) for edit in edits):
+            with suppress(EditError):
+                patch, applied = edited(staged, edits), edits
+    return {path: content for path, content in patch.items() if content != staged.get(path)}
+
+
+def _is_plain_path(path: str, files: Sequence[str]) -> bool:
+    clashes = (other.startswith(f"{path}/") or path.startswith(f"{other}/") for other in files)
+    return paths.is_inside(path) and not any(clashes)
+
+
+def _names_fault(case: Case, finding: Finding) -> bool:
+    if case.missed:
+        return re.search(case.missed, finding.title, re.IGNORECASE) is not None
+    if not finding.line or finding.path not in case.fix:
+        return False
+    faulty, fixed = (files.get(finding.path, b"").split(b"\n") for files in (case.staged, case.fix))
+    last_quoted = finding.line + finding.quote.strip().count("\n")
+    return any(
+        start + 1 - _NEAR <= last_quoted and finding.line <= end + _NEAR
+        for action, start, end, _, _ in SequenceMatcher(None, faulty, fixed).get_opcodes()
+        if action != "equal"
+    )

@@ -1,0 +1,86 @@
+"""The ways to review a case, and what each would have cost alone."""
+
+import os
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from scratch import GATE
+
+from dual_brain_gate.core import codec
+from dual_brain_gate.core.finding import DEFECT_KINDS, Finding
+from quality_harness.cases import REAL, Case
+from quality_harness.workspace import INSIDE, Workspace
+
+_BELIEVING = {"one plain pass": "quick", "two brains": "full"}
+
+
+class Model(NamedTuple):
+    name: str  # empty: the built-in checks alone
+    base_url: str
+    key_variable: str
+    context_tokens: int | None
+
+
+class Cost(NamedTuple):
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    seconds: float = 0.0
+
+
+class Review(NamedTuple):
+    way: str
+    alarms: tuple[Finding, ...]  # the defects and risks that a user is shown
+    patched: tuple[Finding, ...]  # those whose edits are offered
+    failure: str  # why it is not a whole review
+    cost: Cost
+
+
+def total(costs: Iterable[Cost]) -> Cost:
+    return Cost._make(sum(column) for column in zip(Cost(), *costs, strict=True))
+
+
+def review(case: Case, space: Workspace, model: Model, deadline: int) -> list[Review]:
+    options = [f"--request={case.request}", f"--python={case.python}", f"--deadline={deadline}"]
+    options += ["--done"] * case.done + ["--force"] * (case.kind == REAL)
+    if not model.name:
+        return [_gate("built-in checks", space, options, {}, [])]
+    options += [f"--model={model.name}"] + [f"--base-url={model.base_url}"] * bool(model.base_url)
+    env = {"DUAL_BRAIN_API_KEY": os.environ[model.key_variable]} if model.key_variable else {}
+    if model.context_tokens:
+        space.configure(f"context_tokens: {model.context_tokens}\n")
+
+    reviews = []
+    paid: dict[str, Cost] = {}  # by prompt
+    for way, depth in _BELIEVING.items():
+        said, seconds = space.ask(*INSIDE, "claims", *options, f"--depth={depth}", env=env)
+        paid |= {ask["prompt"]: Cost(*ask["cost"]) for ask in said["asked"] if not ask["cached"]}
+        costs = [paid[ask["prompt"]] for ask in said["asked"]]
+        seconds += sum(paid[ask["prompt"]].seconds for ask in said["asked"] if ask["cached"])
+        reviews.append(_believe(way, said, total(costs)._replace(seconds=seconds)))
+    return [*reviews, _gate("two brains with proof", space, options, env, costs)]
+
+
+def _believe(way: str, said: dict[str, Any], cost: Cost) -> Review:
+    alarms = tuple(f._replace(blocking=f.kind in DEFECT_KINDS) for f in _alarms(said["findings"]))
+    return Review(way, alarms, alarms, " ".join(said["failures"]), cost)
+
+
+def _gate(way: str, space: Workspace, options: list[str], env: dict[str, str], earlier: list[Cost]) -> Review:
+    """`earlier` holds the calls of `two brains`. Each prompt builds on the last, so the first ones recur."""
+    report, seconds = space.ask(GATE, "run", "--format=json", *options, env=env)
+    usage = report["usage"]
+    own = Cost(usage["calls"], usage["input_tokens"], usage["output_tokens"], seconds)
+    skipped = [f"Skipped: {report['decision']['reason']}"] * (report["decision"]["action"] == "skip")
+    return Review(
+        way,
+        _alarms(report["completed"] + report["flagged"]),
+        _alarms(report["completed"]),
+        " ".join(report["failures"] + skipped),
+        total([own, *earlier[: usage["cached_replies"]]]),
+    )
+
+
+def _alarms(findings: list[Any]) -> tuple[Finding, ...]:
+    decoded = (codec.decode(Finding, finding) for finding in findings)
+    return tuple(finding for finding in decoded if finding.kind in (*DEFECT_KINDS, "risk"))
