@@ -1,0 +1,165 @@
+"""Each name in a plan is confirmed, flagged, or listed as one that the gate cannot check."""
+
+import builtins
+import re
+from pathlib import Path
+
+from dual_brain_gate import syntax
+from dual_brain_gate.checks.plan.mentions import Mention, mentions
+from dual_brain_gate.checks.plan.python import Resolved, Resolver
+from dual_brain_gate.config.job import Job
+from dual_brain_gate.core import paths
+from dual_brain_gate.core.finding import Confirmation, Finding
+from dual_brain_gate.core.report import Evidence
+from dual_brain_gate.errors import CannotRunError, OutOfTimeError
+from dual_brain_gate.git.repository import Match
+from dual_brain_gate.proof import anchor
+from dual_brain_gate.proof.lab import Lab
+
+ORIGIN = "api"
+_MAX_NAMES, _MAX_PACKAGE_FILES = 200, 2000
+_PROSE = ("*.md", "*.rst", "*.txt", f"{paths.GATE_FOLDER}/")
+_BUILT_IN = {name for owner in (builtins, str, bytes, list, dict, set, int) for name in dir(owner)}
+
+
+def check_named_apis(lab: Lab) -> Evidence:
+    job = lab.job
+    named = mentions(job.redact(job.change.files[0].new_text))
+    named, unchecked = named[:_MAX_NAMES], named[_MAX_NAMES:]
+    languages = {each.name for each in map(syntax.language_of, job.repo.listing(job.change.new_tree)) if each}
+    evidence, resolved, resolver = Evidence(), {}, None
+    if named and ("python" in languages or not languages):
+        try:
+            resolver = Resolver(lab)
+            resolved = resolver.resolve([mention for mention in named if mention.form != "file"])
+        except CannotRunError as error:
+            evidence, resolver = Evidence(notes=(str(error),)), None
+        except OutOfTimeError as error:
+            return Evidence(failures=(str(error),))
+    only_python = languages <= {"python"} and resolver is not None
+    for mention in named:
+        root = mention.name.partition(".")[0]
+        if mention.form == "file":
+            result: Evidence | None = _file(job, mention)
+        elif (package := job.repo.root / "node_modules" / root).is_dir() and not mention.in_prose:
+            result = _node_package(job, mention, package)
+        elif mention in resolved and (only_python or resolved[mention].is_imported or resolved[mention].is_own):
+            result = _python(job, mention, resolved[mention])
+        elif resolver and root.isidentifier() and resolver.is_installed(root):
+            result = None
+        else:
+            result = _by_search(job, mention, only_python)
+        evidence = evidence.merge(result or Evidence())
+        unchecked += [mention] * (result is None)
+    names = ", ".join(dict.fromkeys(mention.written for mention in unchecked))
+    return evidence.merge(Evidence(notes=(f"The gate cannot tell whether these exist: {names}.",) * bool(names)))
+
+
+def _file(job: Job, mention: Mention) -> Evidence:
+    listing = job.repo.listing(job.change.new_tree)
+    if path := next((path for path in listing if f"/{path}".endswith(f"/{mention.name}")), ""):
+        return _exists(mention, path)
+    if "/" not in mention.name or (job.repo.root / mention.name).exists():
+        return Evidence()  # an output, or a file that git ignores
+    return _missing(job, mention, "The repository has no such file.")
+
+
+def _python(job: Job, mention: Mention, resolved: Resolved) -> Evidence | None:
+    if not resolved.problem:
+        if not resolved.is_known:
+            return None
+        if not resolved.is_own:
+            return _exists(mention, f"{resolved.name}, in the standard library or an installed package")
+        place = _definition(job, _holders(job, resolved.name.rpartition(".")[2]), resolved.name)
+        return _exists_at(job, mention, place) if place else _exists(mention, f"{resolved.name}, in the repository")
+    # `queue.push()` or `email.body` may be about a variable, unless someone imports that module.
+    is_module = resolved.is_imported or (mention.is_relied_on and mention.form == "call")
+    if mention.in_prose and mention.form == "name" and not (resolved.is_imported or resolved.is_own):
+        return Evidence()
+    return _missing(job, mention, f"{resolved.problem.rstrip('.')}.", is_module and not resolved.is_own)
+
+
+def _node_package(job: Job, mention: Mention, package: Path) -> Evidence:
+    member = mention.name.rpartition(".")[2] if "." in mention.name else ""
+    if not member:
+        return _exists(mention, f"node_modules/{package.name}")
+    folders = (package, package.parent / "@types" / package.name)
+    sources = [file for kind in ("*.d.*ts", "*.*js") for folder in folders for file in folder.rglob(kind)]
+    for file in filter(Path.is_file, sources[:_MAX_PACKAGE_FILES]):
+        if re.search(rf"\b{member}\b", file.read_text("utf-8", "replace")):
+            return _exists(mention, f"{file.relative_to(job.repo.root).as_posix()} has the name")
+    return _missing(job, mention, f"The installed package {package.name} has nothing named `{member}`.")
+
+
+def _by_search(job: Job, mention: Mention, only_python: bool) -> Evidence | None:
+    """For any language: whether the repository's code has the word."""
+    *owners, member = mention.name.split(".")
+    if mention.in_prose and mention.form == "name":
+        return Evidence()
+    around = _holders(job, owners[-1]) if owners else []
+    is_own_type = bool(owners) and _definition(job, around, owners[-1]) is not None
+    holders = _holders(job, member)
+    if is_own_type:
+        holders = [match for match in holders if match.path in {each.path for each in around}]
+    written = next((match for match in holders if mention.written in match.text), None)
+    if place := (_definition(job, holders, member) if is_own_type or not owners else None) or written:
+        return _exists_at(job, mention, place)
+    if is_own_type and not holders:
+        return _missing(job, mention, f"No code that has `{owners[-1]}` has `{member}`.")
+    if (only_python and member in _BUILT_IN) or (mention.form == "name" and not mention.is_relied_on):
+        return Evidence()
+    is_stranger = mention.is_relied_on and bool(owners) and not _holders(job, owners[0])
+    if (owners and not only_python) or (holders and not is_stranger and mention.form != "import"):
+        return None
+    where = "the repository or its installed packages" if only_python else "the repository"
+    return _missing(job, mention, f"Nothing named `{owners[0] if is_stranger else member}` was found in {where}.")
+
+
+def _holders(job: Job, word: str) -> list[Match]:
+    found = job.repo.grep(job.change.new_tree, [word], "-w")
+    return [m for m in found if m.path != job.change.files[0].path and not paths.matches(m.path, _PROSE)]
+
+
+def _definition(job: Job, holders: list[Match], name: str) -> Match | None:
+    """Where the name is defined, if only one place fits or its path agrees with the name."""
+    *owners, member = name.split(".")
+    fitting = [
+        match
+        for match in holders[:_MAX_NAMES]
+        for each in syntax.definitions(match.path, job.repo.read(job.change.new_tree, match.path) or "")
+        if each.name.rpartition(".")[2] == member
+        and each.first <= match.line <= each.last
+        and (not owners or owners[-1] in re.split(r"[/.]", f"{match.path}.{each.name}"))
+    ]
+    return next(iter(fitting), None)
+
+
+def _exists(mention: Mention, evidence: str) -> Evidence:
+    return Evidence(confirmed=(Confirmation(f"`{mention.name}` exists", evidence),))
+
+
+def _exists_at(job: Job, mention: Mention, place: Match) -> Evidence:
+    line = job.redact(place.text.strip(), place.path)[:200]
+    return Evidence(confirmed=(Confirmation(f"`{mention.name}` exists", line, place.path, place.line),))
+
+
+def _missing(job: Job, mention: Mention, why: str, is_certain: bool = False) -> Evidence:
+    """Only a package's API is certain to be wrong: the plan may mean to add what the repository lacks."""
+    shown = mention.name + (f"({', '.join(f'{word}=' for word in mention.keywords)})" if "parameter" in why else "")
+    mitigation = (
+        "use what the installed version offers, or plan its upgrade."
+        if is_certain
+        else "correct the name, or say in the plan that it is new or has to be installed."
+    )
+    finding = Finding(
+        "correctness" if is_certain else "risk",
+        f"The plan names `{shown}`, which {'does not exist' if is_certain else 'was not found'}",
+        job.change.files[0].path,
+        shown,
+        "high" if is_certain else "medium",
+        "unknown-api",
+        f"{why}\nMitigation: {mitigation}",
+        origin=ORIGIN,
+        established=is_certain,
+    )
+    return Evidence(findings=(anchor.place_at(job, finding, mention.line),))

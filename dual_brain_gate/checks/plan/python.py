@@ -1,0 +1,113 @@
+"""Whether dotted Python names exist. ty reads the project, its packages and the standard library's stubs."""
+
+import keyword
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from dual_brain_gate.checks.plan.mentions import Mention
+from dual_brain_gate.checks.python.environment import environment_of
+from dual_brain_gate.checks.python.ty import diagnose
+from dual_brain_gate.config.settings import Project
+from dual_brain_gate.proof import runners
+from dual_brain_gate.proof.lab import Lab
+
+_PROBE = "dual_brain_plan_probe.py"
+
+
+class Resolved(NamedTuple):
+    name: str  # in full
+    is_own: bool  # the repository's, so the plan may mean to add it
+    is_imported: bool  # the project imports its first word, which is therefore no variable
+    problem: str = ""
+    is_known: bool = True  # False: it is made at run time, or compiled
+
+
+class Resolver:
+    def __init__(self, lab: Lab) -> None:
+        job = self._job = lab.job
+        self._lab, self._tree = lab, job.change.new_tree
+        self._files = job.repo.listing(self._tree)
+        first = min((path for path in self._files if path.endswith(".py")), key=len, default="main.py")
+        project = runners.project_of(job, first) or Project(python=job.settings.python)
+        self._environment = environment_of(job, project, ())
+
+    def resolve(self, mentions: Sequence[Mention]) -> dict[Mention, Resolved]:
+        """Those whose first word leads to a module."""
+        named = {m: self._in_full(m) for m in mentions if all(map(_is_name, m.name.split(".")))}
+        prefixes = {prefix for name, _ in named.values() for prefix in _prefixes(name)}
+        absent = self._complaints({prefix: f"import {prefix}" for prefix in prefixes})
+        modules, probes = {}, {}
+        for mention, (name, _) in named.items():
+            if module := next((prefix for prefix in reversed(_prefixes(name)) if prefix not in absent), ""):
+                modules[mention] = module
+                probes |= dict.fromkeys(_probes(module, name, mention.keywords), "")
+        complaints = self._complaints({probe: probe for probe in probes})
+        return {m: self._judge(m, module, *named[m], complaints) for m, module in modules.items()}
+
+    def is_installed(self, module: str) -> bool:
+        """Also a compiled one, which ty cannot read."""
+        folders, stem = self._environment.interpreter.site_packages, module.replace(".", "/")
+        return any(next(folder.glob(f"{stem}.*[sp][oy]*"), None) or (folder / stem).is_dir() for folder in folders)
+
+    def _judge(
+        self, mention: Mention, module: str, name: str, is_imported: bool, complaints: Mapping[str, str]
+    ) -> Resolved:
+        is_own = bool(self._environment.file_of(module, self._files)) or any(
+            path.startswith(f"{stem}/") for stem in self._environment.stems(module) for path in self._files
+        )
+        found = Resolved(name, is_own, is_imported)
+        if name == module:
+            return found
+        direct, on_instance, canary, call = (complaints.get(p, "") for p in _probes(module, name, mention.keywords))
+        owner, _, member = name.rpartition(".")
+        if direct and (on_instance or not owner.rpartition(".")[2][:1].isupper() or member not in direct):
+            compiled = self.is_installed(".".join(name.split(".")[: module.count(".") + 2]))
+            return found._replace(is_known=False) if compiled else found._replace(problem=direct)
+        return found._replace(problem=call if "does not match any known parameter" in call else "", is_known=bool(canary))
+
+    def _in_full(self, mention: Mention) -> tuple[str, bool]:
+        """A plan says `cart.total`, `Cart.add` or `np.array`, as the project's own code would."""
+        root, dot, rest = mention.name.partition(".")
+        if mention.form == "import":
+            return mention.name, True
+        for match in self._job.repo.grep(self._tree, [root], "-w", globs=["*.py"]):
+            if re.match(rf"(class|def|async def) {root}\b", match.text):
+                return f"{self._environment.module_of(match.path, self._files)}.{mention.name}", True
+            if re.match(rf"\s*(from|import) {root}\b(?! as)", match.text):
+                return mention.name, True
+            if alias := re.match(rf"\s*import ([\w.]+) as {root}\b", match.text):
+                return alias[1] + dot + rest, True
+            if source := re.match(rf"\s*from (\w[\w.]*) import (\w+, )*{root}\b(?! as)", match.text):
+                return f"{source[1]}.{mention.name}", True
+        own = next((path for path in self._files if path.endswith(f"/{root}.py")), "") if dot else ""
+        return (self._environment.module_of(own, self._files) + dot + rest if own else mention.name), False
+
+    def _complaints(self, probes: Mapping[str, str]) -> dict[str, str]:
+        """Each probe is one line, in a scope of its own."""
+        names = sorted(probes)
+        text = "".join(f"def _{number}(): {probes[name]}\n" for number, name in enumerate(names))
+        found = diagnose(self._lab, self._environment, self._tree, [_PROBE] * bool(names), {_PROBE: text.encode()})
+        return {names[each.line - 1]: each.message for each in found if not _is_about_the_probe(each.rule)}
+
+
+def _probes(module: str, name: str, keywords: Sequence[str]) -> tuple[str, str, str, str]:
+    """The name; the same on an instance; a name that cannot exist beside it; and the call's keywords."""
+    path, start = "m" + name.removeprefix(module), f"import {module} as m; "
+    owner, _, member = (path if "." in path else "m.__name__").rpartition(".")
+    arguments = ", ".join(f"{word}=..." for word in dict.fromkeys(keywords) if _is_name(word))
+    instance = f"import typing; typing.cast({owner}, ...).{member}"
+    return start + path, start + instance, f"{start}{owner}.dual_brain_absent", f"{start}{path}({arguments})"
+
+
+def _is_about_the_probe(rule: str) -> bool:
+    return rule in ("missing-argument", "no-matching-overload")
+
+
+def _prefixes(name: str) -> list[str]:
+    parts = name.split(".")
+    return [".".join(parts[:length]) for length in range(1, len(parts) + 1)]
+
+
+def _is_name(word: str) -> bool:
+    return word.isidentifier() and not keyword.iskeyword(word)

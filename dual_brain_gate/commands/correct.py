@@ -1,0 +1,71 @@
+"""Record a correction, relate it to earlier ones, and propose the rule that would have prevented them.
+
+A named reviewer words the rule; without one, it is put together from the corrections themselves.
+"""
+
+import argparse
+import json
+import shlex
+
+from dual_brain_gate import reviewers
+from dual_brain_gate.commands import _options, _verdicts
+from dual_brain_gate.core import codec
+from dual_brain_gate.core.change import Change
+from dual_brain_gate.core.report import SCHEMA
+from dual_brain_gate.errors import GateError
+from dual_brain_gate.git import trees
+from dual_brain_gate.git.repository import Repository
+from dual_brain_gate.memory import corrections, tracked
+from dual_brain_gate.memory.corrections import Correction
+from dual_brain_gate.render.wording import PROGRAM
+
+_DEADLINE = 60.0
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("text", nargs="+", metavar="TEXT", help="the user's own words, or - for stdin")
+    parser.add_argument("--model", metavar="PROVIDER/NAME", help="the reviewer, as for `run`")
+    parser.add_argument("--base-url", metavar="URL", help="an OpenAI-compatible server for it")
+    parser.add_argument("--format", choices=("text", "json"), default="text")
+    parser.set_defaults(deadline=_DEADLINE)
+
+
+def main(args: argparse.Namespace) -> int:
+    repo = Repository()
+    correction = corrections.record(repo, _options.read_text("-") if args.text == ["-"] else " ".join(args.text))
+    rule, notes = "", list(correction.changes)
+    try:
+        correction, rule = _ask_reviewer(repo, args, correction)
+    except GateError as error:  # the correction is recorded, which is what matters
+        notes.append(f"No model worded the rule: {error}")
+    rule = rule or corrections.plain_rule(correction)
+    if args.format == "json":
+        found = {"correction": correction.item, "times": correction.times, "related": correction.related}
+        fields = {name: codec.encode(value) for name, value in found.items()}
+        print(json.dumps({"schema": SCHEMA, **fields, "rule": rule, "notes": notes}, indent=2))
+        return 0
+    again = f", now made {correction.times} times" * (correction.times > 1)
+    _verdicts.say(
+        [
+            f"Recorded in {tracked.MEMORY}{again}: {correction.item.id} {correction.item.text}",
+            *notes,
+            *(["Related:"] if correction.related else ["Nothing earlier is related."] * (not again)),
+            *(f"  {item.id}  [{item.type}] {item.text}" for item in correction.related),
+            f"Proposed rule: {rule}",
+            f"To adopt it: {PROGRAM} memory add --type rule {shlex.quote(rule)}",
+        ]
+    )
+    return 0
+
+
+def _ask_reviewer(repo: Repository, args: argparse.Namespace, correction: Correction) -> tuple[Correction, str]:
+    nothing = trees.empty_tree(repo)
+    job = _options.job_from(args, repo, Change("worktree", nothing, nothing, ()))
+    panel = reviewers.choose_panel(job)
+    if not panel.reviewers:
+        return correction, ""
+    from dual_brain_gate.brains.correction import propose_rule  # pydantic is slow to import
+
+    answer = propose_rule(job, panel, correction.item, correction.earlier)
+    related = (item for item in correction.earlier if item.id in answer.memory_ids or item in correction.related)
+    return correction._replace(related=tuple(related)), " ".join(answer.rule.split())

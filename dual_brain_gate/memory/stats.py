@@ -1,0 +1,80 @@
+"""Scores from this clone's runs, and from the whole team's verdicts."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
+from typing import Any
+
+from dual_brain_gate.core.stats import Count, Score, Stats, Waiver
+from dual_brain_gate.git.repository import Repository
+from dual_brain_gate.memory import learning, verdicts
+from dual_brain_gate.memory.store import Store
+
+Row = Mapping[str, Any]
+_UNNAMED = {"reviewer": "(built-in checks)", "author": "(unknown)", "skill": "", "pattern": "(none)"}
+
+
+def collect(repo: Repository) -> Stats:
+    store = Store(repo)
+    known = verdicts.known(repo, store)
+    runs = [dict(row) for row in store.rows("SELECT * FROM runs ORDER BY time")]
+    by_id = {row["id"]: dict(row, verdict="") for row in store.rows("SELECT * FROM findings")}
+    for key, verdict in verdicts.latest(known).items():
+        # A teammate's finding is known only by its verdict.
+        finding = by_id.get(key) or {**verdict._asdict(), "caught": False, "why": ""}
+        by_id[key] = finding | {"verdict": verdict.verdict, "shown": True}
+    findings = list(by_id.values())
+    reviews = [run for run in runs if run["status"] != "skipped"]
+    costs = [run["cost"] for run in runs if run["cost"] is not None]
+    return Stats(
+        total=_score("all", reviews, findings),
+        statuses=_counts(run["status"] for run in reviews),
+        skips=_counts(run["rule"] for run in runs if run["status"] == "skipped"),
+        waivers=tuple(
+            Waiver(date.fromtimestamp(run["time"]).isoformat(), run["skipped_by"], run["reason"])
+            for run in runs
+            if run["rule"] == "user-skip"
+        ),
+        calls=sum(run["calls"] for run in runs),
+        input_tokens=sum(run["input_tokens"] for run in runs),
+        output_tokens=sum(run["output_tokens"] for run in runs),
+        cost=round(sum(costs), 6) if costs else None,
+        by_reviewer=_scores("reviewer", reviews, findings),
+        by_author=_scores("author", reviews, findings),
+        by_skill=_scores("skill", reviews, findings),
+        by_pattern=_scores("pattern", (), findings),
+        silenced_patterns=tuple(learning.silenced(known)),
+        notes=tuple(store.notes),
+    )
+
+
+def _counts(names: Iterable[str]) -> tuple[Count, ...]:
+    return tuple(Count(*pair) for pair in Counter(names).most_common())
+
+
+def _scores(field: str, runs: Sequence[Row], findings: Sequence[Row]) -> tuple[Score, ...]:
+    groups: dict[str, tuple[list[Row], list[Row]]] = defaultdict(lambda: ([], []))
+    for side, rows in enumerate((runs, findings)):
+        for row in rows:
+            is_outage = field == "reviewer" and row.get("status") == "not_reviewed"
+            groups[row[field] or ("(no answer)" if is_outage else _UNNAMED[field])][side].append(row)
+    scores = (_score(name, *group) for name, group in groups.items() if name)
+    return tuple(sorted(scores, key=lambda score: (-score.findings, -score.reviews, score.name)))
+
+
+def _score(name: str, runs: Sequence[Row], findings: Sequence[Row]) -> Score:
+    given = Counter(finding["verdict"] for finding in findings)
+    judged = given["accept"] + given["reject"]
+    return Score(
+        name,
+        reviews=len(runs),
+        findings=sum(bool(finding["shown"]) for finding in findings),
+        catches=given["accept"] + sum(bool(f["caught"]) for f in findings if not f["verdict"]),
+        accepted=given["accept"],
+        rejected=given["reject"],
+        false_positive_rate=round(given["reject"] / judged, 3) if judged else None,
+        dismissed=sum(not finding["shown"] for finding in findings),
+        silenced=sum(finding["why"].startswith("silenced") for finding in findings),
+        tokens=sum(run["input_tokens"] + run["output_tokens"] for run in runs),
+        seconds=round(sum(run["seconds"] for run in runs), 2),
+    )
