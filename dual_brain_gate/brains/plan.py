@@ -75,7 +75,9 @@ class PlanReview:
         return self._verified(answer, known).merge(self._still_open(doubts, answer.settled, known))
 
     def _left_prompt(self, brief: Brief, doubts: Questions) -> Prompt:
-        asked = [each for each in doubts.lookups[:_MAX_LOOKUPS] if each.kind != "memory" and each.query.strip()]
+        asked = [
+            each for each in doubts.lookups[:_MAX_LOOKUPS] if each.kind != "memory" and each.query.strip()
+        ]
         checked = [f.title for f in self._checks.findings]
         checked += (f"{claim.claim}: {claim.path} {claim.evidence}" for claim in self._checks.confirmed)
         questions = [" ".join([f"{n}.", q.text[:600], *q.memory_ids]) for n, q in _numbered(doubts)]
@@ -107,11 +109,16 @@ class PlanReview:
         )
         return evidence._replace(findings=tuple(findings))
 
-    def _still_open(self, doubts: Questions, settled: Sequence[int], known: Mapping[str, MemoryItem]) -> Evidence:
+    def _still_open(
+        self, doubts: Questions, settled: Sequence[int], known: Mapping[str, MemoryItem]
+    ) -> Evidence:
         """What the right brain raised, and only the author can answer."""
         findings = [_question(question, known) for n, question in _numbered(doubts) if n not in settled]
         for term in doubts.terms[:_MAX_DOUBTS]:
-            title, detail = f'"{term.term}" is ambiguous', f"{term.meaning}\nMitigation: define it in the plan."
+            title, detail = (
+                f'"{term.term}" is ambiguous',
+                f"{term.meaning}\nMitigation: define it in the plan.",
+            )
             found = Finding("risk", title, self._plan.path, term.term, "low", "ambiguous-term", detail)
             findings += [anchor.locate(self._job, found)] if term.term.strip() else []
         alternatives = filter(str.strip, doubts.alternatives[:_MAX_DOUBTS])

@@ -13,7 +13,7 @@ from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.memory import upkeep, verdicts
 from dual_brain_gate.memory.store import Store
 from dual_brain_gate.render import terminal, text
-from dual_brain_gate.render.wording import PROGRAM, printable
+from dual_brain_gate.render.wording import printable
 from dual_brain_gate.state import runs
 
 Choice = Literal["accept", "reject"]
@@ -73,8 +73,7 @@ def _walk(repo: Repository) -> None:
     try:
         for number, finding in enumerate(waiting, 1):
             print(f"\nFinding {number} of {len(waiting)}")
-            lines = text._finding(finding, PROGRAM, applicable=False)
-            terminal.show([tuple((printable(words), style) for words, style in line) for line in lines])
+            terminal.show(text.render_finding(finding))
             key = ""
             while key not in ("a", "r", "s", "q"):
                 key = input("[a]ccept, [r]eject, [s]kip or [q]uit? ").strip().lower()[:1]

@@ -32,7 +32,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     repo = Repository()
-    correction = corrections.record(repo, _options.read_text("-") if args.text == ["-"] else " ".join(args.text))
+    correction = corrections.record(
+        repo, _options.read_text("-") if args.text == ["-"] else " ".join(args.text)
+    )
     rule, notes = "", list(correction.changes)
     try:
         correction, rule = _ask_reviewer(repo, args, correction)
@@ -58,7 +60,9 @@ def main(args: argparse.Namespace) -> int:
     return 0
 
 
-def _ask_reviewer(repo: Repository, args: argparse.Namespace, correction: Correction) -> tuple[Correction, str]:
+def _ask_reviewer(
+    repo: Repository, args: argparse.Namespace, correction: Correction
+) -> tuple[Correction, str]:
     nothing = trees.empty_tree(repo)
     job = _options.job_from(args, repo, Change("worktree", nothing, nothing, ()))
     panel = reviewers.choose_panel(job)
@@ -67,5 +71,7 @@ def _ask_reviewer(repo: Repository, args: argparse.Namespace, correction: Correc
     from dual_brain_gate.brains.correction import propose_rule  # pydantic is slow to import
 
     answer = propose_rule(job, panel, correction.item, correction.earlier)
-    related = (item for item in correction.earlier if item.id in answer.memory_ids or item in correction.related)
+    related = (
+        item for item in correction.earlier if item.id in answer.memory_ids or item in correction.related
+    )
     return correction._replace(related=tuple(related)), " ".join(answer.rule.split())

@@ -43,7 +43,9 @@ def main(args: argparse.Namespace) -> int:
     _output.prepare_out(args.out)
     with terminal.progress() as progress:
         report = plan.review(job._replace(progress=progress), args.out)
-    _output.print_report(report._replace(notes=(*report.notes, *_record(repo, report, args.record))), args.format)
+    _output.print_report(
+        report._replace(notes=(*report.notes, *_record(repo, report, args.record))), args.format
+    )
     return _output.exit_code(report)
 
 

@@ -43,7 +43,9 @@ def review(job: Job, out: Path | None) -> Report:
         else:
             read = Evidence(unreviewed=(Unreviewed(triage.files[0].path, "no model is named"),))
     evidence = evidence.merge(checks, read)
-    return publish(job, synthesize(job, triage.decision, evidence, recollection.lessons, usage), evidence, out)
+    return publish(
+        job, synthesize(job, triage.decision, evidence, recollection.lessons, usage), evidence, out
+    )
 
 
 def preview(job: Job) -> tuple[Decision, list[Prompt]]:
@@ -51,7 +53,9 @@ def preview(job: Job) -> tuple[Decision, list[Prompt]]:
 
     triage = _triage(job)
     with Lab(job) as lab:
-        return triage.decision, list(PlanReview(lab, memory.recall(job, triage), check_named_apis(lab)).preview())
+        return triage.decision, list(
+            PlanReview(lab, memory.recall(job, triage), check_named_apis(lab)).preview()
+        )
 
 
 def _triage(job: Job) -> Triage:

@@ -15,14 +15,24 @@ def stats_object(stats: Stats) -> dict[str, Any]:
     fields = codec.encode(stats)
     totals = fields.pop("total")
     del totals["name"]
-    return {"schema": SCHEMA, **totals, **fields, "statuses": dict(stats.statuses), "skips": dict(stats.skips)}
+    return {
+        "schema": SCHEMA,
+        **totals,
+        **fields,
+        "statuses": dict(stats.statuses),
+        "skips": dict(stats.skips),
+    }
 
 
 def render(stats: Stats) -> str:
     if not (stats.total.reviews or stats.skips or stats.total.findings):
         return printable("\n".join([*stats.notes, f"Nothing has been reviewed yet. Try `{PROGRAM} run`."]))
     lines = [f"{label:<17}{text}" for label, text in _totals(stats)]
-    for title, scores in (("reviewer", stats.by_reviewer), ("author", stats.by_author), ("skill", stats.by_skill)):
+    for title, scores in (
+        ("reviewer", stats.by_reviewer),
+        ("author", stats.by_author),
+        ("skill", stats.by_skill),
+    ):
         lines += _table(title, scores, with_runs=True)
     marked = [
         score._replace(name=score.name + " (silenced)" * (score.name in stats.silenced_patterns))
@@ -42,7 +52,10 @@ def _totals(stats: Stats) -> Iterator[tuple[str, str]]:
     yield "Findings", f"{total.findings:,} shown, {total.dismissed:,} dismissed, {total.silenced:,} silenced"
     yield "Catches", f"{total.catches:,} (accepted, or blocking and not rejected)"
     if judged := total.accepted + total.rejected:
-        yield "False positives", f"{_rate(total)} ({total.rejected:,} rejected of {counted(judged, 'verdict')})"
+        yield (
+            "False positives",
+            f"{_rate(total)} ({total.rejected:,} rejected of {counted(judged, 'verdict')})",
+        )
     else:
         yield "False positives", "unknown until a finding is accepted or rejected"
     tokens = f"{stats.input_tokens:,} in, {stats.output_tokens:,} out, {counted(stats.calls, 'call')}"
@@ -66,7 +79,14 @@ def _table(title: str, scores: Sequence[Score], with_runs: bool) -> list[str]:
     rows = [[f"By {title}", "findings", "catches", "rejected", "false pos.", "dismissed"]]
     rows[0] += ["reviews", "tokens", "seconds"] * with_runs
     for s in scores[:_LISTED_SCORES]:
-        cells = [f"  {s.name}", f"{s.findings:,}", f"{s.catches:,}", f"{s.rejected:,}", _rate(s), f"{s.dismissed:,}"]
+        cells = [
+            f"  {s.name}",
+            f"{s.findings:,}",
+            f"{s.catches:,}",
+            f"{s.rejected:,}",
+            _rate(s),
+            f"{s.dismissed:,}",
+        ]
         rows.append(cells + [f"{s.reviews:,}", f"{s.tokens:,}", f"{s.seconds:,.1f}"] * with_runs)
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]

@@ -145,6 +145,8 @@ def _exists_at(job: Job, mention: Mention, place: Match) -> Evidence:
 
 def _missing(job: Job, mention: Mention, why: str, is_certain: bool = False) -> Evidence:
     """Only a package's API is certain to be wrong: the plan may mean to add what the repository lacks."""
+    if mention.is_planned and not is_certain:
+        return Evidence()
     shown = mention.name + (f"({', '.join(f'{word}=' for word in mention.keywords)})" if "parameter" in why else "")
     mitigation = (
         "use what the installed version offers, or plan its upgrade."

@@ -5,18 +5,22 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 _NAME = r"(?<![\w./$@-])([A-Za-z_]\w*(?:(?:\.|::)[A-Za-z_]\w*)*)(?![\w/@-])(\((?:[^()]|\([^()]*\))*\)|\()?"
-_FILE = r"[\w./-]*\w\.(pyi?|[cm]?[jt]sx?|go|rs|java|rb|md|rst|txt|json|ya?ml|toml|ini|cfg|sql|sh|html|css|csv|lock)"
+_FILE = (r"[\w./-]*\w\.(pyi?|[cm]?[jt]sx?|go|rs|java|rb"
+ r"|md|rst|txt|json|ya?ml|toml|ini|cfg|sql|sh|html|css|csv|lock)")
 _CODE_FENCES = r"|py(thon)?3?|[jt]sx?|javascript|typescript|go|rust|rs|java"
 _KEYWORDS = ("if", "for", "while", "switch", "catch", "return", "function", "func", "fn", "require", "import")
-_DECLARED = r"\b(?:def|class|function|func|fn|const|let|var|type|struct|interface|for)\s+(\w+)|^\s*(\w+)\s*(?::=|=[^=])"
+_DECLARED = (r"\b(?:def|class|function|func|fn|const|let|var|type|struct|interface|for)\s+(\w+)"
+ r"|^\s*(\w+)\s*(?::=|=[^=])")
+_SCRIPT_IMPORT = r"\s*(?:import|const|let|var)\s+(.+?)\s*(?:from|= *require\()\s*['\"](\w[\w-]*)['\"]"
 # The last of these before a name, in its sentence, tells what the plan means to do with it.
 _STANCE = (
     r"(?i)\b(?:(?P<new>add|creat|introduc|defin|implement|writ|expos|renam|extract|generat|provid)"
     r"(?:e|es|s|ed|ing)?|(?P<named>new|named)"
-    r"|(?P<avoided>not use|not call|n't use|n't call|never use|never call|avoid|no|instead of|rather than|without)"
+    r"|(?P<avoided>(?:not|n't|never) (?:use|call)|avoid|no|instead of|rather than|without)"
     r"|(?P<used>us(?:e|es|ing)|call(?:s|ing)?|via|with|through|existing|reuses?|extends?|imports?|from))\b"
 )
-_DENIED_AFTER = r"(?i)^\W*(\(new\)|(does not|doesn't|no longer) exists?|(is|was) (removed|new)|will be (added|created))"
+_DENIED_AFTER = (r"(?i)^\W*(\(new\)|(does not|doesn't|no longer) exists?"
+ r"|(is|was) (removed|new)|will be (added|created))")
 
 
 class Mention(NamedTuple):
@@ -27,6 +31,7 @@ class Mention(NamedTuple):
     keywords: tuple[str, ...] = ()  # of a call
     is_relied_on: bool = False  # the plan says that it uses this
     in_prose: bool = False  # not marked as code, so perhaps no name at all
+    is_planned: bool = False  # the plan adds something with the same last word
 
 
 def mentions(plan: str) -> list[Mention]:
@@ -45,7 +50,11 @@ def mentions(plan: str) -> list[Mention]:
             elif stance != "avoided" and root not in _KEYWORDS:
                 is_relied_on = stance == "used" or mention.form == "import" or root in aliases
                 found.setdefault((name, mention.keywords), mention._replace(name=name, is_relied_on=is_relied_on))
-    return [m for m in found.values() if not own & {m.name, *([] if m.form == "file" else _own_parts(m.name))}]
+    return [
+        mention._replace(is_planned=mention.name.rpartition(".")[2] in own)
+        for mention in found.values()
+        if not own & {mention.name, *([] if mention.form == "file" else _own_parts(mention.name))}
+    ]
 
 
 def _own_parts(name: str) -> list[str]:
@@ -104,7 +113,7 @@ def _in_piece(number: int, text: str, kind: str) -> Iterator[Mention]:
 
 def _imports(line: str) -> Iterator[tuple[str, str]]:
     """The names that a Python or JavaScript import binds, each with what it stands for."""
-    if script := re.match(r"\s*(?:import|const|let|var)\s+(.+?)\s*(?:from|= *require\()\s*['\"](\w[\w-]*)['\"]", line):
+    if script := re.match(_SCRIPT_IMPORT, line):
         listed, prefix = script[1], f"{script[2]}."
         if "{" not in listed:
             yield listed.split()[-1], script[2]

@@ -37,11 +37,12 @@ class Resolver:
         named = {m: self._in_full(m) for m in mentions if all(map(_is_name, m.name.split(".")))}
         prefixes = {prefix for name, _ in named.values() for prefix in _prefixes(name)}
         absent = self._complaints({prefix: f"import {prefix}" for prefix in prefixes})
-        modules, probes = {}, {}
+        modules = {}
+        probes: list[str] = []
         for mention, (name, _) in named.items():
             if module := next((prefix for prefix in reversed(_prefixes(name)) if prefix not in absent), ""):
                 modules[mention] = module
-                probes |= dict.fromkeys(_probes(module, name, mention.keywords), "")
+                probes += _probes(module, name, mention.keywords)
         complaints = self._complaints({probe: probe for probe in probes})
         return {m: self._judge(m, module, *named[m], complaints) for m, module in modules.items()}
 
