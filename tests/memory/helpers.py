@@ -4,7 +4,12 @@ from datetime import date, timedelta
 MEMORY = ".dual-brain/MEMORY.md"
 RULES = ".dual-brain/RULES.md"
 PATH = "billing/coupons.sql"
-LINES = ("SHIPPING = 490", "if code is None:", "amount = goods(items, code)", "return amount + shipping(amount)")
+LINES = (
+    "SHIPPING = 490",
+    "if code is None:",
+    "amount = goods(items, code)",
+    "return amount + shipping(amount)",
+)
 
 
 def ago(days):

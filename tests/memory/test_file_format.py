@@ -65,8 +65,10 @@ def test_each_form_opens_and_survives_a_rewrite(project, form):
 
 
 def test_the_untiered_form_counts_as_warm_and_takes_its_types_from_the_headings(project):
-    old = "# Memory\n\nAsk in the channel.\n\n## Active Constraints\n\n- No downtime.\n\n## Cold start decisions\n"
-    old += "- Cache the index.\n  - even on laptops\n\n## Rejected Alternatives\n- Polling.\n\n## Open Questions\n\n-\n"
+    old = "# Memory\n\nAsk in the channel.\n\n## Active Constraints\n\n- No downtime.\n\n"
+    old += "## Cold start decisions\n"
+    old += "- Cache the index.\n  - even on laptops\n\n"
+    old += "## Rejected Alternatives\n- Polling.\n\n## Open Questions\n\n-\n"
     project.write({MEMORY: old})
 
     project.gate("memory", "add", "Use UTC.")
@@ -113,7 +115,9 @@ def test_a_symlink_out_of_the_repository_is_neither_read_nor_written(project):
     assert private.read_text() == "- Private.\n"
 
 
-words = st.lists(st.sampled_from(["Prices", "cents", "not", "`a.b()`", "naïve", "価格", "x[0]", "2"]), min_size=1)
+words = st.lists(
+    st.sampled_from(["Prices", "cents", "not", "`a.b()`", "naïve", "価格", "x[0]", "2"]), min_size=1
+)
 sentences = words.map(" ".join)
 days = st.dates(date(2024, 1, 1), TODAY).map(str)
 tags = st.lists(
@@ -131,7 +135,14 @@ items = st.builds(
 )
 others = st.sampled_from(
     [
-        *("## Hot Memory", "## warm memory", "# COLD", "## Archived Decisions", "### Billing", "## Vocabulary"),
+        *(
+            "## Hot Memory",
+            "## warm memory",
+            "# COLD",
+            "## Archived Decisions",
+            "### Billing",
+            "## Vocabulary",
+        ),
         *("", "", "---", "```\n- code\n```", "<!-- a remark -->", "| a | table |", "-"),
     ]
 )

@@ -5,7 +5,9 @@ import pytest
 from tests.memory.helpers import MEMORY, id_in, ids, listed, tiers
 from tests.support.shop import BASE
 
-PLAN = "# Refunds\n\nRefund recent orders by calling `shop.cart.subtotal(items)`.\nKeep the amount as a float.\n"
+PLAN = (
+    "# Refunds\n\nRefund recent orders by calling `shop.cart.subtotal(items)`.\nKeep the amount as a float.\n"
+)
 CLASS = "from pathlib import Path\n\n\nclass Order:\n    def __init__(self):\n        self.lines = []\n"
 
 
@@ -34,9 +36,19 @@ def test_python_names_are_checked_against_the_repository_and_its_packages_withou
         "```python\nfrom yaml import load_fast\nimport shutil as sh\nsh.copy(a, b, overwrite=True)\n```\n",
     )
 
-    assert confirmed == {"shop.cart.subtotal", "Order.lines", "Order", "json.dumps", "shop/cart.py", "yaml.safe_load", "shutil"}
+    assert confirmed == {
+        "shop.cart.subtotal",
+        "Order.lines",
+        "Order",
+        "json.dumps",
+        "shop/cart.py",
+        "yaml.safe_load",
+        "shutil",
+    }
     assert flagged == {
-        **dict.fromkeys(["cart.grand_total", "Order.cancel", "shop/tax.py", "paymentsdk.Charge.create"], False),
+        **dict.fromkeys(
+            ["cart.grand_total", "Order.cancel", "shop/tax.py", "paymentsdk.Charge.create"], False
+        ),
         **dict.fromkeys(["Path.read_lines", "yaml.load_fast", "shutil.copy(overwrite=)"], True),
     }
     assert report["status"] == "blocked"
@@ -48,10 +60,14 @@ def test_other_languages_are_searched_and_what_cannot_be_checked_is_said(project
     project.write({"node_modules/money/index.js": "exports.format = () => 1;\n"})
 
     confirmed, flagged, report = check(
-        project, "Call `Cart.total()`, `Cart.weigh()`, `money.format()`, `money.convert()` and `JSON.parse()`."
+        project,
+        "Call `Cart.total()`, `Cart.weigh()`, `money.format()`, `money.convert()` and `JSON.parse()`.",
     )
 
-    assert (confirmed, flagged) == ({"Cart.total", "money.format"}, {"Cart.weigh": False, "money.convert": False})
+    assert (confirmed, flagged) == (
+        {"Cart.total", "money.format"},
+        {"Cart.weigh": False, "money.convert": False},
+    )
     assert report["status"] == "checked"
     assert "The gate cannot tell whether these exist: JSON.parse." in report["notes"]
 
@@ -60,11 +76,20 @@ def test_both_brains_make_one_report_and_its_decisions_are_recorded_on_request(p
     model.asks(
         "What if it is refunded twice?",
         "Is there a subtotal?",
-        terms=[{"term": "recent", "meaning": "a day, or a month"}, {"term": "soon", "meaning": "not in the plan"}],
+        terms=[
+            {"term": "recent", "meaning": "a day, or a month"},
+            {"term": "soon", "meaning": "not in the plan"},
+        ],
         alternatives=["Issue a coupon."],
         lookups=[{"kind": "file", "query": "shop/cart.py"}],
     )
-    conflict = {"kind": "risk", "title": "Floats again", "path": "", "quote": "as a float", "mitigation": "Use cents."}
+    conflict = {
+        "kind": "risk",
+        "title": "Floats again",
+        "path": "",
+        "quote": "as a float",
+        "mitigation": "Use cents.",
+    }
     model.scripts["findings"] = [
         lambda request: {
             "findings": [conflict | {"memory_ids": [id_in(request, "whole cents")]}],
@@ -79,20 +104,35 @@ def test_both_brains_make_one_report_and_its_decisions_are_recorded_on_request(p
     assert (result.code, planned.state()) == (0, before)
     for expected in (
         *("`shop.cart.subtotal` exists", "plan.md:4", "Mitigation: Use cents.", '"Prices are whole cents."'),
-        *("refunded twice?", '"recent" is ambiguous', "Alternative: Issue a coupon.", "A refund is never partial."),
+        *(
+            "refunded twice?",
+            '"recent" is ambiguous',
+            "Alternative: Issue a coupon.",
+            "A refund is never partial.",
+        ),
     ):
         assert expected in result.text
     assert "Is there a subtotal?" not in result.text
     assert "soon" not in result.text
     assert "sum(price * count" in model.prompts("findings")[0]
     planned.gate("memory", "sync")
-    assert [(item["text"], item["refs"]) for item in listed(planned)["items"]] == [("Prices are whole cents.", 1)]
+    assert [(item["text"], item["refs"]) for item in listed(planned)["items"]] == [
+        ("Prices are whole cents.", 1)
+    ]
     planned.gate("plan", "plan.md", "--record")
     assert tiers(planned)["A refund is never partial."] == "warm"
 
 
 def test_a_grave_finding_blocks_under_fail_on_high_until_it_is_rejected(planned, model):
-    model.finds({"kind": "correctness", "severity": "high", "title": "No orders", "path": "shop/cart.py", "quote": "def subtotal"})
+    model.finds(
+        {
+            "kind": "correctness",
+            "severity": "high",
+            "title": "No orders",
+            "path": "shop/cart.py",
+            "quote": "def subtotal",
+        }
+    )
     command = ("plan", "plan.md", "--fail-on", "high", "--depth", "quick", "--format", "json")
 
     blocked = planned.gate(*command)

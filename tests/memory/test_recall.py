@@ -40,7 +40,9 @@ def test_each_tier_reaches_the_reviewer_in_its_own_way(notes, model):
 
 def test_a_revived_idea_is_quoted_and_only_what_shaped_the_review_is_counted_once(notes, model):
     notes.write({MEMORY: TIERED})
-    model.scripts["questions"] = [lambda r: {"questions": [{"text": "Two?", "memory_ids": [id_in(r, "stack")]}]}]
+    model.scripts["questions"] = [
+        lambda r: {"questions": [{"text": "Two?", "memory_ids": [id_in(r, "stack")]}]}
+    ]
     model.scripts["findings"] = [
         lambda r: {
             "findings": [
@@ -62,7 +64,9 @@ def test_a_revived_idea_is_quoted_and_only_what_shaped_the_review_is_counted_onc
     assert '"Free shipping above a threshold was rejected."' in report["flagged"][0]["detail"]
     today = date.today().isoformat()
     facts = {words: item(notes, words) for words in ("stack", "Free shipping", "UTC")}
-    assert {words: (each["refs"], each["last_referenced"], each["last_verified"]) for words, each in facts.items()} == {
+    assert {
+        words: (each["refs"], each["last_referenced"], each["last_verified"]) for words, each in facts.items()
+    } == {
         "stack": (1, today, None),
         "Free shipping": (1, today, today),
         "UTC": (1, ago(9), ago(9)),
@@ -71,7 +75,9 @@ def test_a_revived_idea_is_quoted_and_only_what_shaped_the_review_is_counted_onc
 
 def contradict(model, words):
     check = {"holds": False, "path": PATH, "quote": LINES[0]}
-    model.scripts["findings"] = [lambda r: {"findings": [], "memory_checks": [check | {"id": id_in(r, words)}]}]
+    model.scripts["findings"] = [
+        lambda r: {"findings": [], "memory_checks": [check | {"id": id_in(r, words)}]}
+    ]
 
 
 def test_a_stale_item_never_blocks_and_sync_archives_it(notes, model):
@@ -148,7 +154,9 @@ def test_done_shows_each_subtask_and_its_decisions_are_recorded_by_sync(notes, m
 
     report = notes.review("--done", "--request", "Charge shipping and send a receipt.")
 
-    assert [(claim["claim"], claim["evidence"]) for claim in report["confirmed"]] == [("Done: Charge shipping", LINES[0])]
+    assert [(claim["claim"], claim["evidence"]) for claim in report["confirmed"]] == [
+        ("Done: Charge shipping", LINES[0])
+    ]
     assert [finding["title"] for finding in report["flagged"]] == ["Not done: Send a receipt"]
     assert not (notes.root / MEMORY).exists()
     assert "Recorded a decision" in notes.gate("memory", "sync").out

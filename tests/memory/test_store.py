@@ -49,7 +49,11 @@ def query(project, statement):
 
 
 def test_eight_verdicts_runs_and_edits_at_once_lose_nothing(notes, model):
-    lines = [line.strip() for line in BUGGY_CART.split("\n") if line.startswith(("def ", "COUPONS", "FREE", "SHIP"))]
+    lines = [
+        line.strip()
+        for line in BUGGY_CART.split("\n")
+        if line.startswith(("def ", "COUPONS", "FREE", "SHIP"))
+    ]
     model.finds(*(remark(0, quote=line, pattern="") for line in lines))
     found = ids(notes.review())
     assert len(found) == 8
@@ -142,7 +146,15 @@ def test_stats_count_each_review_once_and_score_models_skills_and_patterns(notes
         assert score.items() >= {"name": name, **expected}.items()
     assert stats.items() >= {**expected, "calls": 2, "output_tokens": 20}.items()
     assert stats["skips"] == {"user-skip": 1, "docs": 1}
-    assert [(each["name"], each["false_positive_rate"]) for each in stats["by_pattern"]] == [("magic-number", 0.5), ("race", 0)]
+    assert [(each["name"], each["false_positive_rate"]) for each in stats["by_pattern"]] == [
+        ("magic-number", 0.5),
+        ("race", 0),
+    ]
     text = notes.gate("stats").text
-    for shown in ("Reviews 1 (1 passed)", "33% (1 rejected of 3 verdicts)", "magic-number 2 1 1 50% 1", "Test: a hotfix"):
+    for shown in (
+        "Reviews 1 (1 passed)",
+        "33% (1 rejected of 3 verdicts)",
+        "magic-number 2 1 1 50% 1",
+        "Test: a hotfix",
+    ):
         assert shown in text

@@ -24,7 +24,7 @@ def test_add_search_and_forget(project):
     project.gate("memory", "forget", found["id"][:6], "--archive")
     assert tiers(project)["Prices are whole cents."] == "archived"
     project.gate("memory", "add", "Prices are whole cents.")
-    assert [(each["tier"], each["type"]) for each in listed(project)["items"]][0] == ("warm", "decision")
+    assert listed(project)["items"][0].items() >= {"tier": "warm", "type": "decision"}.items()
     project.gate("memory", "forget", found["id"])
     assert "cents" not in project.read(MEMORY)
 
@@ -76,7 +76,14 @@ def test_compaction_moves_merges_and_archives_and_says_so(project):
         "Ancient.": "cold",
         "Replaced.": "archived",
     }
-    assert sorted(line.split()[-1] for line in said) == ["Ancient.", "Busy.", "Idle.", "Replaced.", "Revived.", "floats."]
+    assert sorted(line.split()[-1] for line in said) == [
+        "Ancient.",
+        "Busy.",
+        "Idle.",
+        "Replaced.",
+        "Revived.",
+        "floats.",
+    ]
     assert "[ticket:7] Ancient." in project.read(MEMORY)
     assert "[refs:2] Use floats." in project.read(MEMORY)
     assert "up to date" in project.gate("memory", "sync").out
@@ -131,7 +138,10 @@ def test_a_correction_is_related_to_earlier_ones_and_its_rule_can_be_adopted(pro
 
 
 def test_a_named_model_relates_corrections_that_share_no_word(project, model):
-    model.scripts["rule"] = [{"rule": "First."}, lambda r: {"rule": "Use pnpm.", "memory_ids": [id_in(r, "yarn")]}]
+    model.scripts["rule"] = [
+        {"rule": "First."},
+        lambda r: {"rule": "Use pnpm.", "memory_ids": [id_in(r, "yarn")]},
+    ]
     project.gate("correct", "No yarn here.")
 
     found = project.gate("correct", "Stop running npm install.", "--format", "json").json

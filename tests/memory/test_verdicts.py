@@ -21,7 +21,6 @@ LOCAL_HOOK = """
 """
 
 
-
 def test_a_rejection_unblocks_at_once_under_pre_commit_and_is_on_the_record(shop, model):
     shop.git("reset", "-q")
     shop.commit({".pre-commit-config.yaml": LOCAL_HOOK, MEMORY: "- Twice.\n- Twice.\n"})
@@ -156,7 +155,9 @@ def test_a_clone_learns_from_tracked_files_but_a_branch_cannot_relax_its_own_rev
 
     repo = Repository(clone, notes.env)
     added = memory.rejections_added(repo, changes.between(repo, "origin/main", "HEAD"))
-    assert [(each.title, each.who, each.why) for each in added] == [(f"Remark {n}", "Test", "They are named.") for n in range(3)]
+    assert [(each.title, each.who, each.why) for each in added] == [
+        (f"Remark {n}", "Test", "They are named.") for n in range(3)
+    ]
     (clone / "more.sql").write_text("\n".join(LINES * 4))
     notes.git("-C", str(clone), "add", "more.sql")
     notes.git("-C", str(clone), "commit", "-qm", "More")

@@ -43,7 +43,9 @@ def check_named_apis(lab: Lab) -> Evidence:
             result: Evidence | None = _file(job, mention)
         elif (package := job.repo.root / "node_modules" / root).is_dir() and not mention.in_prose:
             result = _node_package(job, mention, package)
-        elif mention in resolved and (only_python or resolved[mention].is_imported or resolved[mention].is_own):
+        elif mention in resolved and (
+            only_python or resolved[mention].is_imported or resolved[mention].is_own
+        ):
             result = _python(job, mention, resolved[mention])
         elif resolver and root.isidentifier() and resolver.is_installed(root):
             result = None
@@ -52,7 +54,9 @@ def check_named_apis(lab: Lab) -> Evidence:
         evidence = evidence.merge(result or Evidence())
         unchecked += [mention] * (result is None)
     names = ", ".join(dict.fromkeys(mention.written for mention in unchecked))
-    return evidence.merge(Evidence(notes=(f"The gate cannot tell whether these exist: {names}.",) * bool(names)))
+    return evidence.merge(
+        Evidence(notes=(f"The gate cannot tell whether these exist: {names}.",) * bool(names))
+    )
 
 
 def _file(job: Job, mention: Mention) -> Evidence:
@@ -71,7 +75,11 @@ def _python(job: Job, mention: Mention, resolved: Resolved) -> Evidence | None:
         if not resolved.is_own:
             return _exists(mention, f"{resolved.name}, in the standard library or an installed package")
         place = _definition(job, _holders(job, resolved.name.rpartition(".")[2]), resolved.name)
-        return _exists_at(job, mention, place) if place else _exists(mention, f"{resolved.name}, in the repository")
+        return (
+            _exists_at(job, mention, place)
+            if place
+            else _exists(mention, f"{resolved.name}, in the repository")
+        )
     # `queue.push()` or `email.body` may be about a variable, unless someone imports that module.
     is_module = resolved.is_imported or (mention.is_relied_on and mention.form == "call")
     if mention.in_prose and mention.form == "name" and not (resolved.is_imported or resolved.is_own):
@@ -112,7 +120,9 @@ def _by_search(job: Job, mention: Mention, only_python: bool) -> Evidence | None
     if (owners and not only_python) or (holders and not is_stranger and mention.form != "import"):
         return None
     where = "the repository or its installed packages" if only_python else "the repository"
-    return _missing(job, mention, f"Nothing named `{owners[0] if is_stranger else member}` was found in {where}.")
+    return _missing(
+        job, mention, f"Nothing named `{owners[0] if is_stranger else member}` was found in {where}."
+    )
 
 
 def _holders(job: Job, word: str) -> list[Match]:
@@ -147,7 +157,9 @@ def _missing(job: Job, mention: Mention, why: str, is_certain: bool = False) -> 
     """Only a package's API is certain to be wrong: the plan may mean to add what the repository lacks."""
     if mention.is_planned and not is_certain:
         return Evidence()
-    shown = mention.name + (f"({', '.join(f'{word}=' for word in mention.keywords)})" if "parameter" in why else "")
+    shown = mention.name + (
+        f"({', '.join(f'{word}=' for word in mention.keywords)})" if "parameter" in why else ""
+    )
     mitigation = (
         "use what the installed version offers, or plan its upgrade."
         if is_certain

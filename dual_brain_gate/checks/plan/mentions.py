@@ -5,12 +5,16 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 _NAME = r"(?<![\w./$@-])([A-Za-z_]\w*(?:(?:\.|::)[A-Za-z_]\w*)*)(?![\w/@-])(\((?:[^()]|\([^()]*\))*\)|\()?"
-_FILE = (r"[\w./-]*\w\.(pyi?|[cm]?[jt]sx?|go|rs|java|rb"
- r"|md|rst|txt|json|ya?ml|toml|ini|cfg|sql|sh|html|css|csv|lock)")
+_FILE = (
+    r"[\w./-]*\w\.(pyi?|[cm]?[jt]sx?|go|rs|java|rb"
+    r"|md|rst|txt|json|ya?ml|toml|ini|cfg|sql|sh|html|css|csv|lock)"
+)
 _CODE_FENCES = r"|py(thon)?3?|[jt]sx?|javascript|typescript|go|rust|rs|java"
 _KEYWORDS = ("if", "for", "while", "switch", "catch", "return", "function", "func", "fn", "require", "import")
-_DECLARED = (r"\b(?:def|class|function|func|fn|const|let|var|type|struct|interface|for)\s+(\w+)"
- r"|^\s*(\w+)\s*(?::=|=[^=])")
+_DECLARED = (
+    r"\b(?:def|class|function|func|fn|const|let|var|type|struct|interface|for)\s+(\w+)"
+    r"|^\s*(\w+)\s*(?::=|=[^=])"
+)
 _SCRIPT_IMPORT = r"\s*(?:import|const|let|var)\s+(.+?)\s*(?:from|= *require\()\s*['\"](\w[\w-]*)['\"]"
 # The last of these before a name, in its sentence, tells what the plan means to do with it.
 _STANCE = (
@@ -19,8 +23,10 @@ _STANCE = (
     r"|(?P<avoided>(?:not|n't|never) (?:use|call)|avoid|no|instead of|rather than|without)"
     r"|(?P<used>us(?:e|es|ing)|call(?:s|ing)?|via|with|through|existing|reuses?|extends?|imports?|from))\b"
 )
-_DENIED_AFTER = (r"(?i)^\W*(\(new\)|(does not|doesn't|no longer) exists?"
- r"|(is|was) (removed|new)|will be (added|created))")
+_DENIED_AFTER = (
+    r"(?i)^\W*(\(new\)|(does not|doesn't|no longer) exists?"
+    r"|(is|was) (removed|new)|will be (added|created))"
+)
 
 
 class Mention(NamedTuple):
@@ -44,12 +50,16 @@ def mentions(plan: str) -> list[Mention]:
     for number, text, stance, kind in pieces:
         for mention in _in_piece(number, text, kind):
             root, dot, rest = mention.name.partition(".")
-            name = mention.name if mention.form in ("import", "file") else aliases.get(root, root) + dot + rest
+            name = (
+                mention.name if mention.form in ("import", "file") else aliases.get(root, root) + dot + rest
+            )
             if stance in ("new", "named") and mention.form != "import":
                 own |= {name} if mention.form == "file" else {name, name.rpartition(".")[2]}
             elif stance != "avoided" and root not in _KEYWORDS:
                 is_relied_on = stance == "used" or mention.form == "import" or root in aliases
-                found.setdefault((name, mention.keywords), mention._replace(name=name, is_relied_on=is_relied_on))
+                found.setdefault(
+                    (name, mention.keywords), mention._replace(name=name, is_relied_on=is_relied_on)
+                )
     return [
         mention._replace(is_planned=mention.name.rpartition(".")[2] in own)
         for mention in found.values()
@@ -78,8 +88,15 @@ def _pieces(plan: str) -> Iterator[tuple[int, str, str, str]]:
             for token in re.finditer(r"`+([^`]+)`+|(?:[^\s`(]|\([^()`]*\)|\()+", line):
                 if token[1] or re.search(r"\w[.(]", token[0]):
                     stances = [match.lastgroup or "" for match in re.finditer(_STANCE, sentence)]
-                    stance = "avoided" if re.match(_DENIED_AFTER, line[token.end() :]) else "".join(stances[-1:])
-                    yield number, token[1] or token[0], _nearby(stance, sentence), "span" if token[1] else "prose"
+                    stance = (
+                        "avoided" if re.match(_DENIED_AFTER, line[token.end() :]) else "".join(stances[-1:])
+                    )
+                    yield (
+                        number,
+                        token[1] or token[0],
+                        _nearby(stance, sentence),
+                        "span" if token[1] else "prose",
+                    )
                 ends = not token[1] and token[0].endswith((".", ";", "!", "?"))
                 sentence = "" if ends else f"{sentence[-200:]} {'NAME' if token[1] else token[0]}"
 
@@ -91,7 +108,11 @@ def _nearby(stance: str, before: str) -> str:
     between = before[verbs[-1].end() :]
     if verbs[-1][0].lower().startswith("renam"):
         return stance if between.endswith((" to", " as")) else ""
-    return "" if re.search(r"(?i)\b(to|in|on|of|for|that|which|into|around|before|after|then)\b", between) else stance
+    return (
+        ""
+        if re.search(r"(?i)\b(to|in|on|of|for|that|which|into|around|before|after|then)\b", between)
+        else stance
+    )
 
 
 def _in_piece(number: int, text: str, kind: str) -> Iterator[Mention]:
@@ -107,8 +128,12 @@ def _in_piece(number: int, text: str, kind: str) -> Iterator[Mention]:
             name, arguments = match[1].replace("::", "."), match[2] or ""
             is_plural = kind == "prose" and arguments in ("(s)", "(es)", "(")
             if (arguments and not is_plural) or "." in name or (kind == "span" and name == text):
-                keywords = tuple(re.findall(r"(?:^|,)\s*(\w+)\s*=(?!=)", re.sub(r"\([^()]*\)", "", arguments[1:-1])))
-                yield Mention(name, match[1], number, "call" if arguments else "name", keywords, False, kind == "prose")
+                keywords = tuple(
+                    re.findall(r"(?:^|,)\s*(\w+)\s*=(?!=)", re.sub(r"\([^()]*\)", "", arguments[1:-1]))
+                )
+                yield Mention(
+                    name, match[1], number, "call" if arguments else "name", keywords, False, kind == "prose"
+                )
 
 
 def _imports(line: str) -> Iterator[tuple[str, str]]:

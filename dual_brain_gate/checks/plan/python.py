@@ -49,7 +49,9 @@ class Resolver:
     def is_installed(self, module: str) -> bool:
         """Also a compiled one, which ty cannot read."""
         folders, stem = self._environment.interpreter.site_packages, module.replace(".", "/")
-        return any(next(folder.glob(f"{stem}.*[sp][oy]*"), None) or (folder / stem).is_dir() for folder in folders)
+        return any(
+            next(folder.glob(f"{stem}.*[sp][oy]*"), None) or (folder / stem).is_dir() for folder in folders
+        )
 
     def _judge(
         self, mention: Mention, module: str, name: str, is_imported: bool, complaints: Mapping[str, str]
@@ -60,12 +62,16 @@ class Resolver:
         found = Resolved(name, is_own, is_imported)
         if name == module:
             return found
-        direct, on_instance, canary, call = (complaints.get(p, "") for p in _probes(module, name, mention.keywords))
+        direct, on_instance, canary, call = (
+            complaints.get(p, "") for p in _probes(module, name, mention.keywords)
+        )
         owner, _, member = name.rpartition(".")
         if direct and (on_instance or not owner.rpartition(".")[2][:1].isupper() or member not in direct):
             compiled = self.is_installed(".".join(name.split(".")[: module.count(".") + 2]))
             return found._replace(is_known=False) if compiled else found._replace(problem=direct)
-        return found._replace(problem=call if "does not match any known parameter" in call else "", is_known=bool(canary))
+        return found._replace(
+            problem=call if "does not match any known parameter" in call else "", is_known=bool(canary)
+        )
 
     def _in_full(self, mention: Mention) -> tuple[str, bool]:
         """A plan says `cart.total`, `Cart.add` or `np.array`, as the project's own code would."""
@@ -88,7 +94,9 @@ class Resolver:
         """Each probe is one line, in a scope of its own."""
         names = sorted(probes)
         text = "".join(f"def _{number}(): {probes[name]}\n" for number, name in enumerate(names))
-        found = diagnose(self._lab, self._environment, self._tree, [_PROBE] * bool(names), {_PROBE: text.encode()})
+        found = diagnose(
+            self._lab, self._environment, self._tree, [_PROBE] * bool(names), {_PROBE: text.encode()}
+        )
         return {names[each.line - 1]: each.message for each in found if not _is_about_the_probe(each.rule)}
 
 
