@@ -84,6 +84,9 @@ def _python(job: Job, mention: Mention, resolved: Resolved) -> Evidence | None:
     is_module = resolved.is_imported or (mention.is_relied_on and mention.form == "call")
     if mention.in_prose and mention.form == "name" and not (resolved.is_imported or resolved.is_own):
         return Evidence()
+    if resolved.has_wrong_keyword:
+        keywords = ", ".join(f"{word}=" for word in mention.keywords)
+        mention = mention._replace(name=f"{mention.name}({keywords})")
     return _missing(job, mention, f"{resolved.problem.rstrip('.')}.", is_module and not resolved.is_own)
 
 
@@ -117,7 +120,8 @@ def _by_search(job: Job, mention: Mention, only_python: bool) -> Evidence | None
     if (only_python and member in _BUILT_IN) or (mention.form == "name" and not mention.is_relied_on):
         return Evidence()
     is_stranger = mention.is_relied_on and bool(owners) and not _holders(job, owners[0])
-    if (owners and not only_python) or (holders and not is_stranger and mention.form != "import"):
+    # An owner that is no known type or module is likely a variable, whose members could be anything.
+    if (owners and not (only_python and is_stranger)) or (holders and not owners and mention.form != "import"):
         return None
     where = "the repository or its installed packages" if only_python else "the repository"
     return _missing(
@@ -157,9 +161,6 @@ def _missing(job: Job, mention: Mention, why: str, is_certain: bool = False) -> 
     """Only a package's API is certain to be wrong: the plan may mean to add what the repository lacks."""
     if mention.is_planned and not is_certain:
         return Evidence()
-    shown = mention.name + (
-        f"({', '.join(f'{word}=' for word in mention.keywords)})" if "parameter" in why else ""
-    )
     mitigation = (
         "use what the installed version offers, or plan its upgrade."
         if is_certain
@@ -167,9 +168,9 @@ def _missing(job: Job, mention: Mention, why: str, is_certain: bool = False) -> 
     )
     finding = Finding(
         "correctness" if is_certain else "risk",
-        f"The plan names `{shown}`, which {'does not exist' if is_certain else 'was not found'}",
+        f"The plan names `{mention.name}`, which {'does not exist' if is_certain else 'was not found'}",
         job.change.files[0].path,
-        shown,
+        mention.name,
         "high" if is_certain else "medium",
         "unknown-api",
         f"{why}\nMitigation: {mitigation}",

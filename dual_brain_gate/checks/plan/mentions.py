@@ -37,6 +37,7 @@ class Mention(NamedTuple):
     keywords: tuple[str, ...] = ()  # of a call
     is_relied_on: bool = False  # the plan says that it uses this
     in_prose: bool = False  # not marked as code, so perhaps no name at all
+    is_imported: bool = False  # by the plan itself
     is_planned: bool = False  # the plan adds something with the same last word
 
 
@@ -58,7 +59,8 @@ def mentions(plan: str) -> list[Mention]:
             elif stance != "avoided" and root not in _KEYWORDS:
                 is_relied_on = stance == "used" or mention.form == "import" or root in aliases
                 found.setdefault(
-                    (name, mention.keywords), mention._replace(name=name, is_relied_on=is_relied_on)
+                    (name, mention.keywords),
+                    mention._replace(name=name, is_relied_on=is_relied_on, is_imported=root in aliases),
                 )
     return [
         mention._replace(is_planned=mention.name.rpartition(".")[2] in own)
@@ -127,7 +129,8 @@ def _in_piece(number: int, text: str, kind: str) -> Iterator[Mention]:
         for match in re.finditer(rf"(?={_NAME})", code):
             name, arguments = match[1].replace("::", "."), match[2] or ""
             is_plural = kind == "prose" and arguments in ("(s)", "(es)", "(")
-            if (arguments and not is_plural) or "." in name or (kind == "span" and name == text):
+            is_dotted = "." in name and not re.fullmatch(rf"{_FILE}|.*\.(exe|com|org|net)", name)
+            if (arguments and not is_plural) or is_dotted or (kind == "span" and name == text):
                 keywords = tuple(
                     re.findall(r"(?:^|,)\s*(\w+)\s*=(?!=)", re.sub(r"\([^()]*\)", "", arguments[1:-1]))
                 )

@@ -21,6 +21,7 @@ class Resolved(NamedTuple):
     is_imported: bool  # the project imports its first word, which is therefore no variable
     problem: str = ""
     is_known: bool = True  # False: it is made at run time, or compiled
+    has_wrong_keyword: bool = False
 
 
 class Resolver:
@@ -49,9 +50,7 @@ class Resolver:
     def is_installed(self, module: str) -> bool:
         """Also a compiled one, which ty cannot read."""
         folders, stem = self._environment.interpreter.site_packages, module.replace(".", "/")
-        return any(
-            next(folder.glob(f"{stem}.*[sp][oy]*"), None) or (folder / stem).is_dir() for folder in folders
-        )
+        return any((folder / stem).is_dir() or any(folder.glob(f"{stem}.*")) for folder in folders)
 
     def _judge(
         self, mention: Mention, module: str, name: str, is_imported: bool, complaints: Mapping[str, str]
@@ -65,18 +64,19 @@ class Resolver:
         direct, on_instance, canary, call = (
             complaints.get(p, "") for p in _probes(module, name, mention.keywords)
         )
-        owner, _, member = name.rpartition(".")
-        if direct and (on_instance or not owner.rpartition(".")[2][:1].isupper() or member not in direct):
+        # What `__init__` assigns is no attribute of the class, but a plan writes `Order.lines` for it.
+        is_field = canary.startswith("Class") and f"`{name.rpartition('.')[2]}`" in direct and not on_instance
+        if direct and not is_field:
             compiled = self.is_installed(".".join(name.split(".")[: module.count(".") + 2]))
             return found._replace(is_known=False) if compiled else found._replace(problem=direct)
-        return found._replace(
-            problem=call if "does not match any known parameter" in call else "", is_known=bool(canary)
-        )
+        if call and mention.keywords and not direct:
+            return found._replace(problem=call, has_wrong_keyword=True)
+        return found._replace(is_known=bool(canary))
 
     def _in_full(self, mention: Mention) -> tuple[str, bool]:
         """A plan says `cart.total`, `Cart.add` or `np.array`, as the project's own code would."""
         root, dot, rest = mention.name.partition(".")
-        if mention.form == "import":
+        if mention.form == "import" or mention.is_imported:
             return mention.name, True
         for match in self._job.repo.grep(self._tree, [root], "-w", globs=["*.py"]):
             if re.match(rf"(class|def|async def) {root}\b", match.text):
@@ -93,24 +93,21 @@ class Resolver:
     def _complaints(self, probes: Mapping[str, str]) -> dict[str, str]:
         """Each probe is one line, in a scope of its own."""
         names = sorted(probes)
-        text = "".join(f"def _{number}(): {probes[name]}\n" for number, name in enumerate(names))
+        text = "".join(f"def _{number}(unknown): {probes[name]}\n" for number, name in enumerate(names))
         found = diagnose(
             self._lab, self._environment, self._tree, [_PROBE] * bool(names), {_PROBE: text.encode()}
         )
-        return {names[each.line - 1]: each.message for each in found if not _is_about_the_probe(each.rule)}
+        return {names[each.line - 1]: each.message for each in found}
 
 
 def _probes(module: str, name: str, keywords: Sequence[str]) -> tuple[str, str, str, str]:
     """The name; the same on an instance; a name that cannot exist beside it; and the call's keywords."""
     path, start = "m" + name.removeprefix(module), f"import {module} as m; "
     owner, _, member = (path if "." in path else "m.__name__").rpartition(".")
-    arguments = ", ".join(f"{word}=..." for word in dict.fromkeys(keywords) if _is_name(word))
+    named = (f"{word}=unknown" for word in dict.fromkeys(keywords) if _is_name(word))
+    arguments = ", ".join(["*unknown", *named, "**unknown"])
     instance = f"import typing; typing.cast({owner}, ...).{member}"
     return start + path, start + instance, f"{start}{owner}.dual_brain_absent", f"{start}{path}({arguments})"
-
-
-def _is_about_the_probe(rule: str) -> bool:
-    return rule in ("missing-argument", "no-matching-overload")
 
 
 def _prefixes(name: str) -> list[str]:
