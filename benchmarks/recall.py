@@ -1,8 +1,8 @@
 """The time of a review, and the size of its brief, as the memory grows from 100 to 10,000 items.
 
-The same 30-line change is reviewed with nothing cached: against an instant stand-in whose right brain asks for
-one memory lookup, and with no model, where recall is a larger share of the run. The items are generated from a
-seed. One of them concerns the change more than any other, and must reach the brief.
+The same 30-line change is reviewed with nothing cached: against an instant stand-in whose right brain asks
+for one memory lookup, and with no model, where recall is a larger share of the run. The items are generated
+from a seed. One of them concerns the change more than any other, and must reach the brief.
 """
 
 import argparse
@@ -18,8 +18,25 @@ from scratch import GATE, Run, Scratch, count, median, print_table, progress
 from stand_in import Json, StandIn
 
 NEEDLE = "A LOYAL coupon gives no discount on shipping."
-SUBJECTS = ("invoice", "coupon", "warehouse", "avatar", "webhook", "ledger", "tenant", "cart", "export", "locale")
-PREDICATES = ("is validated by", "is cached beside", "is never written before", "is retried after", "is owned by")
+SUBJECTS = (
+    "invoice",
+    "coupon",
+    "warehouse",
+    "avatar",
+    "webhook",
+    "ledger",
+    "tenant",
+    "cart",
+    "export",
+    "locale",
+)
+PREDICATES = (
+    "is validated by",
+    "is cached beside",
+    "is never written before",
+    "is retried after",
+    "is owned by",
+)
 SYLLABLES = ("ka", "lo", "mi", "ner", "os", "pra", "qui", "rus", "ta", "ven", "wo", "zil")
 HOT_ITEMS = 15
 

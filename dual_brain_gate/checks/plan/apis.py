@@ -41,7 +41,7 @@ def check_named_apis(lab: Lab) -> Evidence:
         root = mention.name.partition(".")[0]
         if mention.form == "file":
             result: Evidence | None = _file(job, mention)
-        elif (package := job.repo.root / "node_modules" / root).is_dir() and not mention.in_prose:
+        elif (package := job.repo.root / "node_modules" / root).is_dir() and mention.setting != "prose":
             result = _node_package(job, mention, package)
         elif mention in resolved and (
             only_python or resolved[mention].is_imported or resolved[mention].is_own
@@ -82,7 +82,11 @@ def _python(job: Job, mention: Mention, resolved: Resolved) -> Evidence | None:
         )
     # `queue.push()` or `email.body` may be about a variable, unless someone imports that module.
     is_module = resolved.is_imported or (mention.is_relied_on and mention.form == "call")
-    if mention.in_prose and mention.form == "name" and not (resolved.is_imported or resolved.is_own):
+    if (
+        mention.setting == "prose"
+        and mention.form == "name"
+        and not (resolved.is_imported or resolved.is_own)
+    ):
         return Evidence()
     if resolved.has_wrong_keyword:
         keywords = ", ".join(f"{word}=" for word in mention.keywords)
@@ -105,7 +109,7 @@ def _node_package(job: Job, mention: Mention, package: Path) -> Evidence:
 def _by_search(job: Job, mention: Mention, only_python: bool) -> Evidence | None:
     """For any language: whether the repository's code has the word."""
     *owners, member = mention.name.split(".")
-    if mention.in_prose and mention.form == "name":
+    if mention.setting == "prose" and mention.form == "name":
         return Evidence()
     around = _holders(job, owners[-1]) if owners else []
     is_own_type = bool(owners) and _definition(job, around, owners[-1]) is not None
@@ -119,9 +123,12 @@ def _by_search(job: Job, mention: Mention, only_python: bool) -> Evidence | None
         return _missing(job, mention, f"No code that has `{owners[-1]}` has `{member}`.")
     if (only_python and member in _BUILT_IN) or (mention.form == "name" and not mention.is_relied_on):
         return Evidence()
-    is_stranger = mention.is_relied_on and bool(owners) and not _holders(job, owners[0])
+    is_claimed = mention.is_relied_on or mention.setting != "fence"
+    is_stranger = is_claimed and bool(owners) and not _holders(job, owners[0])
     # An owner that is no known type or module is likely a variable, whose members could be anything.
-    if (owners and not (only_python and is_stranger)) or (holders and not owners and mention.form != "import"):
+    if (owners and not (only_python and is_stranger)) or (
+        holders and not owners and mention.form != "import"
+    ):
         return None
     where = "the repository or its installed packages" if only_python else "the repository"
     return _missing(

@@ -36,7 +36,7 @@ class Mention(NamedTuple):
     form: Literal["name", "call", "import", "file"]
     keywords: tuple[str, ...] = ()  # of a call
     is_relied_on: bool = False  # the plan says that it uses this
-    in_prose: bool = False  # not marked as code, so perhaps no name at all
+    setting: str = "span"  # or fence, or prose, where it is perhaps no name at all
     is_imported: bool = False  # by the plan itself
     is_planned: bool = False  # the plan adds something with the same last word
 
@@ -134,9 +134,7 @@ def _in_piece(number: int, text: str, kind: str) -> Iterator[Mention]:
                 keywords = tuple(
                     re.findall(r"(?:^|,)\s*(\w+)\s*=(?!=)", re.sub(r"\([^()]*\)", "", arguments[1:-1]))
                 )
-                yield Mention(
-                    name, match[1], number, "call" if arguments else "name", keywords, False, kind == "prose"
-                )
+                yield Mention(name, match[1], number, "call" if arguments else "name", keywords, False, kind)
 
 
 def _imports(line: str) -> Iterator[tuple[str, str]]:
