@@ -15,7 +15,7 @@ def _grammar(name: str) -> tree_sitter.Language:
     return tree_sitter.Language(getattr(import_module(module), function)())
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=8)
 def parse(language: Language, text: str) -> tree_sitter.Node:
     parser, source = tree_sitter.Parser(_grammar(language.grammar)), encode(text)
     root = parser.parse(source).root_node

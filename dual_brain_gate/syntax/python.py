@@ -10,7 +10,7 @@ from dual_brain_gate.syntax.languages import Definition, Problem
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=8)
 def _parse(text: str) -> ast.Module | Problem:
     try:
         with warnings.catch_warnings(action="ignore"):

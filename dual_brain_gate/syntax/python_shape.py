@@ -30,7 +30,7 @@ def shapes(old_text: str, new_text: str) -> tuple[Shape, Shape] | None:
 
 class _Builder:
     def __init__(self, text: str, tree: ast.Module) -> None:
-        self._shape, self._tree, self._rows = Shape(text), tree, text.split("\n")
+        self._tree, self._rows = tree, text.split("\n")
         self._same: set[str] = set()
         self._directives: list[tuple[int, str]] = []
         classes = (node for node in tree.body if isinstance(node, ast.ClassDef))
@@ -40,15 +40,17 @@ class _Builder:
             for node in body
             if isinstance(node, _DEFINITIONS)
         }
+        found = re.finditer(_STRING_OR_COMMENT, text, re.DOTALL) if "#" in text else ()
+        comments = [match for match in found if text[match.start()] == "#"]
+        self._shape = Shape(text, "\n".join(match[0] for match in comments))
         line, counted = 1, 0
-        for match in re.finditer(_STRING_OR_COMMENT, text, re.DOTALL) if "#" in text else ():
-            if text[match.start()] == "#":
-                line += text.count("\n", counted, match.start())
-                counted = match.start()
-                if key := self._shape.directive(match[0], line):
-                    self._directives.insert(0, (line, key))
-                else:
-                    self._shape.comments.append((line, match[0]))
+        for match in comments:
+            line += text.count("\n", counted, match.start())
+            counted = match.start()
+            if key := self._shape.directive(match[0], line):
+                self._directives.insert(0, (line, key))
+            else:
+                self._shape.comments.append((line, match[0]))
 
     def build(self, same: set[str]) -> Shape:
         """A definition whose text is in `same` is one token, so that only what changed is walked."""
@@ -71,7 +73,8 @@ class _Builder:
                 shape.comments.append((node.lineno, self._source(node)))
                 continue
             first = _first_line(node)
-            self._add_directives(first)
+            if self._directives:
+                self._add_directives(first)
             shape.cut()
             if (source := self.outline.get(node)) in self._same:
                 shape.add(f"<{depth} {source}", first, node.end_lineno)

@@ -36,14 +36,15 @@ _DIRECTIVES = (
 class Shape:
     """Two files mean the same when their `keys` are equal."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, commentary: str | None = None) -> None:
+        """`commentary` is all the file's comments, where they are known beforehand."""
         self.keys: list[str] = []
         self.lines: list[int] = []  # of each key; 0 for one that only marks structure
         self.ends: dict[int, int] = {}  # by index, the last line of a key that spans several
         self.cuts: list[int] = [0]  # indexes at which a statement starts or ends
         self.comments: list[tuple[int, str]] = []  # with their first lines; docstrings too
         self._text = text
-        lowered = text.lower()
+        lowered = (text if commentary is None else commentary).lower()
         self._directives = [mark for mark in _DIRECTIVES if mark in lowered]
 
     def add(self, key: str, line: int = 0, last: int = 0) -> None:

@@ -10,13 +10,12 @@ from dual_brain_gate.core import paths
 from dual_brain_gate.core.change import FileChange
 from dual_brain_gate.git.repository import decode_text
 from dual_brain_gate.syntax import names
-from dual_brain_gate.syntax.languages import LANGUAGES, Language
+from dual_brain_gate.syntax.languages import LANGUAGES, Language, Occurrence
 from dual_brain_gate.triage.reading import Reading
 
 _MAX_LINES = 400
 _MAX_FILES = 30
 _GLOBALS = {
-    "_",
     "Buffer",
     "Promise",
     "URL",
@@ -59,33 +58,20 @@ def _stops_parsing(file: FileChange) -> str:
 
 def _dangling(job: Job, reading: Reading, language: Language) -> str:
     file = reading.file
-    declared = [
-        o
-        for o in names.on_lines(file.old_path, file.old_text, list(reading.removed)[:_MAX_LINES])
-        if o.role != "use"
-    ]
-    gone = {(o.name, o.member) for o in declared if not _is_built_in(o.name, language)}
-    now = names.called(file.path, file.new_text, {name for name, _ in gone})
-    declarations = [o for o in now if o.role != "use"]
-    unbound = [
-        o
-        for o in now
-        if o.role == "use"
-        and (o.name, o.member) in gone
-        and not any(names.reaches(d, o) for d in declarations)
-    ]
+    removed = names.on_lines(file.old_path, file.old_text, list(reading.removed)[:_MAX_LINES])
+    declared = [o for o in removed if o.role != "use" and not _is_built_in(o.name, language)]
+    now = names.called(file.path, file.new_text, {o.name for o in declared})
+    unbound = _unbound(now)
+    # What had no declaration before either is a field, a global or inherited.
+    before = _unbound(names.called(file.old_path, file.old_text, {o.name for o in unbound}))
+    unbound = [o for o in unbound if (o.name, o.member) not in {(b.name, b.member) for b in before}]
     shared = {o.name for o in declared if o.role == "declare" and not o.scope and not o.member}
-    shared -= {"_", *(o.name for o in declarations if not o.scope)}
+    shared -= {o.name for o in now if o.role != "use" and not o.scope}
     elsewhere = _elsewhere(job, file, language, shared)
     if language.package_is_folder:  # it may have moved to a neighbour
-        moved = {
-            o.name
-            for path, text in elsewhere.items()
-            for o in names.called(path, text, shared)
-            if o.role != "use" and not o.scope
-        }
-        shared -= moved
-        unbound = [o for o in unbound if o.name not in moved]
+        found = (o for path, text in elsewhere.items() for o in names.called(path, text, shared))
+        moved = {o.name for o in found if o.role != "use" and not o.scope}
+        shared, unbound = shared - moved, [o for o in unbound if o.name not in moved]
     if unbound and "import *" not in file.new_text:
         use = min(unbound, key=lambda o: o.line)
         return f"{use.name} is removed, but {file.path}:{use.line} still uses it"
@@ -96,8 +82,13 @@ def _dangling(job: Job, reading: Reading, language: Language) -> str:
     return ""
 
 
+def _unbound(found: list[Occurrence]) -> list[Occurrence]:
+    declarations = [o for o in found if o.role != "use"]
+    return [o for o in found if o.role == "use" and not any(names.reaches(d, o) for d in declarations)]
+
+
 def _is_built_in(name: str, language: Language) -> bool:
-    return name in _GLOBALS if language.grammar else hasattr(builtins, name)
+    return name == "_" or (name in _GLOBALS if language.grammar else hasattr(builtins, name))
 
 
 def _elsewhere(job: Job, file: FileChange, language: Language, wanted: set[str]) -> dict[str, str]:
@@ -115,8 +106,7 @@ def _elsewhere(job: Job, file: FileChange, language: Language, wanted: set[str])
 
 def _use(path: str, text: str, name: str, module: str, language: Language) -> int:
     if language.package_is_folder:
-        found = names.called(path, text, {name})
-        return next((o.line for o in found if not any(names.reaches(d, o) for d in found)), 0)
+        return next((o.line for o in _unbound(names.called(path, text, {name}))), 0)
     name, module = re.escape(name), re.escape(module)
     match = re.search(
         rf"\b{module}(\.|::|::\{{[^}}]*\b){name}\b"

@@ -83,7 +83,7 @@ def _around(reading: Reading, lines: list[Line]) -> Iterator[str]:
     for line in lines:
         around = line.definitions()
         name = around[-1].name if around else ""
-        if found := _find(signals.SUBJECTS + signals.SINKS, name):
+        if found := _find(signals.SUBJECTS + signals.SINKS + signals.CHECKERS, name):
             yield f"{found} in the name of {name}, around {line.where}"
         if found := _find(signals.SUBJECTS + signals.OPERATIONS, re.sub(_SENTENCE, '""', line.statement())):
             yield f"{found} in the statement around {line.where}"

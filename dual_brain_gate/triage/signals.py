@@ -81,7 +81,7 @@ ALWAYS = (
     Signal(
         "running code or commands",
         "exec_sync exec_command execv* execl* execfile popen subprocess child_process os_system shell_true "
-        "shell_exec process_builder runtime_exec command_new spawn_sync new_function in_context new_context "
+        "shell_exec process_builder runtime_exec command_new spawn_sync new_function in_context new_context"
         "this_context dlopen"
         "create_subprocess",
         ("__import__", "| sh ", "| bash", "|bash", "sh -c", "rm -rf", "eval $", 'eval "'),
@@ -196,14 +196,31 @@ OPERATIONS = (
     Signal(
         "a path from outside",
         "realpath normpath abspath isabs is_abs is_absolute canonical* symlink* readlink commonpath "
-        "commonprefix path_join filepath_join path_resolve path_clean filepath_clean path_normalize "
-        "relative_to pardir send_file sendfile from_directory serve_file mktemp mkstemp create_temp rmtree"
+        "commonprefix path_join posix_join filepath_join posix_join path_resolve path_clean filepath_clean "
+        "path_normalize relative_to pardir send_file sendfile from_directory serve_file mktemp mkstemp "
+        "create_temp rmtree"
         "traversal",
         ('".."', "'..'", '"../"', "'../'", "..\\\\"),
     ),
     Signal("a dangerous URL scheme", texts=("javascript:", "vbscript:", "'data:", '"data:', "file://")),
     Signal(
-        "escaping", texts=("&lt;", "&amp;", "&quot;", "&#39;", "&#x", '"\\\\\\\\"', "'\\\\\\\\'", '"\\\\n"')
+        "escaping",
+        texts=(
+            "&lt;",
+            '"%2',
+            "'%2",
+            '"%3',
+            "'%3",
+            '"%5',
+            '"%7',
+            "&amp;",
+            "&quot;",
+            "&#39;",
+            "&#x",
+            '"\\\\\\\\"',
+            "'\\\\\\\\'",
+            '"\\\\n"',
+        ),
     ),
     Signal("input taken for an option", texts=('startswith("-', "startswith('-", '"--",', "'--',")),
     Signal("parsing a URL", "urlparse urlsplit urljoin urlopen url_parse parse_url new_url netloc hostname"),
@@ -255,6 +272,9 @@ TOPICS = (
     ),
 )
 
+# In the name of the function around a change.
+CHECKERS = (Signal("validation", "validate verify is_valid check_header check_host check_path check_url"),)
+
 # A line that refuses its input. Adding or removing one is adding or removing a guard.
 REFUSALS = (
     "raise ",
@@ -273,7 +293,10 @@ REFUSALS = (
 # Ways to print a value with its special characters made harmless.
 QUOTING = ("%q", "%#v", "%r", "!r}", ":?}", "repr(", "quote(", "json.stringify(", "json.dumps(")
 # Words that make a line a check on, or a cut into, the value that it names.
-CHECKS = "index_of starts_with startswith has_prefix endswith ends_with replace replace_all strip lstrip split substring decode if elif unless while assert and or not case"
+CHECKS = (
+    "index_of starts_with startswith has_prefix endswith ends_with replace replace_all strip lstrip split "
+    "substring decode if elif unless while assert and or not case"
+)
 
 # In a function that uses one of these, every line counts.
 MODULES = (
