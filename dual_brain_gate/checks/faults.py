@@ -44,7 +44,7 @@ def to_findings(job: Job, faults: Iterable[Fault]) -> tuple[Finding, ...]:
 
 
 def to_finding(job: Job, faults: Sequence[Fault]) -> Finding:
-    first, *others = sorted(faults, key=lambda f: (bool(f.doubt), paths.is_test(f.path), f.path, f.line))
+    first, *others = gravest_first(faults)
     others = [fault for fault in others if (fault.path, fault.line) != (first.path, first.line)]
     untouched = "" if job.change.file(first.path) else "The change does not touch this file, but affects it."
     sentences = (untouched, first.doubt, f"Also at {places(others)}." if others else "")
@@ -63,6 +63,10 @@ def to_finding(job: Job, faults: Sequence[Fault]) -> Finding:
     placed = anchor.place_at(job, finding, first.line)
     # One line can hold two faults, and rejecting one must not lift the other.
     return placed._replace(id=digest(placed.id, first.title)[:8])
+
+
+def gravest_first(faults: Iterable[Fault]) -> list[Fault]:
+    return sorted(faults, key=lambda f: (bool(f.doubt), paths.is_test(f.path), f.path, f.line))
 
 
 def places(faults: Sequence[Fault]) -> str:

@@ -48,6 +48,7 @@ CERTAIN = {
     "installed_member": "from weblib import download",
     "installed_attribute": "import weblib\nweblib.upload()",
     "standard_member": "import json\njson.parse('1')",
+    "ignored_otherwise": "import os\nos.path.absolute(1)  # type: ignore[no-any-return]",
     "undefined": "def f():\n    return nowhere",
     "missing_argument": "from app.core import fetch\nfetch()",
     "unknown_argument": "import weblib\nweblib.fetch('u', retries=2)",

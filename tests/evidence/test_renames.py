@@ -128,3 +128,30 @@ def test_no_patch_is_better_than_a_doubtful_one(check, cart, caller):
 
     assert (report["status"], report["completed"]) == ("blocked", [])
     assert "hunter2" not in str(report)
+
+
+def test_a_stale_name_behind_a_broken_import_is_mended_too(project, check):
+    base = {
+        "shop/__init__.py": "from .cart import subtotal as subtotal\n",
+        "shop/cart.py": CART,
+        "use.py": "import shop\nshop.cart.subtotal([])\n",
+    }
+
+    check(base, {"shop/cart.py": None, "shop/basket.py": CART})
+
+    assert project.gate("apply").code == 0
+    assert project.read("shop/__init__.py") == "from .basket import subtotal as subtotal\n"
+    assert project.read("use.py") == "import shop\nshop.basket.subtotal([])\n"
+
+
+def test_a_package_is_renamed(project, check):
+    files = {"__init__.py": "", "cart.py": CART, "taxes.py": "from .cart import subtotal\n" + TAX}
+    base = {f"shop/{name}": text for name, text in files.items()}
+    user = "import shop.cart\nfrom shop import taxes\nshop.cart.subtotal([])\n"
+
+    check(
+        base | {"use.py": user}, dict.fromkeys(base) | {f"store/{name}": text for name, text in files.items()}
+    )
+
+    assert project.gate("apply").code == 0
+    assert project.read("use.py") == user.replace("shop", "store")

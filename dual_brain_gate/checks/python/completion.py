@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from dual_brain_gate.checks import faults
 from dual_brain_gate.checks.faults import Fault
-from dual_brain_gate.checks.python.edits import edits_between
+from dual_brain_gate.checks.python.edits import edits_to
 from dual_brain_gate.checks.python.environment import Environment
 from dual_brain_gate.checks.python.names import NameChanges, bare
 from dual_brain_gate.checks.python.renames import Renames, find_renames
@@ -18,6 +18,7 @@ from dual_brain_gate.errors import EditError
 from dual_brain_gate.git.edits import edited_files
 
 Found = Sequence[tuple[Spot, Fault]]
+_ROUNDS = 3  # a broken import hides the stale names behind it until it is mended
 
 
 def complete(
@@ -34,42 +35,52 @@ def complete(
     renames = find_renames(job, environment, changes)
     # Renaming an import breaks whoever imports it from there in turn; then it keeps its local name.
     for keep_names in (False, True):
-        try:
-            edits, mended = _mend(job, environment, renames, found, keep_names)
+        texts: dict[str, str] = {}
+        mended: dict[Fault, Step] = {}
+        remaining = found
+        for _ in range(_ROUNDS):
+            rewritten, steps = _mend(job, environment, renames, remaining, keep_names)
+            texts, mended = texts | rewritten, mended | steps
             if all(fault.doubt for fault in mended):
+                return None, everything
+            if not steps:
                 break
-            remaining = recheck(edited_files(job.repo, job.change.new_tree, edits))
-        except EditError:
-            break
-        left = [fault for fault in everything if fault not in mended]
-        if {(f.path, f.title) for _, f in remaining} <= {(fault.path, fault.title) for fault in left}:
-            return _finding(job, mended, edits), left
+            try:
+                edits = [edit for path, text in texts.items() for edit in edits_to(job, path, text)]
+                remaining = recheck(edited_files(job.repo, job.change.new_tree, edits))
+            except EditError:
+                return None, everything
+            left = [fault for fault in everything if fault not in mended]
+            if {(f.path, f.title) for _, f in remaining} <= {(fault.path, fault.title) for fault in left}:
+                return _finding(job, {f: mended[f] for f in everything if f in mended}, edits), left
     return None, everything
 
 
 def _mend(
     job: Job, environment: Environment, renames: Renames, found: Found, keep_names: bool
-) -> tuple[list[Edit], dict[Fault, Step]]:
+) -> tuple[dict[str, str], dict[Fault, Step]]:
+    """The new text of each file, and the rename behind each fault that this mends."""
     before, after = (job.repo.listing(tree) for tree in (job.change.base_tree, job.change.new_tree))
     by_file = defaultdict(list)
     for spot, fault in found:
         by_file[fault.path].append((spot, fault))
-    edits: list[Edit] = []
+    texts = {}
     mended: dict[Fault, Step] = {}
     for path, pairs in by_file.items():
         text, tree, file = pairs[0][0].text, pairs[0][0].innermost(ast.Module), job.change.file(path)
         if tree:
-            old_package = environment.package_of(file.old_path if file else path, before)
-            package = environment.package_of(path, after)
-            packages = (old_package if file and file.status == "renamed" else package, package)
-            rewriter = Rewriter(text, tree, packages, renames, keep_names or path.endswith("__init__.py"))
+            package = old_package = environment.package_of(path, after)
+            if file and file.status == "renamed":
+                old_package = environment.package_of(file.old_path, before)
+            keeps = keep_names or path.endswith("__init__.py")
+            rewriter = Rewriter(text, tree, (old_package, package), renames, keeps)
             mended |= {fault: step for spot, fault in pairs if (step := rewriter.mend(spot))}
-            edits += edits_between(job, path, text, rewriter.text())
-    return edits, mended
+            texts[path] = rewriter.text()
+    return texts, mended
 
 
 def _finding(job: Job, mended: Mapping[Fault, Step], edits: Sequence[Edit]) -> Finding:
-    first, *others = sorted(set(mended.values()))
+    first, *others = dict.fromkeys(mended[fault] for fault in faults.gravest_first(mended))
     count = len({edit.path for edit in edits})
     users = "1 file still uses" if count == 1 else f"{count} files still use"
     title = f"{_told(*first)}, but {users} the old name{'s' * bool(others)}"

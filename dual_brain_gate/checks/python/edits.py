@@ -7,8 +7,9 @@ from dual_brain_gate.core.finding import Edit
 from dual_brain_gate.errors import EditError
 
 
-def edits_between(job: Job, path: str, before: str, after: str) -> list[Edit]:
+def edits_to(job: Job, path: str, after: str) -> list[Edit]:
     """Whole lines, with as many neighbours as it takes to stand once when applied in this order."""
+    before = job.repo.read(job.change.new_tree, path) or ""
     job.redact(before, path)  # learn the file's secrets
     lines, wanted = (text.replace("\r\n", "\n").splitlines(keepends=True) for text in (before, after))
     edits = []

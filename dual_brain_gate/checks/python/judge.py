@@ -26,7 +26,10 @@ _RAISES = {
 }
 # Put into a script's globals by gettext, IPython, Jupyter and Databricks.
 _INJECTED = ("_", "ngettext", "get_ipython", "display", "get_config", "spark", "dbutils")
-_SILENCED = r"#\s*(type|pyright|mypy):\s*ignore|#\s*noqa:.*F821|#\s*pylint:\s*disable"
+_SILENCED = (
+    r"#\s*(type|pyright):\s*ignore(?!\[)|#\s*noqa:.*F821"
+    r"|#\s*(type|pyright|pylint):.*(?i:attr|import|name|call|member|undefined)"
+)
 
 
 class Judge:

@@ -91,7 +91,7 @@ class Rewriter:
 
     def _alias(self, alias: ast.alias, new: str) -> str:
         if alias.asname or new == alias.name:
-            return f"{new} as {alias.asname}" if alias.asname and alias.asname != new else new
+            return f"{new} as {alias.asname}" if alias.asname else new
         uses = [n for n in ast.walk(self._tree) if isinstance(n, ast.Name) and n.id == alias.name]
         is_quoted = re.search(rf"""["']{alias.name}["']""".encode(), self._data)  # as in `__all__`
         # An import that the file does not use is there for others, who know it by its old name.
