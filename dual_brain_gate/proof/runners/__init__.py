@@ -1,25 +1,30 @@
-"""Which runner, in which folder, tests a file."""
-
-import posixpath
+"""The test runners. Each is loaded only when a project needs it."""
 
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.config.settings import Project
 from dual_brain_gate.proof.runners.base import Runner
-from dual_brain_gate.proof.runners.python import PythonRunner
+from dual_brain_gate.proof.runners.projects import project_of
 
-_PYTHON_MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py", "pytest.ini", "tox.ini")
-
-
-def project_of(job: Job, path: str) -> Project | None:
-    """The project that a file belongs to, or None when the gate can run no test for it."""
-    if not path.endswith(".py"):
-        return None
-    listing = job.repo.listing(job.change.new_tree)
-    folder = posixpath.dirname(path)
-    while folder and not any(f"{folder}/{name}" in listing for name in _PYTHON_MANIFESTS):
-        folder = posixpath.dirname(folder)
-    return Project(folder or ".", "python", job.settings.python)
+__all__ = ["make_runner", "project_of"]
 
 
 def make_runner(job: Job, project: Project) -> Runner:
-    return PythonRunner(job, project)
+    if project.runner == "python":
+        from dual_brain_gate.proof.runners.python import PythonRunner
+
+        return PythonRunner(job, project)
+    if project.runner == "go":
+        from dual_brain_gate.proof.runners.go import GoRunner
+
+        return GoRunner(job, project)
+    if project.runner == "cargo":
+        from dual_brain_gate.proof.runners.rust import CargoRunner
+
+        return CargoRunner(job, project)
+    if project.runner == "command":
+        from dual_brain_gate.proof.runners.command import CommandRunner
+
+        return CommandRunner(job, project)
+    from dual_brain_gate.proof.runners.javascript import JavaScriptRunner
+
+    return JavaScriptRunner(job, project)

@@ -1,0 +1,23 @@
+// Appends one line of JSON a result, at once, so that a run that is cut short loses none.
+const { appendFileSync } = require("node:fs");
+const { join } = require("node:path");
+
+const write = (value) => appendFileSync(join(__dirname, "results.jsonl"), `${JSON.stringify(value)}\n`);
+
+// The error, then its causes.
+function chain(error) {
+  const errors = [];
+  for (; error !== undefined && errors.length < 5; error = error?.cause) {
+    const name = String(error?.name ?? "Error");
+    const message = String(error?.message ?? error);
+    errors.push({ name, message, stack: String(error?.stack ?? ""), code: String(error?.code ?? "") });
+  }
+  return errors;
+}
+
+// `status` is passed, failed or skipped. No titles: the file as a whole.
+function result(file, titles, status, errors = [], milliseconds = 0) {
+  write({ kind: "result", file, titles, status, errors, seconds: (milliseconds ?? 0) / 1000 });
+}
+
+module.exports = { write, chain, result, finish: () => write({ kind: "finished" }) };

@@ -1,0 +1,71 @@
+"""Reading JUnit XML, which every tool writes a little differently."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from xml.etree import ElementTree
+
+from dual_brain_gate.proof.runners import reading
+from dual_brain_gate.proof.runners.base import Outcome, TestResult
+
+_ASSERTION = re.compile(r"(?i)assert|expectation|comparison|^$")
+_EXCEPTION = re.compile(r"\s*([\w.:\\$]*(?:Error|Exception))\b")
+# Such as `Cart.java:12`, or `cart.py", line 12`.
+_PLACE = re.compile(r"([\w./-]+\.\w+)(?::|\", line | line )(\d+)")
+_NOT_INSTALLED = re.compile(r"command not found|cannot load such file|in offline mode")
+
+
+def read_report(data: bytes, files: Sequence[str], sources: Sequence[str]) -> Iterator[TestResult]:
+    """The results of these test files. `sources` are the project's other files, to recognise in traces."""
+    try:
+        document = ElementTree.fromstring(data)
+    except ElementTree.ParseError:
+        return
+    for suite in document.iter():
+        for case in suite.findall("testcase"):
+            said = (case.get("file"), suite.get("file"), case.get("classname"), suite.get("name"))
+            path = next((file for each in said for file in files if each and _names(each, file)), None)
+            if path or (len(files) == 1 and not (case.get("file") or "." in case.get("classname", ""))):
+                yield _result(case, path or files[0], sources)
+
+
+def _names(said: str, file: str) -> bool:
+    """A path, or a dotted name that holds the file's: `shop.CartTest`, `tests.test_cart.TestCart`."""
+    stem = posixpath.splitext(posixpath.basename(file))[0]
+    if "/" in said:
+        return _is_file(said, file)
+    return said == posixpath.basename(file) or stem in re.split(r"[.$\\:]", said)
+
+
+def _result(case: ElementTree.Element, path: str, sources: Sequence[str]) -> TestResult:
+    name, group = case.get("name", ""), case.get("classname", "")
+    method = name.partition("(")[0].partition("[")[0]
+    result = TestResult(path, f"{group}.{name}".lstrip("."), "passed")
+    result = result._replace(definition=f"{group.rpartition('.')[2]}.{method}")
+    with suppress(ValueError):
+        result = result._replace(seconds=float(case.get("time", "0")))
+    problem = next((child for child in case if child.tag in ("failure", "error")), None)
+    if problem is None:
+        return result._replace(outcome="skipped") if case.find("skipped") is not None else result
+    text = (problem.text or "").strip() or problem.get("message", "")
+    message = reading.first_line(problem.get("message") or text)
+    thrown = _EXCEPTION.match(message) or _EXCEPTION.match(text)
+    places = ((said, int(line)) for said, line in _PLACE.findall(text))
+    frames = ((file, line) for said, line in places for file in sources if _is_file(said, file))
+    raised_in, raised_at = next(frames, ("", 0))
+    kind = next(
+        (each for each in (problem.get("type", ""), thrown and thrown[1]) if each and each != "failure"), ""
+    )
+    outcome: Outcome = "assertion" if problem.tag == "failure" and _ASSERTION.search(kind) else "broken"
+    if reading.is_denied(message) or _NOT_INSTALLED.search(text):
+        outcome = "environment"
+    elif raised_in:
+        outcome = "crash"
+    return result._replace(
+        outcome=outcome, message=message, output=text, raised_in=raised_in, raised_at=raised_at
+    )
+
+
+def _is_file(said: str, file: str) -> bool:
+    return f"/{said}".endswith(f"/{file}") or f"/{file}".endswith(f"/{said.removeprefix('./')}")

@@ -1,0 +1,104 @@
+"""What the tree's manifests and sources say about its crates."""
+
+import posixpath
+import re
+import tomllib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from dual_brain_gate import syntax
+from dual_brain_gate.config.job import Job
+from dual_brain_gate.core import paths
+from dual_brain_gate.proof.runners import projects
+
+_NOT_CODE = re.compile(r'//.*|/\*[\s\S]*?\*/|"(?:\\.|[^"\\])*"')
+_READS_SOURCE = re.compile(r'(include_str!|include_bytes!|read_to_string|read|open)\([^;]*\.rs"')
+_KEYWORDS = {"self", "as", "use", "crate", "super", "pub"}
+
+
+def manifest(job: Job, folder: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(
+            job.repo.read(job.change.new_tree, f"{projects.prefix_of(folder)}Cargo.toml") or ""
+        )
+    except ValueError:
+        return {}
+
+
+def crate_of(job: Job, path: str) -> str:
+    return projects.nearest(job, path, ["Cargo.toml"]) or "."
+
+
+def library_name(job: Job, folder: str) -> str:
+    found = manifest(job, folder)
+    return str(found.get("lib", {}).get("name") or found.get("package", {}).get("name", "")).replace("-", "_")
+
+
+def related_tests(job: Job, changed: Sequence[str]) -> list[str]:
+    """The changed files' own tests, the rest of their crates, then the crates that depend on those."""
+    manifests = {folder: manifest(job, folder) for folder in _folders(job)}
+    crates = list(dict.fromkeys(crate_of(job, path) for path in changed if not paths.is_test(path)))
+    for crate in crates:  # grows as it goes
+        name = manifests.get(crate, {}).get("package", {}).get("name")
+        crates += [f for f, other in manifests.items() if f not in crates and name in _dependencies(other)]
+    matches = job.repo.grep(
+        job.change.new_tree, ("#[test]", "::test]", "::test(", "test!(", "#[rstest]"), globs=["*.rs"]
+    )
+    tests = [p for p in dict.fromkeys(m.path for m in matches) if p in changed or crate_of(job, p) in crates]
+    return sorted(tests, key=lambda path: -1 if path in changed else crates.index(crate_of(job, path)))
+
+
+def project_names(job: Job, test: str) -> set[str]:
+    """The names through which this test file reaches the project's code."""
+    code = _NOT_CODE.sub("", test)
+    names = set()
+    for folder in _folders(job):
+        if not (crate := library_name(job, folder)):
+            continue
+        names.add(crate)
+        for imported in re.findall(rf"\buse\s+(?:::)?{re.escape(crate)}\b([^;]*);", code):
+            names |= set(re.findall(r"\w+", imported)) - _KEYWORDS
+            if "*" in imported:
+                names |= set(_public_names(job, folder))
+    return names
+
+
+def calls_project(test: str, function: str, names: set[str]) -> bool:
+    """Judged from the text, which the compiler has checked: the function, or a helper of it, uses a name."""
+    if _READS_SOURCE.search(test):
+        return False
+    lines = test.split("\n")
+    bodies = {
+        found.name.rpartition(".")[2]: "\n".join(lines[found.first - 1 : found.last])
+        for found in syntax.definitions("test.rs", test)
+    }
+    reached = [function]
+    for name in reached:  # grows as it goes
+        body = re.sub(r"\buse\s[^;]*;", "", bodies.get(name, ""))
+        if uses(body, names):
+            return True
+        reached += sorted(set(re.findall(r"\w+", body)) & bodies.keys() - set(reached))
+    return False
+
+
+def uses(code: str, names: set[str]) -> bool:
+    return "CARGO_BIN_EXE_" in code or not names.isdisjoint(re.findall(r"\w+", _NOT_CODE.sub("", code)))
+
+
+def _folders(job: Job) -> list[str]:
+    found = (p for p in job.repo.listing(job.change.new_tree) if posixpath.basename(p) == "Cargo.toml")
+    return [posixpath.dirname(path) or "." for path in found if not re.search(r"(^|/)vendor/", path)]
+
+
+def _dependencies(crate: dict[str, Any]) -> set[str]:
+    listed = {**crate.get("dependencies", {}), **crate.get("dev-dependencies", {})}
+    return {entry.get("package", name) if isinstance(entry, dict) else name for name, entry in listed.items()}
+
+
+def _public_names(job: Job, folder: str) -> Iterator[str]:
+    for match in job.repo.grep(
+        job.change.new_tree, ["pub"], "-w", globs=[f"{projects.prefix_of(folder)}*.rs"]
+    ):
+        yield from re.findall(
+            r"^pub (?:const |async |unsafe )*(?:fn|struct|enum|trait|mod|type) (\w+)", match.text
+        )

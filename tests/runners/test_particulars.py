@@ -1,0 +1,177 @@
+"""What is peculiar to one language."""
+
+import json
+import shutil
+import zipfile
+
+import pytest
+
+from tests.runners.kits import COMMAND, GO, MOCHA, NODE, RUST, VITEST
+
+
+def blockers(report):
+    return {each["path"]: each for each in report["flagged"] if each["blocking"]}
+
+
+@pytest.mark.parametrize(
+    ("kit", "advice"), [(NODE, "put `node` on PATH"), (RUST, "put `cargo` on PATH")], ids=["node", "rust"]
+)
+def test_a_missing_toolchain_says_how_to_mend_it(kit, advice, project, model, tmp_path):
+    project.commit(kit.base)
+    kit.stage_change(project)
+    model.finds(kit.finding())
+    (tmp_path / "git").symlink_to(shutil.which("git"))
+
+    report = project.review(env={"PATH": str(tmp_path)})
+
+    [finding] = report["flagged"]
+    assert (finding["proof"], finding["blocking"]) == ("not_run", False)
+    assert advice in finding["trial"]["note"]
+
+
+@pytest.mark.parametrize(
+    ("kit", "old", "new"),
+    [
+        (NODE, "it(", "it.skip("),
+        (VITEST, "it(", "it.skip("),
+        (GO, "if got", "t.Skip(); if got"),
+        (RUST, "#[test]", "#[test]\n#[ignore]"),
+    ],
+    ids=["node", "vitest", "go", "rust"],
+)
+def test_a_skipped_test_refutes_nothing_wherever_it_was_proposed(kit, old, new, project, model):
+    kit.equip(project)
+    project.commit({path: text for path, text in kit.base.items() if path != kit.existing_test})
+    kit.stage_change(project)
+    model.finds(kit.finding(test=kit.finding()["test"].replace(old, new), test_path="notes/proof.txt"))
+
+    [finding] = project.review("--depth", "quick")["flagged"]
+
+    assert (finding["proof"], finding["trial"]["note"]) == ("inconclusive", "The test was skipped.")
+
+
+def test_a_file_that_stops_loading_is_a_regression_and_hides_no_other(project):
+    MOCHA.start(project)
+    other = MOCHA.base[MOCHA.existing_test].replace("const cart", 'require("../src/tax");\nconst cart')
+    project.commit({"test/tax.test.js": other, "src/tax.js": "exports.rate = 19;\n"})
+    project.stage(
+        {"src/tax.js": "exports.rate = rates.usual;\n", MOCHA.source: MOCHA.base[MOCHA.source] + "1;\n"}
+    )
+
+    report = project.review("--force")
+
+    assert blockers(report).keys() == {"test/tax.test.js"}
+    assert "rates is not defined" in blockers(report)["test/tax.test.js"]["trial"]["output"]
+
+
+def test_go_runs_importers_with_downloaded_modules_and_goes_on_after_a_panic(project, tmp_path):
+    GO.start(project)
+    manifest = "module example.invalid/pad\n"
+    versions = tmp_path / "proxy/example.invalid/pad/@v"
+    versions.mkdir(parents=True)
+    (versions / "v1.0.0.mod").write_text(manifest)
+    (versions / "v1.0.0.info").write_text('{"Version": "v1.0.0"}')
+    with zipfile.ZipFile(versions / "v1.0.0.zip", "w") as archive:
+        archive.writestr("example.invalid/pad@v1.0.0/pad.go", "package pad\n\nconst Width = 3\n")
+    till = """
+        package till
+
+        import (
+            "testing"
+
+            "example.invalid/pad"
+            "example.invalid/shop/cart"
+        )
+
+        func TestPanics(t *testing.T) { _ = []int{7}[cart.Subtotal(nil)] }
+
+        func TestAfterwards(t *testing.T) {
+            t.Run("sum", func(t *testing.T) {
+                if cart.Subtotal([]int{1, 2}) != pad.Width { t.Fatal("wrong") }
+            })
+        }
+    """
+    project.write({"till/till_test.go": till})
+    local = {"GOPROXY": (tmp_path / "proxy").as_uri(), "GOSUMDB": "off", "GOFLAGS": "-modcacherw"}
+    assert project.shell("go", "get", "example.invalid/pad@v1.0.0", env=local).code == 0
+    project.git("add", ".")
+    project.commit({GO.existing_test: None})
+    project.stage({GO.source: GO.base[GO.source].replace(*GO.regression)})
+
+    [finding] = project.review("--force")["flagged"]
+
+    assert (finding["path"], finding["blocking"]) == ("till/till_test.go", True)
+    assert "TestPanics, TestAfterwards" in finding["detail"]
+
+
+def test_rust_runs_unit_tests_of_dependent_crates_with_the_users_mirror(project):
+    RUST.equip(project)
+    project.write(
+        {
+            project.home / ".cargo/config.toml": """
+                source.crates-io.replace-with = "mirror"
+                source.mirror.directory = "crates"
+            """,
+            project.home / "crates/pad/Cargo.toml": '[package]\nname = "pad"\nversion = "1.0.0"\n',
+            project.home / "crates/pad/.cargo-checksum.json": '{"files": {}}',
+            project.home / "crates/pad/src/lib.rs": "pub const WIDTH: i64 = 3;\n",
+            project.home / ".cargo/credentials.toml": "",
+        }
+    )
+    till = RUST.base["Cargo.toml"].replace("shop", "till")
+    project.commit(
+        {
+            "Cargo.toml": '[workspace]\nmembers = ["shop", "till"]\n',
+            "shop/Cargo.toml": RUST.base["Cargo.toml"],
+            "shop/src/lib.rs": RUST.base[RUST.source],
+            "till/Cargo.toml": till + '[dependencies]\npad = "1"\nshop = { path = "../shop" }\n',
+            "till/src/lib.rs": "mod sums;\n",
+            "till/src/sums.rs": f"""
+                #[cfg(test)]
+                mod tests {{
+                    #[test]
+                    fn adds() {{
+                        assert_eq!(shop::subtotal(&[1, 2]), pad::WIDTH);
+                    }}
+
+                    #[test]
+                    fn sees_no_credentials() {{
+                        assert!(std::fs::read("{project.home}/.cargo/credentials.toml").is_err());
+                        assert_eq!(shop::subtotal(&[]), 0);
+                    }}
+                }}
+            """,
+        }
+    )
+    project.configure("test_budget: 200\n")
+    project.stage({"shop/src/lib.rs": RUST.base[RUST.source].replace(*RUST.regression)})
+
+    [finding] = project.review("--force")["flagged"]
+
+    assert (finding["path"], finding["line"], finding["blocking"]) == ("till/src/sums.rs", 4, True)
+    assert "sums::tests::adds, sums::tests::sees_no_credentials" in finding["detail"]
+    assert not (project.root / "target").exists()
+
+
+def test_a_pinned_rust_that_is_not_installed_is_named(project):
+    RUST.start(project)
+    if not shutil.which("rustup"):
+        pytest.skip("rustup is not installed")
+    project.stage({"rust-toolchain.toml": '[toolchain]\nchannel = "1.0.1"\n'})
+    RUST.stage_change(project)
+
+    assert "rustup toolchain install 1.0.1" in project.gate("run").text
+
+
+@pytest.mark.parametrize(
+    ("command", "advice"), [("no-such-program {files}", "sandbox_read"), ("run 'unclosed", "is malformed")]
+)
+def test_a_command_that_cannot_start_is_explained(command, advice, project):
+    project.commit(COMMAND.base)
+    project.configure(json.dumps({"projects": [{"command": command}]}))
+    COMMAND.stage_change(project)
+
+    result = project.gate("run")
+
+    assert result.code == 0
+    assert advice in result.text
