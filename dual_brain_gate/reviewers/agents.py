@@ -1,6 +1,7 @@
 """How each coding agent's program is told to answer one prompt without tools, and how its answer is read."""
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -82,7 +83,9 @@ def _prepare_gemini(prompt: Prompt, folder: Path) -> Invocation:
     policy = _file(folder, "policy.toml", '[[rule]]\ntoolName = "*"\ndecision = "deny"\npriority = 999\n')
     arguments = ("--skip-trust", "-o", "json", "--policy", policy, "-e", "none")
     env = {"GEMINI_SYSTEM_MD": _file(folder, "system.md", prompt.system)}
-    return Invocation((*arguments, "-p", "Reply with the JSON object alone."), prompt.user, env)
+    # It takes each bare at sign for a file to attach, and has no switch against that.
+    closing = "A backslash was put before each at sign above; leave it out. Reply with the JSON object alone."
+    return Invocation((*arguments, "-p", closing), prompt.user.replace("@", "\\@"), env)
 
 
 def _read_gemini(output: str, folder: Path) -> Answer:
@@ -91,7 +94,7 @@ def _read_gemini(output: str, folder: Path) -> Answer:
     tokens = [dig(model, "tokens") for model in models.values()] if isinstance(models, dict) else []
     read = sum(count(each, "prompt") for each in tokens)
     written = sum(count(each, "candidates") + count(each, "thoughts") for each in tokens)
-    reply = Reply(_string(dig(result, "response")), read, written)
+    reply = Reply(re.sub(r"\\\\?@", "@", _string(dig(result, "response"))), read, written)
     return Answer(reply, _string(dig(result, "error", "message")))
 
 

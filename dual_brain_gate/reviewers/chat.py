@@ -28,14 +28,24 @@ class Completion(NamedTuple):
     refusal: str = ""
 
     def was_cut(self, prompt: Prompt) -> bool:
-        """Whether the server read far less than was sent. A cached system message may go uncounted."""
-        sent = min(len(prompt.user) // 4, len(re.findall(_PIECE, prompt.user)))
-        return _SMALLEST_CONTEXT < self.reply.input_tokens < 0.8 * sent
+        """Whether the server read less than the fewest tokens that the prompt can make."""
+        read = self.reply.input_tokens
+        if _is_context_size(read):
+            return read < 0.95 * _fewest_tokens(prompt.system + prompt.user)
+        # With no other sign, more room for doubt: a cached system message may go uncounted.
+        return _SMALLEST_CONTEXT < read < 0.8 * _fewest_tokens(prompt.user)
 
     def filled_context(self) -> bool:
-        """Whether it stopped at a context's end. Those are multiples of 1,024."""
-        total = self.reply.input_tokens + self.reply.output_tokens
-        return total > 2 * _SMALLEST_CONTEXT and (total + 8) % 1024 <= 16
+        return _is_context_size(self.reply.input_tokens + self.reply.output_tokens)
+
+
+def _fewest_tokens(text: str) -> int:
+    return min(len(text) // 4, len(re.findall(_PIECE, text)))
+
+
+def _is_context_size(tokens: int) -> bool:
+    """Contexts are multiples of 1,024, and servers stop within a few tokens of their end."""
+    return tokens > 2 * _SMALLEST_CONTEXT and (tokens + 8) % 1024 <= 16
 
 
 def request(

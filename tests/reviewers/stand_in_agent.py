@@ -66,12 +66,10 @@ def gemini(fails):
     for name in ("--model", "-p", "-o", "--policy", "-e"):
         add(name)
     args = parser.parse_args()
+    claim = {"claim": "Sets \\@total_0", "path": "sums.rb", "quote": "\\@total_0 = add(first_amount"}
+    reply = json.dumps(REPLY | {"confirmed": [claim]})
     stats = {"models": {"gemini": {"tokens": {"prompt": 1000, "candidates": 20, "thoughts": 30}}}}
-    said = (
-        {"error": {"message": "Not logged in"}}
-        if fails
-        else {"response": f"```json\n{json.dumps(REPLY)}\n```"}
-    )
+    said = {"error": {"message": "Not logged in"}} if fails else {"response": f"```json\n{reply}\n```"}
     print("Loaded cached credentials.\n" + json.dumps({"stats": stats, **said}, indent=2))
     (rule,) = tomllib.loads(Path(args.policy).read_text())["rule"]
     confined = (rule["toolName"], rule["decision"], args.e) == ("*", "deny", "none")

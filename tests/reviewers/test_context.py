@@ -38,10 +38,11 @@ def test_each_wording_of_an_overflow_is_known(server_name):
     "too_long",
     [
         always(*OVERFLOWS["OpenAI"]),
-        answer(usage={"prompt_tokens": 2050, "completion_tokens": 10}),
+        answer(usage={"prompt_tokens": 3000, "completion_tokens": 10}),
+        answer(usage={"prompt_tokens": 5119, "completion_tokens": 10}),
         answer('{"findings": [', "length", usage={"prompt_tokens": 8100, "completion_tokens": 92}),
     ],
-    ids=["said", "silently cut", "no room to reply"],
+    ids=["said", "silently cut", "silently cut to the context", "no room to reply"],
 )
 def test_a_prompt_that_does_not_fit_is_reviewed_in_parts(project, model, too_long):
     project.stage(FILES)

@@ -86,6 +86,18 @@ def test_a_program_gets_the_prompt_and_nothing_else(agents, name, model):
         assert (report["usage"]["input_tokens"], report["usage"]["output_tokens"]) == (1000, 50)
 
 
+def test_an_at_sign_in_the_change_attaches_no_file(agents):
+    agents.stage({"sums.rb": source(12, "@total")})
+
+    agents.review("--model", "cli/claude")
+    report = agents.review("--model", "cli/gemini")
+
+    claude, gemini = calls(agents)
+    assert claude["env"]["CLAUDE_CODE_DISABLE_ATTACHMENTS"] == "1"
+    assert gemini["stdin"].count("@") == gemini["stdin"].count("\\@") >= 12
+    assert [claim["claim"] for claim in report["confirmed"]] == ["Sets @total_0"]
+
+
 def test_a_program_gets_its_own_login_and_the_key_that_is_named_for_it(agents):
     agents.configure_user("reviewers: [{model: cli/codex, api_key_env: CODEX_API_KEY}]")
 
