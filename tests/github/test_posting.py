@@ -17,13 +17,14 @@ def test_a_rerun_repeats_nothing_however_the_model_words_it(pull, github, model)
     github.say("contributor", "Please have a look.")
     model.finds(unproven(), risk(), risk(kind="design", title="Use a table", quote="SHIPPING = 490"))
     pull.gate()
+    assert "Use a table" in github.report
     model.finds(risk(title="Empty carts pay for shipping"), unproven())
 
     pull.gate()
 
     assert (len(github.reviews), len(github.threads), len(github.comments)) == (1, 2, 2)
     assert "Empty carts pay for shipping" in github.threads[1]["body"]
-    assert "Use a table" in github.report
+    assert "Use a table" not in github.report
 
 
 def test_every_push_is_reviewed_and_only_evidence_shows_a_fix(pull, github, model):

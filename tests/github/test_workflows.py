@@ -8,6 +8,7 @@ import yaml
 
 from tests.support import github_openapi, github_tools
 from tests.support.github_runner import ACTION
+from tests.support.github_server import REPOSITORY, RefusalError
 from tests.support.github_tools import ROOT
 
 MANUAL = (ROOT / "docs/action.md").read_text()
@@ -71,3 +72,17 @@ def test_the_manual_names_every_input_and_output():
 )
 def test_the_stand_in_notices_what_the_openapi_description_forbids(method, path, query, body, problem):
     assert problem in " ".join(github_openapi.problems(method, f"/repos/a/b/{path}", query, body))
+
+
+@pytest.mark.parametrize(
+    "fault", [{"line": 1}, {"start_line": 1}, {"start_line": 30}, {"path": "a.py"}, {"body": "x" * 65_537}]
+)
+def test_the_stand_in_refuses_lines_outside_the_diff_and_long_bodies(pull, github, fault):
+    comment = {"commit_id": github.pull["head"]["sha"], "path": "shop/cart.py", "line": 30, "body": "b"}
+    path = f"/repos/{REPOSITORY}/pulls/7/comments"
+    github.answer("POST", path, {}, comment)
+
+    with pytest.raises(RefusalError):
+        github.answer("POST", path, {}, comment | fault)
+
+    assert github.violations.pop()
