@@ -4,6 +4,7 @@ import ast
 import random
 import re
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import NamedTuple
 
 
@@ -20,7 +21,8 @@ class Planted(NamedTuple):
     line: int
 
 
-Sites = Iterator[tuple[Module, str | None, int]]
+Site = tuple[Module, Callable[[], str | None], int]  # the new text is made only for the chosen one
+Sites = Iterator[Site]
 
 
 def plant(sources: Mapping[str, str], kind: str, chance: random.Random) -> Planted | None:
@@ -30,16 +32,19 @@ def plant(sources: Mapping[str, str], kind: str, chance: random.Random) -> Plant
     if not sites:
         return None
     module, text, line = chance.choice(sites)
-    return Planted(kind, module.path, text, line)
+    return Planted(kind, module.path, text(), line)
 
 
-def _splice(module: Module, line: int, column: int, removed: int, added: str) -> tuple[Module, str, int]:
-    lines = module.text.encode().split(b"\n")
-    lines[line - 1] = lines[line - 1][:column] + added.encode() + lines[line - 1][column + removed :]
-    return module, b"\n".join(lines).decode(), line
+def _splice(module: Module, line: int, column: int, removed: int, added: str) -> Site:
+    def text() -> str:
+        lines = module.text.encode().split(b"\n")
+        lines[line - 1] = lines[line - 1][:column] + added.encode() + lines[line - 1][column + removed :]
+        return b"\n".join(lines).decode()
+
+    return module, text, line
 
 
-def _append(module: Module, node: ast.expr, added: str) -> tuple[Module, str, int]:
+def _append(module: Module, node: ast.expr, added: str) -> Site:
     return _splice(module, node.end_lineno or 0, node.end_col_offset or 0, 0, added)
 
 
@@ -125,7 +130,7 @@ def _missing_argument(modules: list[Module]) -> Sites:
 
 def _renamed_function(modules: list[Module]) -> Sites:
     for home, function, _ in _imported_functions(modules):
-        yield home, re.sub(rf"\b{function.name}\b", f"{function.name}_impl", home.text), function.lineno
+        yield home, partial(re.sub, rf"\b{function.name}\b", r"\g<0>_impl", home.text), function.lineno
 
 
 def _new_parameter(modules: list[Module]) -> Sites:
@@ -137,7 +142,7 @@ def _new_parameter(modules: list[Module]) -> Sites:
 
 def _deleted_module(modules: list[Module]) -> Sites:
     homes = {home.path: home for home, _, _ in _imported_functions(modules)}
-    return ((home, None, 1) for home in homes.values())
+    return ((home, lambda: None, 1) for home in homes.values())
 
 
 def _syntax_error(modules: list[Module]) -> Sites:

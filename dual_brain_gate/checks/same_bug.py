@@ -13,11 +13,12 @@ from dual_brain_gate.core.report import Evidence
 
 Pair = tuple[Construct, Construct]  # before and after the fix
 _MAX_FIXES, _MAX_FILES, _MAX_LEADS = 6, 100, 6
+_REWRITE = 200  # changed lines, beyond which no single construct is the fix
 _SMALLEST, _LARGEST = 3, 60  # nodes: less is found everywhere, more nowhere
 
 
 def find_same_bug(job: Job, files: Sequence[FileChange]) -> Evidence:
-    fixes = ((file, fix) for file in files if not paths.is_test(file.path) for fix in _fixes(file))
+    fixes = ((file, fix) for file in files if file.size <= _REWRITE for fix in _fixes(file))
     leads: dict[tuple[str, int], str] = {}
     for file, (faulty, fixed) in islice(fixes, _MAX_FIXES):
         for path, line in islice(_places(job, file.path, faulty, fixed), _MAX_LEADS):

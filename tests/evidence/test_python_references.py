@@ -101,6 +101,7 @@ def test_untouched_callers_are_checked_and_standing_errors_are_not_counted(check
         "child": "from app.core import Client\nclass Child(Client): ...",
         "makes": "from app.child import Child\nChild('h')",
         "uses_method": "from app.core import Client\ndef f(c: Client):\n    c.get('/')",
+        "optional": "from app.core import Client\ndef f(c: Client | None):\n    c.get('/')",
         "was_broken": "from app.core import fetch, never_there",
         "moves": "print(standing)",
     }
@@ -110,7 +111,7 @@ def test_untouched_callers_are_checked_and_standing_errors_are_not_counted(check
         BASE | as_files(callers), {"app/core.py": "\n" + core + "print(standing)\n", "app/moves.py": ""}
     )
 
-    assert verdicts(report) == {"calls": True, "makes": True, "uses_method": True}
+    assert verdicts(report) == {"calls": True, "makes": True, "uses_method": True, "optional": True}
 
 
 def test_a_file_that_stops_parsing_is_the_only_finding(check):
@@ -172,3 +173,10 @@ def test_a_file_that_was_not_added_is_named(project, check):
 
     assert verdicts(report) == {"a": True, "b": True}
     assert "run `git add app/helper.py`" in report["flagged"][0]["title"]
+
+
+def test_a_check_that_could_not_run_is_said_and_confirms_nothing(check):
+    report = check(BASE, as_files({"new": "print(nowhere)"}), "--python", "missing/python")
+
+    assert report["confirmed"] == []
+    assert any("were not checked" in note and "--python" in note for note in report["notes"])

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from dual_brain_gate import syntax
@@ -23,7 +24,7 @@ _EXPORTED = (
     r"(?:const|let|var|function\*?|class|enum|type|interface) ([\w$]+)"
 )
 _GO_BUILTINS = ("min", "max", "clear")  # new in Go 1.21, so projects drop their own
-_MAX_NAMES = 200
+_MAX_NAMES, _MAX_PLACES = 200, 1000
 _DOUBT = "Names are matched without types, so this may be another one of the same name."
 
 
@@ -44,7 +45,9 @@ def lost_symbols(job: Job) -> Iterator[Fault]:
         name, family = dotted.rpartition(".")[2], _family(file.old_path)
         word = re.compile(rf"(?<![\w$]){re.escape(name)}(?![\w$])")
         places = ((m, found) for m in matches if _family(m.path) == family for found in word.finditer(m.text))
-        tokens = [(match, token_at(job, match, found.start())) for match, found in places]
+        tokens = [(m, token_at(job, m, found.start())) for m, found in islice(places, _MAX_PLACES + 1)]
+        if len(tokens) > _MAX_PLACES:
+            continue  # so common a word has other meanings
         uses = [(match, token) for match, token in tokens if token.type.endswith("identifier")]
         certain = []
         if family == "javascript" and name == dotted:

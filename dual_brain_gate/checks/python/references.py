@@ -15,6 +15,7 @@ from dual_brain_gate.config.settings import Project
 from dual_brain_gate.core import paths
 from dual_brain_gate.core.finding import Confirmation
 from dual_brain_gate.core.report import Evidence
+from dual_brain_gate.errors import CannotRunError
 from dual_brain_gate.git.repository import REGULAR_MODES, decode_text
 from dual_brain_gate.proof.lab import Lab
 from dual_brain_gate.proof.runners import project_of
@@ -30,9 +31,13 @@ def check_python(lab: Lab, is_wanted: Callable[[str], bool]) -> Evidence:
     changes = names.name_changes(job)
     files = _readable(job, job.change.new_tree, filter(is_wanted, [*touched, *names.users(job, changes)]))
     edited_projects = _by_project(job, touched)
-    completed, left = [], []
+    completed, left, notes = [], [], []
     for project, own_files in _by_project(job, files).items():
-        environment = environment_of(job, project, edited_projects)
+        try:
+            environment = environment_of(job, project, edited_projects)
+        except CannotRunError as error:
+            notes.append(f"Python references in {own_files[0]} and its project were not checked. {error}")
+            continue
         check = _Check(lab, environment, changes, own_files)
         finding, unmended = complete(job, environment, changes, check.run({}), check.run)
         completed += [finding] if finding else []
@@ -42,7 +47,8 @@ def check_python(lab: Lab, is_wanted: Callable[[str], bool]) -> Evidence:
         f"ty: nothing newly unresolved in {len(files)} changed or dependent file{'s' * (len(files) > 1)}"
     )
     confirmed = Confirmation("Python imports, names and arguments resolve.", evidence)
-    return Evidence(findings, confirmed=(confirmed,) if files and not findings else ())
+    is_clean = files and not (findings or notes)
+    return Evidence(findings, (confirmed,) if is_clean else (), notes=tuple(notes), provisional=bool(notes))
 
 
 class _Check:
