@@ -36,7 +36,7 @@ def rule_files(job: Job, budget: int) -> tuple[Section, ...]:
         for path in (str(folder / name) for name in _RULE_FILES):
             # CLAUDE.md is often a copy of AGENTS.md, or only imports it.
             text = re.sub(r"(?m)^@\S*AGENTS\.md\s*$", "", job.repo.read(tree, path) or "").strip()
-            if text and sources.is_shown(job, path):
+            if text and sources.is_shown(path):
                 texts.setdefault(job.redact(text, path), path)
     left, kept = min(budget, _RULES_LIMIT), {}
     for done, text in enumerate(sorted(texts, key=len)):  # what a short file leaves goes to the longer ones
@@ -74,7 +74,7 @@ def example_test(lab: Lab, files: Sequence[FileChange], budget: int) -> tuple[Se
     names = [part for file in files for each in _functions(file) for part in each.name.split(".")]
     for path in _related_tests(lab, files):
         lines = sources.lines_of(job, path)
-        if sources.is_shown(job, path) and (tests := list(_tests(lines))):
+        if sources.is_shown(path) and (tests := list(_tests(lines))):
             first, last = max(tests, key=lambda span: _fit(lines[span[0] - 1 : span[1]], names))
             around = syntax.enclosing(path, job.repo.read(job.change.new_tree, path) or "", first)
             owner = around.name.rpartition(".")[0] if around else ""

@@ -50,7 +50,7 @@ def _symbol(job: Job, query: str, budget: int) -> str:
 def _file(job: Job, query: str, budget: int) -> str:
     """A path or the end of one, with lines if wanted (`a.py:10-40`); or a folder."""
     path, _, span = query.replace("\\", "/").removeprefix("./").partition(":")
-    known = [each for each in job.repo.listing(job.change.new_tree) if sources.is_shown(job, each)]
+    known = [each for each in job.repo.listing(job.change.new_tree) if sources.is_shown(each)]
     fitting = [path] if path in known else [each for each in known if each.endswith(f"/{path}")]
     if len(fitting) != 1:
         return sources.fitted(fitting or (p for p in known if p.startswith(f"{path.rstrip('/')}/")), budget)

@@ -15,9 +15,9 @@ _MAX_FILES = 30
 _CUT = "... (cut)"
 
 
-def is_shown(job: Job, path: str) -> bool:
+def is_shown(path: str) -> bool:
     """Memory has its own way into a brief, and under `--base` it must not come from the change."""
-    return not (path.startswith(f"{paths.GATE_FOLDER}/") or paths.matches(path, job.settings.ignore))
+    return not path.startswith(f"{paths.GATE_FOLDER}/")
 
 
 def lines_of(job: Job, path: str) -> list[str]:
@@ -43,10 +43,11 @@ def search(job: Job, text: str, *options: str) -> list[Match]:
     """Changed files first, then other code, then tests, then the rest."""
 
     def rank(match: Match) -> tuple[bool, bool, bool]:
-        return not syntax.language_of(match.path), paths.is_test(match.path), not job.change.file(match.path)
+        is_other = not syntax.language_of(match.path) or paths.matches(match.path, job.settings.ignore)
+        return is_other, paths.is_test(match.path), not job.change.file(match.path)
 
     matches = job.repo.grep(job.change.new_tree, [text], *options)
-    return sorted((match for match in matches if is_shown(job, match.path)), key=rank)
+    return sorted((match for match in matches if is_shown(match.path)), key=rank)
 
 
 def calls_of(job: Job, path: str, dotted: str) -> list[Match]:

@@ -49,6 +49,7 @@ CERTAIN = {
     "installed_attribute": "import weblib\nweblib.upload()",
     "standard_member": "import json\njson.parse('1')",
     "ignored_otherwise": "import os\nos.path.absolute(1)  # type: ignore[no-any-return]",
+    "in_f_string": "print(f'{1} and {unheard_of}')",
     "undefined": "def f():\n    return nowhere",
     "missing_argument": "from app.core import fetch\nfetch()",
     "unknown_argument": "import weblib\nweblib.fetch('u', retries=2)",
@@ -175,8 +176,10 @@ def test_a_file_that_was_not_added_is_named(project, check):
     assert "run `git add app/helper.py`" in report["flagged"][0]["title"]
 
 
-def test_a_check_that_could_not_run_is_said_and_confirms_nothing(check):
-    report = check(BASE, as_files({"new": "print(nowhere)"}), "--python", "missing/python")
+def test_a_check_that_could_not_run_is_said_and_confirms_nothing(project, check):
+    project.configure_user("python: missing/python\n")
+
+    report = check(BASE, as_files({"new": "print(nowhere)"}))
 
     assert report["confirmed"] == []
     assert any("were not checked" in note and "--python" in note for note in report["notes"])

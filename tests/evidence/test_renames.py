@@ -35,6 +35,10 @@ CASES = {
         {"shop/cart.py": RENAMED},
         {
             "from . import cart\né = 'é', cart.subtotal([])\n": "from . import cart\né = 'é', cart.net([])\n",
+            "from . import cart\nf'{1} is {cart.subtotal([]):d}'\n": (
+                "from . import cart\nf'{1} is {cart.net([]):d}'\n"
+            ),
+            "from .cart import subtotal\nf'a {subtotal([])}'\n": "from .cart import net\nf'a {net([])}'\n",
             "from .cart import subtotal as s\ns([])\n": "from .cart import net as s\ns([])\n",
             "from .cart import subtotal\nnet = subtotal([])\n": (
                 "from .cart import net as subtotal\nnet = subtotal([])\n"

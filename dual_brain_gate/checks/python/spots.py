@@ -67,9 +67,11 @@ class Spot(NamedTuple):
 
     def in_annotation(self) -> bool:
         fields = ("annotation", "returns")
-        is_quoted = bool(self.chain) and isinstance(self.chain[-1], ast.Constant)
+        is_quoted = self.innermost(ast.Constant) and not self.innermost(ast.JoinedStr)
         steps = pairwise(self.chain)
-        return is_quoted or any(getattr(up, field, None) is down for up, down in steps for field in fields)
+        return bool(is_quoted) or any(
+            getattr(up, field, None) is down for up, down in steps for field in fields
+        )
 
     def guard(self, errors: str) -> Guard:
         """`errors` is a pattern for the exceptions that this fault raises."""
@@ -109,9 +111,10 @@ def _chain(node: ast.AST, place: tuple[int, int]) -> list[ast.AST]:
     is_placed = isinstance(node, ast.stmt | ast.expr | ast.alias | ast.keyword)
     covers = is_placed and _covers(node, place)
     if covers or not is_placed or hasattr(node, "decorator_list"):
-        for child in ast.iter_child_nodes(node):
-            if inner := _chain(child, place):
-                return [node, *inner]
+        # Before Python 3.12 every part of an f-string claims the whole string, so the deepest one wins.
+        chains = (_chain(child, place) for child in ast.iter_child_nodes(node))
+        if inner := max(chains, key=len, default=None):
+            return [node, *inner]
     return [node] if covers else []
 
 
