@@ -3,10 +3,11 @@
 import json
 import shutil
 import zipfile
+from pathlib import Path
 
 import pytest
 
-from tests.runners.kits import COMMAND, GO, MOCHA, NODE, RUST, VITEST
+from tests.runners.kits import COMMAND, GO, MOCHA, NODE, RUST, VITEST, allow_ample_time
 
 
 def blockers(report):
@@ -105,6 +106,7 @@ def test_go_runs_importers_with_downloaded_modules_and_goes_on_after_a_panic(pro
 
 
 def test_rust_runs_unit_tests_of_dependent_crates_with_the_users_mirror(project):
+    allow_ample_time(project)
     RUST.equip(project)
     project.write(
         {
@@ -143,7 +145,6 @@ def test_rust_runs_unit_tests_of_dependent_crates_with_the_users_mirror(project)
             """,
         }
     )
-    project.configure("test_budget: 200\n")
     project.stage({"shop/src/lib.rs": RUST.base[RUST.source].replace(*RUST.regression)})
 
     [finding] = project.review("--force")["flagged"]
@@ -175,3 +176,32 @@ def test_a_command_that_cannot_start_is_explained(command, advice, project):
 
     assert result.code == 0
     assert advice in result.text
+
+
+def test_a_rust_unit_test_that_does_not_compile_yet_blocks_nothing_but_broken_code_does(project):
+    allow_ample_time(project)
+    RUST.equip(project)
+    tested = "pub fn one() -> i64 {\n    1\n}\n\n#[cfg(test)]\nmod tests {\n"
+    tested += "    #[test]\n    fn works() {\n        super::one();\n    }\n}\n"
+    files = {"src/lib.rs": "pub mod a;\npub mod b;\n", "src/a.rs": tested, "src/b.rs": tested}
+    project.commit({"Cargo.toml": RUST.base["Cargo.toml"], **files})
+
+    project.stage({"src/a.rs": tested.replace("super::one", "super::two")})
+    test_first = project.review("--force")
+    project.stage({"src/a.rs": tested.replace("    1\n", '    "1"\n')})
+    broken = project.review("--force")
+
+    assert [(each["path"], each["blocking"]) for each in test_first["flagged"]] == [("src/a.rs", False)]
+    assert "mismatched types" in blockers(broken)["src/b.rs"]["trial"]["output"]
+
+
+def test_a_report_that_names_no_files_is_taken_file_by_file(project):
+    NODE.start(project)
+    command = "node --test --test-reporter=junit --test-reporter-destination={report} {files}"
+    node = Path(shutil.which("node", path=project.env["PATH"])).resolve()
+    allow_ample_time(project, f"sandbox_read: [{node.parents[1]}]\n")
+    project.configure(json.dumps({"projects": [{"command": command}]}))
+    project.commit({"test/cart-types.test.js": NODE.test('assert.equal(typeof cart.subtotal([]), "number")')})
+    project.stage({NODE.source: NODE.base[NODE.source].replace(*NODE.regression)})
+
+    assert blockers(project.review("--force")).keys() == {NODE.existing_test}

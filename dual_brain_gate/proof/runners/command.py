@@ -74,15 +74,22 @@ class CommandRunner:
 
     def run(self, selection: Selection, site: Site) -> TestRun:
         files = [path for path in selection.files if (site.root / path).is_file()]
-        folder = site.root / self._project.path
         if not files:
             return TestRun((), True)
+        run = self._start(files, selection.traced, site)
+        if len(files) > 1 and not run.finished and not run.timed_out:
+            # Some reports do not name a test's file, and some tools stop at a file that does not load.
+            return reading.combine(self._start([path], selection.traced, site) for path in files)
+        return run
+
+    def _start(self, files: Sequence[str], traced: bool, site: Site) -> TestRun:
+        folder = site.root / self._project.path
         reports = site.scratch / f"junit-{os.urandom(4).hex()}"
         reports.mkdir()
-        before = set(folder.rglob("*.xml"))
+        before = _xml_files(folder)
         done = site.execute(Command(tuple(self._arguments(files, reports)), folder))
         written = [(path, site.scratch) for path in reports.rglob("*.xml")]
-        written += [(path, site.root) for path in set(folder.rglob("*.xml")) - before]
+        written += [(path, site.root) for path, _ in _xml_files(folder) - before]
         results = [
             result
             for path, within in sorted(written)
@@ -91,12 +98,12 @@ class CommandRunner:
         if not written and done.code in _NOT_FOUND:
             hint = "Install its program; if that is outside the system's folders, add it to `sandbox_read`."
             raise CannotRunError(f"The test command did not start: {reading.first_line(done.output)}.", hint)
-        if selection.traced:
+        if traced:
             ran = self._calls_project(
                 reading.read_written(site.root / files[0], site.root).decode(errors="replace")
             )
             results = [result._replace(ran_project=ran or bool(result.raised_in)) for result in results]
-        if not results and done.code and not done.timed_out:
+        if len(files) == 1 and not results and done.code and not done.timed_out:
             message = f"the command wrote no result: {reading.first_line(done.output)}"
             results = [TestResult(path, "", "broken", message, done.output) for path in files]
         return TestRun(tuple(results), bool(results) and not done.timed_out, done.timed_out, done.output)
@@ -129,6 +136,10 @@ class CommandRunner:
 
     def _changed_suffixes(self) -> set[str]:
         return {_suffix(file.path) for file in self._job.change.files}
+
+
+def _xml_files(folder: Path) -> set[tuple[Path, int]]:
+    return {(path, path.lstat().st_mtime_ns) for path in folder.rglob("*.xml")}
 
 
 def _stem(path: str) -> str:

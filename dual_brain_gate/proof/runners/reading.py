@@ -12,7 +12,8 @@ _DENIED = re.compile(
     r"\b(EPERM|EACCES|EROFS|ENETUNREACH|EADDRNOTAVAIL|ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ENOMEM)\b"
     r"|(?i:operation not permitted|read-only file system|network is unreachable|connection refused"
     r"|failure in name resolution|no such host|out of memory|cannot allocate memory|not a git repository)"
-    r"|: permission denied|Permission denied|memory allocation of \d+ bytes failed"
+    # Not the bare words: an application says "permission denied" too, and a test may expect just that.
+    r"|/\S*: [Pp]ermission denied|(code:|os error|Errno) 13\b|memory allocation of \d+ bytes failed"
 )
 
 

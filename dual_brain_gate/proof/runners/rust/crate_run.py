@@ -50,13 +50,8 @@ class CrateRun:
         if build.timed_out:
             return TestRun((), False, True)
         if program is None:
-            # A crate's unit tests build together: one that does not compile yet is no fault of the others.
-            faulty = {self._workspace / path for path, _ in output.build_errors(build.output)}
-            blamed = [path for path in files if self._root / path in faulty]
-            is_shared = any(file.is_relative_to(target.source.parent) for file in faulty)
-            return TestRun(
-                tuple(output.unbuilt(p, build.output) for p in (blamed if is_shared else files)), True
-            )
+            blamed = self._blamed(files, build.output)
+            return TestRun(tuple(output.unbuilt(path, build.output) for path in blamed), True)
         listed = self._bench.start(self._folder, str(program), "--list")
         file_of = {
             name: self._file_of(name, target) for name in re.findall(r"(?m)^(\S+): test$", listed.output)
@@ -79,13 +74,22 @@ class CrateRun:
             self._bench.discard(program)
         return outcome
 
+    def _blamed(self, files: Sequence[str], said: str) -> Sequence[str]:
+        """Unit tests build together, and one that does not compile yet is no fault of the others."""
+        places = [(self._relative(self._workspace / e.path), e.line) for e in output.build_errors(said)]
+        if places and all(path in files and self._is_test_code(path, line) for path, line in places):
+            return list(dict.fromkeys(path for path, _ in places))
+        return files
+
+    def _relative(self, file: Path) -> str:
+        return Path(os.path.relpath(file, self._root)).as_posix()
+
     def _file_of(self, test: str, target: Target) -> str:
         """The deepest module of the test's name that is a file of its own."""
         modules = test.split("::")[:-1]
         stems = (target.source.parent.joinpath(*modules[:depth]) for depth in range(len(modules), 0, -1))
         files = (file for stem in stems for file in (stem.with_suffix(".rs"), stem / "mod.rs"))
-        found = next((file for file in files if file.is_file()), target.source)
-        return Path(os.path.relpath(found, self._root)).as_posix()
+        return self._relative(next((file for file in files if file.is_file()), target.source))
 
     def _result(self, path: str, name: str, word: str, said: str) -> TestResult:
         *modules, function = name.split("::")

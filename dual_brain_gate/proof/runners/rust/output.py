@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from dual_brain_gate.core import paths
 from dual_brain_gate.proof.runners import reading
@@ -20,6 +20,12 @@ _NOT_INSTALLED = re.compile(
 )
 
 
+class BuildError(NamedTuple):
+    path: str  # from the workspace's root
+    line: int
+    text: str
+
+
 def messages(output: str) -> Iterator[dict[str, Any]]:
     for line in output.split("\n"):
         try:
@@ -29,19 +35,19 @@ def messages(output: str) -> Iterator[dict[str, Any]]:
             continue
 
 
-def build_errors(output: str) -> list[tuple[str, str]]:
-    """The compiler's errors: each one's file, from the workspace's root, and its text."""
+def build_errors(output: str) -> list[BuildError]:
     said = (each["message"] for each in messages(output) if each.get("reason") == "compiler-message")
     return [
-        (next((s["file_name"] for s in error["spans"] if s["is_primary"]), ""), error["rendered"])
+        BuildError(span["file_name"], span["line_start"], error["rendered"])
         for error in said
-        if error["level"] == "error" and error["spans"]
+        for span in [span for span in error["spans"] if span["is_primary"]][:1]
+        if error["level"] == "error"
     ]
 
 
 def unbuilt(path: str, output: str) -> TestResult:
     own = "\n".join(line for line in output.split("\n") if not line.startswith("{"))
-    errors = "".join(text for _, text in build_errors(output)[:3])
+    errors = "".join(error.text for error in build_errors(output)[:3])
     text = errors or own[max(0, own.find("error")) :]
     lacks = not errors and (_NOT_INSTALLED.search(own) or reading.is_denied(own))
     return TestResult(path, "", "environment" if lacks else "broken", reading.first_line(text), text)

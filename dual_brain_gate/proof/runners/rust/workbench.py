@@ -14,6 +14,8 @@ from dual_brain_gate.proof.runners.rust.toolchain import Toolchain
 from dual_brain_gate.proof.sandbox import Command, Completed
 from dual_brain_gate.state import files
 
+_CACHES_KEPT = 8
+
 
 class Target(NamedTuple):
     flags: tuple[str, ...]  # how `cargo test` selects it
@@ -24,14 +26,16 @@ class Workbench:
     def __init__(self, job: Job, toolchain: Toolchain, site: Site) -> None:
         self._site = site
         self._cargo = str(toolchain.cargo)
+        key = digest(str(job.repo.root), str(toolchain.user_home))[:16]
+        cache = compiled.build_cache(f"cargo/{key}", site.scratch)
+        os.utime(cache)
+        files.prune(cache.parent, _CACHES_KEPT)
         # A build script is the change's own code, so a pull request must not leave anything behind.
-        is_kept = not job.rules_tree
-        name = f"cargo-{digest(str(job.repo.root), str(toolchain.user_home))[:16]}"
-        self._target = (
-            compiled.build_cache(f"{name}/target", site.scratch) if is_kept else site.scratch / name
-        )
-        self._target.mkdir(exist_ok=True)
-        home = compiled.build_cache(f"{name}/home", site.scratch)
+        self._target = (site.scratch if job.rules_tree else cache) / "target"
+        self._owner = self._target.with_name("owner")
+        home = cache / "home"
+        for folder in (self._target, home):
+            folder.mkdir(exist_ok=True)
         self._readable = toolchain.furnish(home)
         self._env = {
             "PATH": search_path(toolchain.cargo.parent),
@@ -49,11 +53,14 @@ class Workbench:
     @property
     def is_undisturbed(self) -> bool:
         """Whether no other review has built here since this one began, replacing its programs."""
-        return reading.read_written(self._target / "review", self._target) == bytes(self._site.root)
+        return reading.read_written(self._owner, self._owner.parent) == bytes(self._site.root)
 
     def cargo(self, folder: Path, *args: str) -> Completed:
         command = Command((self._cargo, *args), folder, self._env, self._readable, (self._target,))
-        return self._site.execute(command._replace(output_bytes=compiled.ALL_OUTPUT, is_build=True))
+        done = self._site.execute(command._replace(output_bytes=compiled.ALL_OUTPUT, is_build=True))
+        # Dates the build. If two reviews have overlapped, neither owns the programs.
+        files.write(self._owner, bytes(self._site.root) if self.is_undisturbed else b"")
+        return done
 
     def start(self, folder: Path, *argv: str) -> Completed:
         env = {**self._env, "CARGO_MANIFEST_DIR": str(folder), "LD_LIBRARY_PATH": self._libraries}
@@ -69,9 +76,10 @@ class Workbench:
     def _claim(self) -> None:
         """Cargo goes by file times, and would take another review's newer build for this snapshot's."""
         if not self.is_undisturbed:
-            files.write(self._target / "review", bytes(self._site.root))
+            last_build = self._owner.stat().st_mtime if self._owner.exists() else 0
+            files.write(self._owner, bytes(self._site.root))
             for source in self._site.root.rglob("*.rs"):
-                if not source.is_symlink():
+                if not source.is_symlink() and source.stat().st_mtime <= last_build:
                     os.utime(source)
 
 
