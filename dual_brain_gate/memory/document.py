@@ -19,6 +19,7 @@ _BULLET = re.compile(
 )
 _TYPED = re.compile(_TYPE_TAG)
 _TAGS = re.compile(r"(?:\[[^\[\]\r\n]*\](?!\()\s*)*")
+_ONE_LINE_ITEM = re.compile(r"- ((?:\[[\w:-]*\])+ )(?=\w)")
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:\s|(?<=##)(?=\w)|(?=(?i:hot|warm|cold|archived) ))(.*)")
 _RULER = re.compile(r" {0,3}([-=*_])(?: ?\1){2,}\s*$")
 _OPENER = re.compile(r"\s*(`{3,}(?!.*`)|~{3,}|<!--)")
@@ -68,7 +69,9 @@ def _blocks(lines: Sequence[str]) -> Iterator[Block]:
     title, tier_level, start = "", 0, 0
     while start < len(lines):
         line, end = lines[start], start + 1
-        if not line.strip():
+        if (usual := _ONE_LINE_ITEM.match(line)) and "".join(lines[end : end + 1]).startswith("- ["):
+            yield Item("- ", usual[1], line[usual.end() :], tier, title, end)  # most lines of a long file
+        elif not line.strip():
             yield line
         elif closed := _end_of_literal(lines, start):
             yield "".join(lines[start : (end := closed)])

@@ -93,5 +93,6 @@ def _identify(items: Sequence[Item], name: str) -> str:
     if len(fitting) != 1:
         problem = f"{len(fitting)} items fit" if fitting else "no item fits"
         hint = "`dual-brain-gate memory list` and `memory search WORDS` show the ids."
+        hint += " For a silenced pattern or a rejection, use `memory restore`."
         raise UsageError(f"Nothing was forgotten: {problem} {name!r}.", hint)
     return next(iter(fitting))

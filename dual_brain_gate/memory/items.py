@@ -3,6 +3,7 @@
 import re
 from datetime import date
 from typing import Literal, NamedTuple, get_args
+from unicodedata import normalize
 
 from dual_brain_gate.core.finding import digest
 
@@ -24,6 +25,10 @@ _HEADING_TYPES = {
     "glossary": "vocabulary",
     "decision": "decision",
 }
+_NAMES_ONLY_A_TYPE = re.compile(
+    r"(?i)\W*((active|architecture|open|rejected|superseded)\W+)?"
+    r"(constraints|decisions|questions|alternatives|vocabulary|glossary)\W*"
+)
 
 
 class Item(NamedTuple):
@@ -36,7 +41,7 @@ class Item(NamedTuple):
 
     @property
     def text(self) -> str:
-        return " ".join(self.body.split())
+        return normalize("NFC", " ".join(self.body.split()))
 
     @property
     def id(self) -> str:
@@ -54,7 +59,9 @@ class Item(NamedTuple):
     @property
     def topic(self) -> str:
         """The subheading that it stands under, or stood under before it was moved."""
-        return (self.tag("topic") or "") if "[topic:" in self.tags else self.heading
+        if "[topic:" in self.tags:
+            return self.tag("topic") or ""
+        return "" if not self.heading or _NAMES_ONLY_A_TYPE.fullmatch(self.heading) else self.heading
 
     @property
     def is_prose(self) -> bool:
@@ -96,8 +103,7 @@ class Item(NamedTuple):
         return self._replace(tags=f"{tags} ")
 
     def moved(self, tier: Tier) -> "Item":
-        is_topic = self.heading and not any(word in self.heading.lower() for word in _HEADING_TYPES)
-        topic = {"topic": re.sub(r"[\[\]]", "", self.topic)} if is_topic else {}
+        topic = {"topic": re.sub(r"[\[\]]", "", self.topic)} if self.topic else {}
         return self.tagged(**topic)._replace(tier=tier, heading="")
 
     def archived(self, today: date) -> "Item":

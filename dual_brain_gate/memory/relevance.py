@@ -18,6 +18,7 @@ _OVERHEAD = 30  # an item's id and type
 _MAX_READ = 200_000
 # The share of its words that the new code must have for a dead idea to count as brought back.
 _REVIVED = {"rejected": 0.25, "superseded": 0.75}
+_DEAD = re.compile(r"(?i)reject|supersede")
 
 
 def for_change(
@@ -26,6 +27,7 @@ def for_change(
     """Hot items, related Warm ones and dead ideas that it may revive; and how many Hot did not fit."""
     added = "\n".join(line for file in files for hunk in file.hunks for line in hunk.added)[:_MAX_READ]
     new_words = stems(added) | stems(request)
+    items = [item for item in items if item.tier in ("hot", "warm") or _is_dead_idea(item)]
     ranking = ranked(items, new_words | stems(" ".join(_surroundings(files))[:_MAX_READ]))
     hot = [item for item in ranking if item.tier == "hot"]
     hot += sorted({item for item in items if item.tier == "hot"} - set(hot), key=lambda item: item.text)
@@ -57,8 +59,8 @@ def ranked(items: Sequence[Item], words: Set[str]) -> list[Item]:
     """Those that share a word, best first. A word that few items have weighs more."""
     sharing = [(item, shared) for item in items if (shared := stems(f"{item.body} {item.topic}") & words)]
     spread = Counter(word for _, shared in sharing for word in shared)
-    weights = {word: math.log(1 + len(items) / count) for word, count in spread.items()}
-    sharing.sort(key=lambda pair: (-math.fsum(map(weights.__getitem__, pair[1])), pair[0].text))
+    weights = {word: math.log(1 + len(sharing) / count) for word, count in spread.items()}
+    sharing.sort(key=lambda pair: (-math.fsum(map(weights.__getitem__, pair[1])), pair[0].body))
     return [item for item, _ in sharing]
 
 
@@ -75,15 +77,19 @@ def _surroundings(files: Sequence[FileChange]) -> Iterator[str]:
             yield from (each.name for each in around if file.touches(each.first, each.last))
 
 
+def _is_dead_idea(item: Item) -> bool:
+    """Quicker than reading the type of each of thousands of items."""
+    return _DEAD.search(item.tags + item.heading) is not None
+
+
 def _is_revived(item: Item, added: str, new_words: Set[str]) -> bool:
     """The conflict check, which is how a Cold or Archived item reaches a brief unasked."""
-    if not any(kind in item.tags.lower() or kind[:6] in item.heading.lower() for kind in _REVIVED):
-        return False
     names = re.findall(r"`(?:\w+\.)*(\w{4,})(?:\([^`]*)?`", item.body)
     if any(name in added and re.search(rf"\b{name}\b", added) for name in names):
         return True
     words = stems(item.body)
-    return len(words & new_words) >= max(2, len(words) * _REVIVED.get(item.type, math.inf))
+    shared = len(words & new_words)
+    return shared >= 2 and shared >= len(words) * _REVIVED.get(item.type, math.inf)
 
 
 def _within(items: Iterable[Item], budget: int) -> dict[str, MemoryItem]:

@@ -57,7 +57,9 @@ def _take_run(db: sqlite3.Connection, entry: Mapping[str, Any]) -> None:
     run = _storable({**entry, **entry["usage"]})
     is_plan = run["rule"] == "plan"
     subject = digest(run["new_tree"], run["reason"] * is_plan)
-    run |= {"change": digest(run["base_commit"], subject, run["rule"])[:16]}
+    if not (run["calls"] or run["cached_replies"]):
+        run["reviewer"] = ""  # as after `apply`: the report names the model of an earlier review
+    run["change"] = digest(run["base_commit"], subject, run["rule"], run["reviewer"])[:16]
     run |= {"base_commit": "plan"} if is_plan else {}
     run["key"] = digest(run["change"], repr(run["time"]))[:16]
     # A rerun that called no model is the same review again; only its outcome may have changed.

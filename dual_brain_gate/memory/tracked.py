@@ -35,7 +35,7 @@ def read(repo: Repository, name: str, tree: str = "") -> Document:
         location(repo, name)
     text = decode_text(config.project_file(repo, name, tree) or b"")
     if text is None:
-        raise UsageError(f"{name} is not text.", "Save it as UTF-8.")
+        raise UsageError(f"{name} is not text: it holds a NUL byte.", "Remove that, or save it as UTF-8.")
     text = text.removeprefix("\ufeff")
     if ("<<<<<<<" in text or ">>>>>>>" in text) and (marker := re.search(r"(?m)^(<{7}|>{7})(\s|$)", text)):
         line = text.count("\n", 0, marker.start()) + 1

@@ -94,6 +94,8 @@ def _fold(
         elif (at := places.get(signal.subject)) is not None:
             item = items[at]
             if signal.kind == "used":
+                if signal.source in standing and standing[signal.source].verdict == "reject":
+                    continue  # the finding that it shaped was not kept
                 items[at] = item.tagged(refs=item.refs + 1, last_referenced=day)
             elif signal.kind == "verified":
                 items[at] = item.tagged(last_verified=day)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Set
 from functools import cache
+from unicodedata import normalize
 
 _PIECE = re.compile(r"[A-Z]{2,}s\b|[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
 _UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff]{2,}")  # Chinese and Japanese
@@ -22,7 +23,7 @@ change code constraint decision file project rejected removed superseded value
 
 
 def stems(text: str) -> set[str]:
-    return {stem for token in text.split() for stem in _stems_of(token)}
+    return set().union(*map(_stems_of, text.split()))
 
 
 def overlap(first: Set[str], second: Set[str]) -> float:
@@ -31,20 +32,27 @@ def overlap(first: Set[str], second: Set[str]) -> float:
 
 
 @cache
-def _stems_of(token: str) -> tuple[str, ...]:
-    pairs = [run[at : at + 2] for run in _UNSPACED.findall(token) for at in range(len(run) - 1)]
-    pieces = (_stem(piece.lower()) for piece in _PIECE.findall(_UNSPACED.sub(" ", token)) if len(piece) > 1)
-    return (*pairs, *(stem for stem in pieces if stem not in _common_stems()))
-
-
-@cache
-def _common_stems() -> frozenset[str]:
-    return frozenset(map(_stem, _COMMON.split()))
+def _stems_of(token: str) -> frozenset[str]:
+    if not token.isascii():
+        token = normalize("NFC", token)
+        pairs = [run[at : at + 2] for run in _UNSPACED.findall(token) for at in range(len(run) - 1)]
+        pieces = pairs + _PIECE.findall(_UNSPACED.sub(" ", token))
+    else:
+        pieces = _PIECE.findall(token)
+    return frozenset([_stem(piece.lower()) for piece in pieces if len(piece) > 1]) - _COMMON_STEMS
 
 
 def _stem(word: str) -> str:
     """Enough for `prices`, `priced` and `pricing` to meet `price`."""
-    word = re.sub(r"(?<=\w\w)ie[sd]$", "y", word)
-    word = re.sub(r"(?<=\w\w[^su])s$", "", word)
-    word = re.sub(r"(?<=\w{3})(ing|ed|e)$", "", word)
-    return re.sub(r"(?<=\w\w)(\w)\1$", r"\1", word)
+    if len(word) > 4 and word.endswith(("ies", "ied")):
+        return word[:-3] + "y"
+    if len(word) > 3 and word[-1] == "s" and word[-2] not in "su":
+        word = word[:-1]
+    for ending in ("ing", "ed", "e"):
+        if word.endswith(ending) and len(word) - len(ending) >= 3:
+            word = word[: -len(ending)]
+            break
+    return word[:-1] if len(word) > 3 and word[-1] == word[-2] else word
+
+
+_COMMON_STEMS = frozenset(map(_stem, _COMMON.split()))

@@ -37,6 +37,7 @@ ITEMS = [
 ]
 FORMS = {
     "CRLF and a BOM": ("\ufeff" + PLAIN.replace("\n", "\r\n")).encode(),
+    "decomposed accents": PLAIN.replace("é", "e\u0301").encode(),
     "UTF-16": PLAIN.encode("utf-16"),
     "heading case": PLAIN.replace("Hot Memory", "HOT memory:").replace("## Cold Memory", "### cold").encode(),
     "underlined headings": re.sub(r"## (.*)", r"\1\n-----", PLAIN).encode(),

@@ -177,3 +177,24 @@ def test_the_decisions_of_a_blocked_change_wait(notes, model):
     assert notes.review(*options)["status"] == "passed"
     notes.gate("memory", "sync")
     assert tiers(notes) == {"Shipping is a flat fee.": "warm"}
+
+
+def test_a_rejected_finding_does_not_count_as_a_reference(notes, model):
+    notes.write({MEMORY: TIERED})
+    model.scripts["findings"] = [lambda r: {"findings": [remark(0, memory_ids=[id_in(r, "stack")])]}]
+
+    notes.gate("reject", *ids(notes.review()), "--why", "They do not stack here.")
+
+    assert item(notes, "stack")["refs"] == 0
+
+
+def test_an_architectural_change_is_asked_about_like_a_plan(project, model):
+    project.commit({"requirements.txt": "flask\n"})
+    project.stage({"requirements.txt": "flask\nredis\n"})
+    model.finds(decisions=["Sessions live in Redis."])
+
+    assert project.review()["decision"]["rule"] == "architecture"
+
+    assert all("what alternative is simpler" in prompt for prompt in model.prompts())
+    project.gate("memory", "sync")
+    assert tiers(project) == {"Sessions live in Redis.": "warm"}
