@@ -31,10 +31,6 @@ def append(repo: Repository, event: str, **details: object) -> None:
             os.fsync(journal.fileno())
 
 
-def entries(repo: Repository) -> Iterator[dict[str, Any]]:
-    return (entry for entry, _ in entries_from(repo, 0))
-
-
 def entries_from(repo: Repository, offset: int) -> Iterator[tuple[dict[str, Any], int]]:
     """Each whole entry after a byte offset, with the offset of its end."""
     with suppress(FileNotFoundError), path(repo).open("rb") as journal:

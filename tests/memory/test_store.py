@@ -12,6 +12,7 @@ from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.memory import schema
 from dual_brain_gate.memory.store import Store
 from tests.memory.helpers import PATH, ids, listed, remark, tiers
+from tests.support.project import GATE
 from tests.support.shop import BUGGY_CART
 
 STORE = ".git/dual-brain/memory.db"
@@ -60,7 +61,7 @@ def test_eight_verdicts_runs_and_edits_at_once_lose_nothing(notes, model):
 
     def work(name):
         commands = (("reject", name, "--why", "No."), ("run",), ("memory", "add", f"Note {name}."))
-        return [notes.gate(*command).code for command in commands]
+        return [notes.shell(GATE, *command).code for command in commands]
 
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(work, found)) == [[0, 0, 0]] * 8
