@@ -1,6 +1,10 @@
 """The two calls about a plan: the right brain doubts it, and the left brain holds it against the code."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from pydantic import field_validator
 
 from dual_brain_gate import memory
 from dual_brain_gate.brains import claims, context, lookups, parts
@@ -29,7 +33,13 @@ class PlanFinding(ProposedFinding):
 
 class PlanFindings(Findings):
     findings: list[PlanFinding]  # type: ignore[assignment]
-    settled: list[int] = []  # noqa: RUF012 (pydantic copies defaults)
+    settled: list[str] = []  # noqa: RUF012 (pydantic copies defaults)
+
+    @field_validator("settled", mode="before")
+    @classmethod
+    def _numbers_in_any_form(cls, value: Any) -> list[str]:
+        entries = value if isinstance(value, list) else [value]
+        return [number[1] for entry in entries if (number := re.match(r"\D{0,9}(\d+)", str(entry)))]
 
 
 class PlanReview:
@@ -110,10 +120,10 @@ class PlanReview:
         return evidence._replace(findings=tuple(findings))
 
     def _still_open(
-        self, doubts: Questions, settled: Sequence[int], known: Mapping[str, MemoryItem]
+        self, doubts: Questions, settled: Sequence[str], known: Mapping[str, MemoryItem]
     ) -> Evidence:
         """What the right brain raised, and only the author can answer."""
-        findings = [_question(question, known) for n, question in _numbered(doubts) if n not in settled]
+        findings = [_question(question, known) for n, question in _numbered(doubts) if str(n) not in settled]
         for term in doubts.terms[:_MAX_DOUBTS]:
             title, detail = (
                 f'"{term.term}" is ambiguous',

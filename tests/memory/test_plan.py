@@ -32,6 +32,7 @@ def test_python_names_are_checked_against_the_repository_and_its_packages_withou
         "Then call `cart.grand_total()`, `Order.cancel()` and `Path.read_lines()`, e.g. from `shop/tax.py`.\n"
         "Load with `yaml.safe_load(text)`, and charge via `paymentsdk.Charge.create()`.\n"
         "Add a `refund()` method to `Order`, then call `Order.refund()`. Do not use `json.parse()`.\n"
+        "Create `shop/credit.py`. It is `credit.issue()` that pays.\n"
         "Each order(s) is kept with `rows.append(order)` at example.org.\n"
         "```python\nfrom yaml import load_fast\nimport shutil as sh\nsh.copy(a, b, overwrite=True)\n```\n",
     )
@@ -70,6 +71,13 @@ def test_other_languages_are_searched_and_what_cannot_be_checked_is_said(project
     )
     assert report["status"] == "checked"
     assert "The gate cannot tell whether these exist: JSON.parse." in report["notes"]
+
+
+def test_a_plan_in_javascript_is_not_held_against_the_python_library(planned):
+    _, flagged, report = check(planned, "```js\nconst http = require('http');\nhttp.createServer();\n```\n")
+
+    assert True not in flagged.values()
+    assert "http.createServer" in report["notes"][0]
 
 
 def test_both_brains_make_one_report_and_its_decisions_are_recorded_on_request(planned, model):

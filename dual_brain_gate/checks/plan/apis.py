@@ -2,10 +2,11 @@
 
 import builtins
 import re
+from collections import Counter
 from pathlib import Path
 
 from dual_brain_gate import syntax
-from dual_brain_gate.checks.plan.mentions import Mention, mentions
+from dual_brain_gate.checks.plan.mentions import Mention, mentions, shown_language
 from dual_brain_gate.checks.plan.python import Resolved, Resolver
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.core import paths
@@ -24,11 +25,15 @@ _BUILT_IN = {name for owner in (builtins, str, bytes, list, dict, set, int) for 
 
 def check_named_apis(lab: Lab) -> Evidence:
     job = lab.job
-    named = mentions(job.redact(job.change.files[0].new_text))
+    plan = job.redact(job.change.files[0].new_text)
+    named = mentions(plan)
     named, unchecked = named[:_MAX_NAMES], named[_MAX_NAMES:]
-    languages = {each.name for each in map(syntax.language_of, job.repo.listing(job.change.new_tree)) if each}
+    files = job.repo.listing(job.change.new_tree)
+    languages = Counter(each.name for each in map(syntax.language_of, files) if each)
+    commonest = languages.most_common(1)[0][0] if languages else ""
+    language = shown_language(plan) or commonest
     evidence, resolved, resolver = Evidence(), {}, None
-    if named and ("python" in languages or not languages):
+    if named and language != "other" and (language in ("python", "") or "python" in languages):
         try:
             resolver = Resolver(lab)
             resolved = resolver.resolve([mention for mention in named if mention.form != "file"])
@@ -36,23 +41,21 @@ def check_named_apis(lab: Lab) -> Evidence:
             evidence, resolver = Evidence(notes=(str(error),)), None
         except OutOfTimeError as error:
             return Evidence(failures=(str(error),))
-    only_python = languages <= {"python"} and resolver is not None
+    is_python = language in ("python", "") and resolver is not None
     for mention in named:
         root = mention.name.partition(".")[0]
         if mention.form == "file":
             result: Evidence | None = _file(job, mention)
         elif (package := job.repo.root / "node_modules" / root).is_dir() and mention.setting != "prose":
             result = _node_package(job, mention, package)
-        elif mention in resolved and (
-            only_python or resolved[mention].is_imported or resolved[mention].is_own
-        ):
-            result = _python(job, mention, resolved[mention])
+        elif mention in resolved and (is_python or resolved[mention].is_imported or resolved[mention].is_own):
+            result = _python(job, mention, resolved[mention], may_block=language == "python")
         elif resolver and root.isidentifier() and resolver.is_installed(root):
             result = None
         else:
-            result = _by_search(job, mention, only_python)
+            result = _by_search(job, mention, is_python)
         evidence = evidence.merge(result or Evidence())
-        unchecked += [mention] * (result is None)
+        unchecked += [mention] * (result is None and not mention.is_planned)
     names = ", ".join(dict.fromkeys(mention.written for mention in unchecked))
     return evidence.merge(
         Evidence(notes=(f"The gate cannot tell whether these exist: {names}.",) * bool(names))
@@ -68,7 +71,7 @@ def _file(job: Job, mention: Mention) -> Evidence:
     return _missing(job, mention, "The repository has no such file.")
 
 
-def _python(job: Job, mention: Mention, resolved: Resolved) -> Evidence | None:
+def _python(job: Job, mention: Mention, resolved: Resolved, may_block: bool) -> Evidence | None:
     if not resolved.problem:
         if not resolved.is_known:
             return None
@@ -91,7 +94,8 @@ def _python(job: Job, mention: Mention, resolved: Resolved) -> Evidence | None:
     if resolved.has_wrong_keyword:
         keywords = ", ".join(f"{word}=" for word in mention.keywords)
         mention = mention._replace(name=f"{mention.name}({keywords})")
-    return _missing(job, mention, f"{resolved.problem.rstrip('.')}.", is_module and not resolved.is_own)
+    is_certain = may_block and is_module and not resolved.is_own
+    return _missing(job, mention, f"{resolved.problem.rstrip('.')}.", is_certain)
 
 
 def _node_package(job: Job, mention: Mention, package: Path) -> Evidence:
@@ -106,7 +110,7 @@ def _node_package(job: Job, mention: Mention, package: Path) -> Evidence:
     return _missing(job, mention, f"The installed package {package.name} has nothing named `{member}`.")
 
 
-def _by_search(job: Job, mention: Mention, only_python: bool) -> Evidence | None:
+def _by_search(job: Job, mention: Mention, is_python: bool) -> Evidence | None:
     """For any language: whether the repository's code has the word."""
     *owners, member = mention.name.split(".")
     if mention.setting == "prose" and mention.form == "name":
@@ -121,16 +125,15 @@ def _by_search(job: Job, mention: Mention, only_python: bool) -> Evidence | None
         return _exists_at(job, mention, place)
     if is_own_type and not holders:
         return _missing(job, mention, f"No code that has `{owners[-1]}` has `{member}`.")
-    if (only_python and member in _BUILT_IN) or (mention.form == "name" and not mention.is_relied_on):
+    if (is_python and member in _BUILT_IN) or (mention.form == "name" and not mention.is_relied_on):
         return Evidence()
     is_claimed = mention.is_relied_on or mention.setting != "fence"
     is_stranger = is_claimed and bool(owners) and not _holders(job, owners[0])
+    is_uninstalled = is_python and mention.form == "import"
     # An owner that is no known type or module is likely a variable, whose members could be anything.
-    if (owners and not (only_python and is_stranger)) or (
-        holders and not owners and mention.form != "import"
-    ):
+    if (owners and not (is_python and is_stranger)) or (holders and not owners and not is_uninstalled):
         return None
-    where = "the repository or its installed packages" if only_python else "the repository"
+    where = "the repository or its installed packages" if is_python else "the repository"
     return _missing(
         job, mention, f"Nothing named `{owners[0] if is_stranger else member}` was found in {where}."
     )

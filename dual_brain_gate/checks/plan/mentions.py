@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 
 _NAME = r"(?<![\w./$@-])([A-Za-z_]\w*(?:(?:\.|::)[A-Za-z_]\w*)*)(?![\w/@-])(\((?:[^()]|\([^()]*\))*\)|\()?"
@@ -38,11 +39,11 @@ class Mention(NamedTuple):
     is_relied_on: bool = False  # the plan says that it uses this
     setting: str = "span"  # or fence, or prose, where it is perhaps no name at all
     is_imported: bool = False  # by the plan itself
-    is_planned: bool = False  # the plan adds something with the same last word
+    is_planned: bool = False  # the plan adds something that has one of its words
 
 
 def mentions(plan: str) -> list[Mention]:
-    """The first mention of each name, without those that the plan will create or rules out."""
+    """The first mention of each name, without those that are the plan's own or that it rules out."""
     pieces = list(_pieces(plan))
     code = "\n".join(text for _, text, _, kind in pieces if kind != "prose")
     aliases = {alias: name for line in code.split("\n") for alias, name in _imports(line)}
@@ -55,24 +56,32 @@ def mentions(plan: str) -> list[Mention]:
                 mention.name if mention.form in ("import", "file") else aliases.get(root, root) + dot + rest
             )
             if stance in ("new", "named") and mention.form != "import":
-                own |= {name} if mention.form == "file" else {name, name.rpartition(".")[2]}
-            elif stance != "avoided" and root not in _KEYWORDS:
+                is_file = mention.form == "file"  # which also makes a module
+                own |= {name, PurePosixPath(name).stem} if is_file else {name.rpartition(".")[2]}
+            if stance != "avoided" and root not in _KEYWORDS:
                 is_relied_on = stance == "used" or mention.form == "import" or root in aliases
                 found.setdefault(
                     (name, mention.keywords),
                     mention._replace(name=name, is_relied_on=is_relied_on, is_imported=root in aliases),
                 )
     return [
-        mention._replace(is_planned=mention.name.rpartition(".")[2] in own)
+        mention._replace(is_planned=not own.isdisjoint(_parts(mention)))
         for mention in found.values()
-        if not own & {mention.name, *([] if mention.form == "file" else _own_parts(mention.name))}
+        if _parts(mention)[0] not in own
     ]
 
 
-def _own_parts(name: str) -> list[str]:
-    """If one of these is the plan's to make, so is the name. `json.load` is not, for a new `load`."""
-    parts = name.split(".")
-    return [".".join(parts[:length]) for length in range(1, len(parts))]
+def shown_language(plan: str) -> Literal["python", "other", ""]:
+    """What the plan's own code is written in, where it tells."""
+    if re.search(r"(?im)^\s*(```|~~~)\s*py|\bfrom [\w.]+ import \w", plan):
+        return "python"
+    fences = re.findall(r"(?m)^\s*(?:```|~~~)\s*(\w+)", plan.lower())
+    is_other = any(re.fullmatch(_CODE_FENCES, fence) for fence in fences) or re.search(_SCRIPT_IMPORT, plan)
+    return "other" if is_other else ""
+
+
+def _parts(mention: Mention) -> list[str]:
+    return [mention.name] if mention.form == "file" else mention.name.split(".")
 
 
 def _pieces(plan: str) -> Iterator[tuple[int, str, str, str]]:
