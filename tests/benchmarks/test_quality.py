@@ -87,7 +87,8 @@ def test_the_ways_share_replies_and_only_proof_stops_a_false_block(quality, serv
 def test_a_believed_model_gets_no_credit_for_a_built_in_check(quality, server):
     result = quality("--model", "scripted", "--base-url", server.url, "--cases", "05-*")
 
-    assert row(result, "05-latency-report") == ["invented-api", "missed", "missed", "caught"]
+    outcomes = [cell.split(",")[0] for cell in row(result, "05-latency-report")]
+    assert outcomes == ["invented-api", "missed", "missed", "caught"]
     assert ["results of checks" in prompt for prompt in server.prompts("findings")] == [False, True]
     assert [row(result, way)[6] for way in ("one plain pass", "two brains", "two brains with proof")] == [
         "1",
