@@ -50,6 +50,7 @@ CERTAIN = {
     "standard_member": "import json\njson.parse('1')",
     "ignored_otherwise": "import os\nos.path.absolute(1)  # type: ignore[no-any-return]",
     "in_f_string": "print(f'{1} and {unheard_of}')",
+    "only_in_docs": "import statistics\nstatistics.percentile([1], 95)",
     "undefined": "def f():\n    return nowhere",
     "missing_argument": "from app.core import fetch\nfetch()",
     "unknown_argument": "import weblib\nweblib.fetch('u', retries=2)",

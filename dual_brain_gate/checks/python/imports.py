@@ -1,5 +1,6 @@
 """Judging a missing module, or a missing member of one: the project's own, or an installed one."""
 
+import ast
 import posixpath
 import re
 import sys
@@ -108,11 +109,14 @@ class Modules:
 
     def missing_installed_member(self, module: str, name: str) -> Doubt:
         text = installed.source(installed.module_file(self._interpreter, module))
+        tree = python.parse(text)
         # Stubs leave out private names, and lag behind the code.
-        if re.search(rf"\b{name}\b", text) or self._is_installed(f"{module}.{name}"):
-            return None if name.startswith("_") or not text else self._mentioned(module, name)
+        if (tree and name in bindings(tree)) or self._is_installed(f"{module}.{name}"):
+            return None
         if name.startswith("_") or module in ("builtins", "__main__") or self.is_set_somewhere(name):
             return None
+        if _may_define(tree, name) if tree else name in text:
+            return f"The source of {module} has the name, but does not plainly define it."
         if module.partition(".")[0] in sys.stdlib_module_names:
             return _DYNAMIC if module == "sys" else ""
         if not text:
@@ -134,12 +138,6 @@ class Modules:
             f.path for f in self._job.change.files if f.status != "added" and re.search(_MANIFEST, f.path)
         ]
         return f"The change edits {edited[0]}, so the installed {top} may be out of date." if edited else ""
-
-    def _mentioned(self, module: str, name: str) -> Doubt:
-        tree = python.parse(installed.source(installed.module_file(self._interpreter, module)))
-        if not tree or name in bindings(tree) or self._is_installed(f"{module}.{name}"):
-            return None
-        return f"The source of {module} mentions the name, but does not plainly define it."
 
     def _is_installed(self, module: str) -> bool:
         folder, _, stem = module.replace(".", "/").rpartition("/")
@@ -169,3 +167,12 @@ class Modules:
             if self._job.repo.grep(self._tree, quoted, globs=recipes):
                 return True
         return may_be_built(self._job, [f"{stem}.py" for stem in stems])
+
+
+def _may_define(tree: ast.Module, name: str) -> bool:
+    """Through `global`, a table of names or a loop. A word in a docstring or a comment defines nothing."""
+    for node in ast.walk(tree):
+        if name in getattr(node, "names", ()) or (isinstance(node, ast.Constant) and node.value == name):
+            return True
+    blocks = (node for node in tree.body if not isinstance(node, installed.Function | ast.ClassDef))
+    return any(isinstance(node, ast.Name) and node.id == name for block in blocks for node in ast.walk(block))
