@@ -14,6 +14,7 @@ class Difference(NamedTuple):
     new: set[int]
     old_at: int  # the line at which it lies, for a side that has no lines
     new_at: int
+    within_statement: bool = False
 
 
 def differences(old: Shape, new: Shape) -> Iterator[Difference]:
@@ -43,7 +44,7 @@ def _within(old: Shape, before: range, new: Shape, after: range) -> Difference:
     for gone, come in _unequal(old.keys[before.start : before.stop], new.keys[after.start : after.stop]):
         removed |= old.lines_of(before[gone.start : gone.stop]) or _beside(old, before, gone)
         added |= new.lines_of(after[come.start : come.stop]) or _beside(new, after, come)
-    return Difference(removed, added, _line_at(old, before.start), _line_at(new, after.start))
+    return Difference(removed, added, _line_at(old, before.start), _line_at(new, after.start), True)
 
 
 def _beside(shape: Shape, statement: range, gap: range) -> set[int]:
@@ -53,7 +54,8 @@ def _beside(shape: Shape, statement: range, gap: range) -> set[int]:
 
 
 def _line_at(shape: Shape, index: int) -> int:
-    return next(filter(None, shape.lines[index:]), max(shape.lines, default=0) + 1)
+    following = (shape.lines[later] for later in range(index, len(shape.lines)))
+    return next(filter(None, following), 0) or max(shape.lines, default=0) + 1
 
 
 def _filled(lines: set[int]) -> set[int]:

@@ -108,10 +108,10 @@ class _Builder:
             end = child.end_byte
         if is_block and self._language.unordered:
             children = self._sorted(children)
-        for child in children:
+        for index, child in enumerate(children):
             kind = child.type
             if kind == "," or kind == ";":
-                if not self._is_optional(child, parent, is_block):
+                if not self._is_optional(children, index, parent, is_block):
                     shape.add(kind, child.start_point[0] + 1)
             elif not (is_block and child.is_named) or kind.endswith("comment"):
                 self._visit(child, depth)
@@ -128,17 +128,16 @@ class _Builder:
                     self._visit(child, depth + 1)
                 shape.cut()
 
-    def _is_optional(self, mark: Node, parent: Node, is_block: bool) -> bool:
-        following = mark.next_sibling
-        while following and following.type.endswith("comment"):
-            following = following.next_sibling
-        if mark.type == ";":
+    def _is_optional(self, siblings: list[Node], index: int, parent: Node, is_block: bool) -> bool:
+        later = (siblings[at] for at in range(index + 1, len(siblings)))
+        following = next((node for node in later if not node.type.endswith("comment")), None)
+        if siblings[index].type == ";":
             in_loop = parent.type.startswith("for_")
             return self._language.optional_semicolons and not in_loop and (is_block or following is None)
         if following and following.type not in _CLOSERS:
             return is_block  # between members, a comma and a semicolon are the same
         # After a hole in an array, or in a tuple of one, the last comma counts.
-        is_hole = mark.prev_sibling is not None and mark.prev_sibling.type in (",", "[")
+        is_hole = siblings[index - 1].type in (",", "[")
         return not is_hole and not (parent.type == "tuple_pattern" and parent.child_count == 4)
 
     def _sorted(self, children: list[Node]) -> list[Node]:

@@ -118,7 +118,7 @@ class _Locator:
 
     def _seek(self, needle: str) -> None:
         at = self._text.find(needle, self._at, self._at + 20_000)
-        while at >= 0 and self._text[self._text.rfind("\n", 0, at) + 1 : at + 1].lstrip()[:1] == "#":
+        while at >= 0 and self._text[max(0, at - 200) : at + 1].rpartition("\n")[2].lstrip()[:1] == "#":
             at = self._text.find(needle, at + 1, self._at + 20_000)
         if at >= 0:
             self._line += self._text.count("\n", self._at, at)

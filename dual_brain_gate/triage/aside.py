@@ -24,7 +24,7 @@ class Sorter:
         changes_config = any(kinds.is_gate_config(file.path) for file in job.change.files)
         self._ignore = () if changes_config and not job.rules_tree else job.settings.ignore
 
-    def sort(self, file: FileChange) -> tuple[Reading, Verdict | None]:
+    def sort(self, file: FileChange, parse: bool) -> tuple[Reading, Verdict | None]:
         """What changed in the file and, if it is set aside, why."""
         if file.status == "renamed" and _nature(file.old_path) != _nature(file.path):
             # Text that becomes code, or code that becomes text, is new to its reader.
@@ -33,7 +33,7 @@ class Sorter:
         is_kept = kinds.is_gate_config(file.path) or self.is_always_reviewed(file)
         if not is_kept and (verdict := self._by_path(file)):
             return by_lines(file), verdict
-        reading = read(file)
+        reading = read(file) if parse else by_lines(file)
         if not is_kept:
             return reading, _by_content(reading)
         return (by_lines(file) if reading.is_noise else reading), None
@@ -99,12 +99,17 @@ def _by_content(reading: Reading) -> Verdict | None:
             file.path.endswith(_PROGRAMS + _SCRIPTS) or file.new_mode == "100755" or language_of(file.path)
         )
         return None if is_code or signals.place_of(file.path) else ("binary", "it is not text")
-    if file.content != "text" or file.status != "modified" or file.old_mode == "120000":
+    if file.content != "text" or file.status == "renamed" or file.old_mode == "120000":
         return None
-    if reading.shapes and reading.is_noise:
+    if reading.shapes and reading.is_noise and file.hunks:
         if reading.shapes[0].prose() == reading.shapes[1].prose():
             return "formatting", "only the layout changed"
         return "comments", "only comments changed"
-    if file.old_text == file.new_text and file.old_mode != file.new_mode and not signals.place_of(file.path):
+    if (
+        file.status == "modified"
+        and not file.hunks
+        and file.old_mode != file.new_mode
+        and not signals.place_of(file.path)
+    ):
         return "mode", "only the executable bit changed"
     return None

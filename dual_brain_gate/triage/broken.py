@@ -11,21 +11,13 @@ from dual_brain_gate.core.change import FileChange
 from dual_brain_gate.git.repository import decode_text
 from dual_brain_gate.syntax import names
 from dual_brain_gate.syntax.languages import LANGUAGES, Language, Occurrence
+from dual_brain_gate.triage.imports import module_name
 from dual_brain_gate.triage.reading import Reading
 
 _MAX_LINES = 400
 _MAX_FILES = 30
-_GLOBALS = {
-    "Buffer",
-    "Promise",
-    "URL",
-    "URLSearchParams",
-    "TextEncoder",
-    "TextDecoder",
-    "process",
-    "fetch",
-}
-_PACKAGE_FILES = ("__init__", "index", "mod")
+_MAX_SEARCHES = 50  # each file takes one search of the whole tree
+_GLOBALS = ("Buffer", "Promise", "URL", "URLSearchParams", "TextEncoder", "TextDecoder", "process")
 
 
 def reason(job: Job, reading: Reading) -> str:
@@ -34,8 +26,6 @@ def reason(job: Job, reading: Reading) -> str:
         return ""
     if reading.shapes is None and file.hunks and (problem := _stops_parsing(file)):
         return problem
-    if language and file.status in ("renamed", "deleted") and (user := _importer(job, file, language)):
-        return f"{file.old_path} is gone, but {user} still imports it"
     return _dangling(job, reading, language) if language and reading.shapes else ""
 
 
@@ -67,7 +57,7 @@ def _dangling(job: Job, reading: Reading, language: Language) -> str:
     unbound = [o for o in unbound if (o.name, o.member) not in {(b.name, b.member) for b in before}]
     shared = {o.name for o in declared if o.role == "declare" and not o.scope and not o.member}
     shared -= {o.name for o in now if o.role != "use" and not o.scope}
-    elsewhere = _elsewhere(job, file, language, shared)
+    elsewhere = _elsewhere(job, file, language, shared) if len(job.change.files) <= _MAX_SEARCHES else {}
     if language.package_is_folder:  # it may have moved to a neighbour
         found = (o for path, text in elsewhere.items() for o in names.called(path, text, shared))
         moved = {o.name for o in found if o.role != "use" and not o.scope}
@@ -77,7 +67,7 @@ def _dangling(job: Job, reading: Reading, language: Language) -> str:
         return f"{use.name} is removed, but {file.path}:{use.line} still uses it"
     for path, text in elsewhere.items():
         for name in sorted(shared):
-            if line := _use(path, text, name, _module(file.old_path), language):
+            if line := _use(path, text, name, module_name(file.old_path), language):
                 return f"{name} is removed from {file.old_path}, but {path}:{line} still uses it"
     return ""
 
@@ -108,48 +98,14 @@ def _use(path: str, text: str, name: str, module: str, language: Language) -> in
     if language.package_is_folder:
         return next((o.line for o in _unbound(names.called(path, text, {name}))), 0)
     name, module = re.escape(name), re.escape(module)
+    dot = "::" if language.name == "rust" else r"\."
     match = re.search(
-        rf"\b{module}(\.|::|::\{{[^}}]*\b){name}\b"
+        rf"\b{module}({dot}|::\{{[^}}]*\b){name}\b"
         rf"|from [\w.]*\b{module} import (\([^)]*|.*)\b{name}\b"
         rf"""|\{{[^{{}}]*\b{name}\b[^{{}}]*\}}\s*(from |= require\()['"][^'"]*\b{module}(\.\w+)?['"]""",
         text,
     )
     return text.count("\n", 0, match.end()) + 1 if match else 0
-
-
-def _importer(job: Job, file: FileChange, language: Language) -> str:
-    """A line that imports the file by the name that it had."""
-    module, old = _module(file.old_path), _importable(file.old_path)
-    if language.name not in ("python", "javascript", "typescript") or (
-        file.status == "renamed" and old == _importable(file.path)
-    ):
-        return ""
-    if any(_importable(other.path) == old and other.status == "added" for other in job.change.files):
-        return ""
-    for match in job.repo.grep(job.change.new_tree, [module], "-w", globs=_globs(language)):
-        folder = posixpath.dirname(match.path)
-        for target in _imported(match.text.strip(), folder, language):
-            # An absolute Python import starts at a source root, such as src/, or beside the importer.
-            if old in (target, f"src/{target}", f"lib/{target}") or (
-                not language.grammar and old == posixpath.join(folder, target) and "/" in target
-            ):
-                return f"{match.path}:{match.line}"
-    return ""
-
-
-def _imported(line: str, folder: str, language: Language) -> list[str]:
-    if language.grammar:
-        relative = re.findall(r"""(?:from |import |require\(|import\()['"](\.[^'"]*)['"]""", line)
-        return [_importable(posixpath.normpath(posixpath.join(folder, each))) for each in relative]
-    if match := re.match(r"from (\.*)([\w.]*) import (.*)", line):
-        start = posixpath.join(folder, *[".."] * (len(match[1]) - 1)) if match[1] else ""
-        base = posixpath.join(start, match[2].replace(".", "/"))
-        return [
-            posixpath.normpath(posixpath.join(base, name)) for name in ("", *re.findall(r"\w+", match[3]))
-        ]
-    return (
-        [name.replace(".", "/") for name in re.findall(r"[\w.]+", line)] if line.startswith("import ") else []
-    )
 
 
 def _globs(language: Language) -> list[str]:
@@ -159,12 +115,3 @@ def _globs(language: Language) -> list[str]:
         if other.style == language.style and bool(other.grammar) == bool(language.grammar)
         for suffix in other.suffixes
     ]
-
-
-def _importable(path: str) -> str:
-    stem = posixpath.splitext(path)[0] if syntax.language_of(path) else path
-    return posixpath.dirname(stem) if posixpath.basename(stem) in _PACKAGE_FILES and "/" in stem else stem
-
-
-def _module(path: str) -> str:
-    return posixpath.basename(_importable(path))

@@ -22,31 +22,45 @@ class Case:
         self._renamed = [file for file in files if file.status == "renamed"]
         self.aside: dict[str, Verdict] = {}
         self.left: list[Reading] = []
+        self.size = 0
         for file in files:
-            reading, verdict = self._sorter.sort(file)
+            reading, verdict = self._sorter.sort(file, parse=not self._is_hurried)
             if verdict:
                 self.aside[file.path] = verdict
             else:
                 self.left.append(reading)
+                self.size += reading.size
 
     @property
-    def size(self) -> int:
-        return sum(reading.size for reading in self.left)
+    def _is_hurried(self) -> bool:
+        """Once a huge change is sure to be reviewed, the time that is left belongs to the review."""
+        deadline = self.job.deadline
+        return self.size > self.job.settings.threshold and deadline.elapsed > max(deadline.seconds / 4, 5)
 
     @cached_property
     def verdicts(self) -> dict[str, Verdict]:
         """For the files that are left, the first row that fits each by itself, where one does."""
         return {r.file.path: verdict for r in self.left if (verdict := self._verdict(r))}
 
+    @cached_property
+    def _stranded(self) -> dict[str, str]:
+        from dual_brain_gate.triage import imports
+
+        return imports.stranded(self.job, self.job.change.files)
+
     def _verdict(self, reading: Reading) -> Verdict | None:
         from dual_brain_gate.triage import architecture, broken, security, trivial  # noise needs none of them
 
         file = reading.file
+        if reading.size and self._is_hurried:
+            return None
         harmless = trivial.verdict(reading, self._renamed)
         if reason := security.reason(reading, self.job.settings.security_rules, harmless is not None):
             return "security", reason
         if reason := architecture.reason(reading):
             return "architecture", reason
+        if file.status in ("renamed", "deleted") and (importer := self._stranded.get(file.old_path)):
+            return "broken", f"{file.old_path} is gone, but {importer} still imports it"
         if reason := broken.reason(self.job, reading):
             return "broken", reason
         if self._sorter.is_always_reviewed(file):

@@ -31,9 +31,8 @@ _NAME = r"[A-Za-z0-9][\w.-]*"
 
 
 def added(file: FileChange) -> set[str]:
-    before = _named(file.old_path, file.old_text)
-    after = _named(file.path, file.new_text)
-    return {name for name in after if _normal(name) not in set(map(_normal, before))}
+    before = set(map(_normal, _named(file.old_path, file.old_text)))
+    return {name for name in _named(file.path, file.new_text) if _normal(name) not in before}
 
 
 def is_requirements(path: str) -> bool:

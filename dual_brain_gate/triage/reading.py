@@ -103,8 +103,10 @@ def _real_hunks(hunks: tuple[Hunk, ...], found: list["Difference"], old: _Side, 
             removed.difference(*(d.old for d in parts)),
             added.difference(*(d.new for d in parts)),
         )
-        # Lines that were only laid out anew stand on both sides of their hunk.
-        if index in whole or not (old.has_code(old_noise) and new.has_code(new_noise)):
+        # Where statements repeat, git may pick other lines for those that came or went. Such lines stand on
+        # one side of their hunk, and lines that were laid out anew on both.
+        sides = old.has_code(old_noise) + new.has_code(new_noise)
+        if index in whole or sides < (1 if all(part.within_statement for part in parts) else 2):
             real.append(_count_whole(hunk, old, new))
         else:
             old.count(removed - old_noise)

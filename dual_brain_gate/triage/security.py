@@ -14,6 +14,7 @@ from dual_brain_gate.triage.surroundings import Line, changed_lines, imported_na
 
 _NEARBY = 6  # lines around a change that are searched for a dangerous call
 _MAX_PLACED = 60  # changed lines whose surroundings are examined; a longer change is reviewed for its size
+_MAX_WIDTH = 400  # patterns take too long on a minified line
 _SENTENCE = r"""(["'`])[^"'`]*?[A-Za-z]{2} [a-z]+ [A-Za-z][^"'`]*\1"""
 
 
@@ -58,7 +59,8 @@ def _built_in(reading: Reading, lines: list[Line], is_trivial: bool) -> Iterator
     yield from _in_lines(signals.SINKS, lines)
     # A message may speak of passwords without handling one.
     lines = [
-        line._replace(code=re.sub(_SENTENCE, '""', line.code)) if " " in line.code else line for line in lines
+        line._replace(code=re.sub(_SENTENCE, '""', line.code)) if len(line.code) < _MAX_WIDTH else line
+        for line in lines
     ]
     yield from _in_lines(signals.SUBJECTS + signals.OPERATIONS, lines)
     if found := _find(signals.SUBJECTS + signals.SINKS, path.rpartition(".")[0] or path):
@@ -130,7 +132,11 @@ def _find(table: Sequence[Signal], text: str) -> str:
     lowered = text.lower()
     for signal in table:
         piece = next((piece for piece in signal.texts if piece in lowered), "")
-        if piece and signal.pattern and re.search(signal.pattern, lowered, re.MULTILINE):
+        if (
+            piece
+            and signal.pattern
+            and any(re.search(signal.pattern, row[:_MAX_WIDTH]) for row in lowered.split("\n"))
+        ):
             return signal.name
         if piece and not signal.pattern:
             return f"{signal.name} (`{piece.strip() if piece.isascii() else ascii(piece)[1:-1]}`)"
@@ -141,7 +147,10 @@ def _find_words(table: Iterable[Signal], words: set[str]) -> str:
     for signal in table:
         exact, stems = _vocabulary(signal.words)
         if found := words & exact or {word for word in words if word.startswith(stems)}:
-            return f"{signal.name} (`{min(found, key=lambda word: (len(word), word))}`)"
+            word = min(found, key=lambda word: (len(word), word))
+            stem = word if word in exact else next(stem for stem in stems if word.startswith(stem))
+            # A long ending might be the rest of a password.
+            return f"{signal.name} (`{word if len(word) <= len(stem) + 3 else stem + '...'}`)"
     return ""
 
 

@@ -197,7 +197,7 @@ OPERATIONS = (
         "a path from outside",
         "realpath normpath abspath isabs is_abs is_absolute canonical* symlink* readlink commonpath "
         "commonprefix path_join posix_join filepath_join posix_join path_resolve path_clean filepath_clean "
-        "path_normalize relative_to pardir send_file sendfile from_directory serve_file mktemp mkstemp "
+        "path_normalize relative_to pardir send_file sendfile from_directory serve_file mktemp mkstemp"
         "create_temp rmtree"
         "traversal",
         ('".."', "'..'", '"../"', "'../'", "..\\\\"),

@@ -45,11 +45,12 @@ class Line(NamedTuple):
         return [name for d in self.definitions() for name in (d.name, d.name.rpartition(".")[2])]
 
     def statement(self) -> str:
-        """The lines that open the lists and calls that it is wrapped in."""
+        """The lines that open the lists and calls that it is wrapped in, and the conditions it is under."""
         rows = _rows(self.source)
-        heads = (rows[number - 1].rstrip() for number in reversed(_outer_lines(rows, self.number)))
+        heads = [rows[number - 1].strip() for number in reversed(_outer_lines(rows, self.number))]
         opening = takewhile(lambda row: row.endswith(("(", "[", "= {", ": {", "({", "=")), heads)
-        return "\n".join(row[:_MAX_WIDTH] for row in opening)
+        conditions = (row for row in heads if row.startswith(("if ", "elif ", "} else if ")))
+        return "\n".join(row[:400] for row in (*opening, *conditions))
 
     def nearby(self, reach: int) -> str:
         """The code within reach in its function or, outside one, in its own indented statement."""

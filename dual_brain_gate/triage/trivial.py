@@ -138,18 +138,13 @@ def _local_rename(reading: Reading) -> str:
     if not is_one_to_one or not all(name.isidentifier() for pair in pairs.items() for name in pair):
         return ""
     before = names.called(file.old_path, file.old_text, {*pairs, *pairs.values()})
-    declarations = [
-        o
-        for o in before
-        if o.role == "declare"
-        and o.name in pairs
-        and (o.name, o.line) in {(was, line) for was, _, line in swaps}
-    ]
+    changed = Counter((was, line) for was, _, line in swaps)
+    declarations = [o for o in before if o.role == "declare" and (o.name, o.line) in changed]
     if any(o.member and not o.name.startswith("_") for o in declarations):
         return ""
     # All that those declarations reach was renamed, nothing else was, and no new name was taken.
     reached = Counter((o.name, o.line) for o in before if any(names.reaches(d, o) for d in declarations))
     taken = any(names.reaches(d._replace(name=pairs[d.name]), o) for d in declarations for o in before)
-    if taken or reached != Counter((was, line) for was, _, line in swaps):
+    if taken or reached != changed:
         return ""
     return ", ".join(f"`{was}` is now `{now}`" for was, now in list(pairs.items())[:3]) + " throughout"

@@ -14,7 +14,7 @@ _JSX_SPACE = " \t\r\n"
 
 def _content(node: Node) -> str:
     inner = text_of(node)[1:-1].replace("\r\n", "\n")
-    if node.parent and node.parent.type == "jsx_attribute":
+    if ("&" in inner or "\\" in inner) and node.parent and node.parent.type == "jsx_attribute":
         return inner.replace("&quot;", '"').replace("&apos;", "'")
     return re.sub(r"""\\(['"])|(\\.)""", r"\1\2", inner) if "\\" in inner else inner
 
