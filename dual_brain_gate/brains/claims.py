@@ -8,8 +8,10 @@ from dual_brain_gate.config.job import Job
 from dual_brain_gate.core.finding import Confirmation, Edit, Finding, Kind, finding_id
 from dual_brain_gate.core.memory import MemoryItem
 from dual_brain_gate.core.report import Evidence
+from dual_brain_gate.memory.words import overlap, stems
 from dual_brain_gate.proof import anchor
 
+_DONE, _NOT_DONE = "Done: ", "Not done: "
 _ALL_INVENTED = (
     "Nothing that the reviewer quoted is in the code, so this review says little. Try a stronger model."
 )
@@ -85,11 +87,24 @@ def remark(kind: Kind, text: str, origin: str, pattern: str = "", detail: str = 
     )
 
 
+def reconcile_subtasks(evidence: Evidence) -> Evidence:
+    """A subtask that one part of a change lacks is not missing if another part holds it."""
+    done = [
+        stems(each.claim.removeprefix(_DONE)) for each in evidence.confirmed if each.claim.startswith(_DONE)
+    ]
+
+    def is_done(finding: Finding) -> bool:
+        wanted = stems(finding.title.removeprefix(_NOT_DONE))
+        return finding.origin == "subtask" and any(overlap(wanted, words) >= 0.5 for words in done)
+
+    return evidence._replace(findings=tuple(each for each in evidence.findings if not is_done(each)))
+
+
 def _subtask(job: Job, subtask: Subtask) -> Evidence:
-    if done := confirm(job, f"Done: {subtask.text}", subtask.path, subtask.quote):
+    if done := confirm(job, _DONE + subtask.text, subtask.path, subtask.quote):
         return Evidence(confirmed=(done,))
     detail = "The reviewer found no code for this part of the request."
-    missing = remark("risk", f"Not done: {subtask.text}", "subtask", "missing-subtask", detail)
+    missing = remark("risk", _NOT_DONE + subtask.text, "subtask", "missing-subtask", detail)
     return Evidence(findings=(missing._replace(severity="medium"),))
 
 

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -13,6 +15,7 @@ from dual_brain_gate.core.change import FileChange, split_lines
 from dual_brain_gate.errors import CannotRunError
 from dual_brain_gate.git.repository import Match
 from dual_brain_gate.proof.lab import Lab
+from dual_brain_gate.proof.runners.base import Runner
 
 _RULE_FILES = ("AGENTS.md", "CLAUDE.md")
 # Every review pays for these, so they stay small even when the model has room.
@@ -58,8 +61,8 @@ def callers(job: Job, files: Sequence[FileChange], budget: int) -> tuple[Section
     old = {(f.path, each.name) for f in files for each in syntax.definitions(f.old_path, f.old_text)}
     functions = [(file.path, each.name) for file, each in changed if (file.path, each.name) in old]
     turns: list[tuple[int, Match]] = []
-    for path, name in list(dict.fromkeys(functions))[:_MAX_FUNCTIONS]:
-        calls = [call for call in sources.calls_of(job, path, name) if not is_seen(call.path, call.line)]
+    for found in sources.calls_of(job, list(dict.fromkeys(functions))[:_MAX_FUNCTIONS]):
+        calls = [call for call in found if not is_seen(call.path, call.line)]
         turns += enumerate([call for call in calls if not paths.is_test(call.path)][:_CALLS_EACH])
     chosen = dict.fromkeys(call for _, call in sorted(turns, key=lambda turn: turn[0]))
     text = sources.fitted(sources.call_rows(job, chosen), min(budget, _CALLERS_LIMIT))
@@ -86,18 +89,20 @@ def example_test(lab: Lab, files: Sequence[FileChange], budget: int) -> tuple[Se
     return ()
 
 
+@lru_cache(maxsize=64)  # each part of a long file asks
 def _functions(file: FileChange) -> list[syntax.Definition]:
     definitions = syntax.definitions(file.path, file.new_text)
     return [each for each in definitions if each.kind == "function" and file.touches(each.first, each.last)]
 
 
 def _related_tests(lab: Lab, files: Sequence[FileChange]) -> Iterator[str]:
+    by_runner: dict[Runner, list[str]] = {}
     for file in files[:_MAX_FUNCTIONS]:
-        try:
-            runner = lab.runner_for(file.path)
-        except CannotRunError:
-            continue  # the run of the related tests says so
-        yield from runner.related([file.path]) if runner else ()
+        with suppress(CannotRunError):  # the run of the related tests says so
+            if runner := lab.runner_for(file.path):
+                by_runner.setdefault(runner, []).append(file.path)
+    for runner, changed in by_runner.items():
+        yield from runner.related(changed)
 
 
 def _tests(lines: list[str]) -> Iterator[tuple[int, int]]:

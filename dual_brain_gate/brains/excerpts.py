@@ -61,9 +61,8 @@ def excerpt_of(file: FileChange, redact: Redactor) -> Excerpt:
     added = file.added_lines()
     removals = {hunk.new_start: hunk for hunk in file.hunks if hunk.removed}
     shown = set(_imports(new) if file.hunks else ())
-    for hunk in file.hunks:
-        for first, last in _spans(file, hunk):
-            shown.update(range(max(first, 1), min(last, len(new)) + 1))
+    for first, last in _spans(file):
+        shown.update(range(max(first, 1), min(last, len(new)) + 1))
     rows, previous = [], 0
     for number in sorted(shown | removals.keys()):
         if number > previous + 1:
@@ -78,11 +77,14 @@ def excerpt_of(file: FileChange, redact: Redactor) -> Excerpt:
     return Excerpt(file, tuple(rows))
 
 
-def _spans(file: FileChange, hunk: Hunk) -> Iterator[tuple[int, int]]:
-    first, last = hunk.new_start, hunk.new_start + max(len(hunk.added) - 1, 0)
-    yield first - _CONTEXT, last + _CONTEXT
-    for definition in syntax.definitions(file.path, file.new_text):
-        if not hunk.touches(definition.first, definition.last):
+def _around(hunk: Hunk, reach: int) -> tuple[int, int]:
+    return hunk.new_start - reach, hunk.new_start + max(len(hunk.added) - 1, 0) + reach
+
+
+def _spans(file: FileChange) -> Iterator[tuple[int, int]]:
+    yield from (_around(hunk, _CONTEXT) for hunk in file.hunks)
+    for definition in syntax.definitions(file.path, file.new_text) if file.hunks else ():
+        if not (hunks := file.hunks_touching(definition.first, definition.last)):
             continue
         if definition.kind == "type":
             yield definition.first, definition.first + _CONTEXT
@@ -90,7 +92,7 @@ def _spans(file: FileChange, hunk: Hunk) -> Iterator[tuple[int, int]]:
             yield definition.first, definition.last
         else:
             yield definition.first, definition.first + _HEAD
-            yield first - _WIDE, last + _WIDE
+            yield from (_around(hunk, _WIDE) for hunk in hunks)
 
 
 def _imports(lines: list[str]) -> list[int]:

@@ -40,7 +40,7 @@ def _symbol(job: Job, query: str, budget: int) -> str:
     own = (own or sources.definitions_of(job, name[-1:]))[:_MAX_DEFINITIONS]
     if not own:
         return sources.fitted(_matches(job, name[-1], "-w"), budget)
-    calls = sources.calls_of(job, own[0][0], own[0][1].name)
+    [calls] = sources.calls_of(job, [(own[0][0], own[0][1].name)])
     heading = f"Calls ({len(calls)}):" if calls else "No calls were found."
     called = sources.fitted([heading, *sources.call_rows(job, calls[:_MAX_CALLS])], budget // 3)
     share = (budget - len(called)) // len(own) - 1

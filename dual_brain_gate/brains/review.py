@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from dual_brain_gate.brains import context, parts
+from dual_brain_gate.brains import claims, context, parts
 from dual_brain_gate.brains.brief import Brief
 from dual_brain_gate.brains.conversation import CHARACTERS_PER_TOKEN, Conversation
 from dual_brain_gate.brains.debate import Debate
@@ -61,7 +61,8 @@ class Review:
         for worker in [Background(work) for _ in range(count)]:
             worker.result()
         own = Evidence(reviewer=self.conversation.reviewer, notes=self.conversation.notes)
-        return own.merge(self._unreadable(), *(done[position] for position in sorted(done)))
+        evidence = own.merge(self._unreadable(), *(done[position] for position in sorted(done)))
+        return claims.reconcile_subtasks(evidence) if len(self._debates) > 1 else evidence
 
     def repair(self, findings: Sequence[Finding]) -> list[tuple[Finding, Finding]]:
         """Send broken tests and edits back once, with their real output."""

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from dual_brain_gate import syntax
 from dual_brain_gate.config.job import Job
@@ -50,13 +50,19 @@ def search(job: Job, text: str, *options: str) -> list[Match]:
     return sorted((match for match in matches if is_shown(match.path)), key=rank)
 
 
-def calls_of(job: Job, path: str, dotted: str) -> list[Match]:
-    """Calls of what `path` defines under this name. A common name counts only where its owner is named."""
-    *owners, name = dotted.split(".")
-    if owners and name in ("__init__", "constructor"):
-        name = owners.pop()
+def calls_of(job: Job, functions: Sequence[tuple[str, str]]) -> list[list[Match]]:
+    """The calls of each function, given by its path and dotted name. One search serves them all."""
+    named = [
+        (path, re.sub(r"\.(__init__|constructor)$", "", dotted).split(".")) for path, dotted in functions
+    ]
+    found = search(job, "\n".join(parts[-1] for _, parts in named), "-w")
+    return [_calls_among(job, found, path, parts[:-1], parts[-1]) for path, parts in named]
+
+
+def _calls_among(job: Job, found: list[Match], path: str, owners: list[str], name: str) -> list[Match]:
+    """A common name counts only where its owner is named."""
     word = re.escape(name)
-    matches = [match for match in search(job, name, "-w") if _family(match.path) == _family(path)]
+    matches = [match for match in found if name in match.text and _family(match.path) == _family(path)]
     defining = [
         m for m in matches if re.search(rf"\b(def|class|fn|func|function)\s+(\(.*\) )?{word}\b", m.text)
     ]

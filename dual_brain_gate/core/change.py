@@ -1,5 +1,6 @@
 """A change: two frozen trees and what differs between them."""
 
+from bisect import bisect_left, bisect_right
 from typing import Literal, NamedTuple
 
 Source = Literal["staged", "worktree", "range"]
@@ -50,7 +51,12 @@ class FileChange(NamedTuple):
         return sum(hunk.size for hunk in self.hunks)
 
     def touches(self, first: int, last: int) -> bool:
-        return any(hunk.touches(first, last) for hunk in self.hunks)
+        return bool(self.hunks_touching(first, last))
+
+    def hunks_touching(self, first: int, last: int) -> list[Hunk]:
+        start = bisect_left(self.hunks, first, key=lambda hunk: hunk.new_start + len(hunk.added))
+        end = bisect_right(self.hunks, last + 1, key=lambda hunk: hunk.new_start)
+        return [hunk for hunk in self.hunks[start:end] if hunk.touches(first, last)]
 
     def added_lines(self) -> dict[int, str]:
         return {n: line for hunk in self.hunks for n, line in enumerate(hunk.added, hunk.new_start)}

@@ -25,6 +25,8 @@ def for_change(
     items: Sequence[Item], files: Sequence[FileChange], request: str, budget: int
 ) -> tuple[tuple[MemoryItem, ...], int]:
     """Hot items, related Warm ones and dead ideas that it may revive; and how many Hot did not fit."""
+    if not items:
+        return (), 0
     added = "\n".join(line for file in files for hunk in file.hunks for line in hunk.added)[:_MAX_READ]
     new_words = stems(added) | stems(request)
     items = [item for item in items if item.tier in ("hot", "warm") or _is_dead_idea(item)]

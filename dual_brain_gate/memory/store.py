@@ -70,6 +70,7 @@ class Store:
     def _ask(self, path: Path | str, query: str, values: tuple[object, ...]) -> list[sqlite3.Row]:
         with closing(sqlite3.connect(path, timeout=_WAIT, isolation_level=None)) as db:
             db.row_factory = sqlite3.Row
+            db.execute("PRAGMA synchronous = OFF")  # what a power cut damages is rebuilt from the journal
             db.execute("BEGIN IMMEDIATE")
             _migrate(db)
             self._catch_up(db)

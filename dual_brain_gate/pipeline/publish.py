@@ -11,7 +11,7 @@ from dual_brain_gate.render import markdown, structured
 from dual_brain_gate.state import files, journal, runs
 
 _TESTS = "proposed-tests"
-_JOURNALED = ("id", "kind", "pattern", "path", "origin", "proof", "blocking", "why", "memory_ids")
+_JOURNALED = ("id", "kind", "pattern", "path", "origin", "proof", "blocking", "why", "touched", "memory_ids")
 
 
 def publish(job: Job, report: Report, evidence: Evidence, out: Path | None) -> Report:

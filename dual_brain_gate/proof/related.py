@@ -38,8 +38,9 @@ class RelatedTests:
                     if file not in self._started:
                         tests[self._runner_for(file) or runner][file] = None
             budget = Deadline(min(self._job.settings.test_budget, self._job.deadline.remaining / 3))
-            for done, (runner, files) in enumerate(tests.items()):
-                self._run(runner, tuple(files), budget.remaining / (len(tests) - done))
+            for position, (runner, files) in enumerate(tests.items(), 1):
+                # The closest come first, and get most of it.
+                self._run(runner, tuple(files), budget.remaining * (1 if position == len(tests) else 2 / 3))
             self._covered.update(fresh)
 
     def broken_by(self, edited: Overlay) -> list[TestResult]:

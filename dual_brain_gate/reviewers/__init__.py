@@ -18,7 +18,8 @@ def choose_panel(job: Job) -> Panel:
     others = [spec for spec in named if not authors.could_be(spec.model)]
     if not others:
         raise _refusal(named[0].model, authors.could_be(named[0].model))
-    others.sort(key=lambda spec: vendor_of(spec.model) in authors.vendors)
+    if authors.vendors:
+        others.sort(key=lambda spec: vendor_of(spec.model) in authors.vendors)
     return Panel(tuple(make_reviewer(job, spec) for spec in others), ", ".join(authors.models))
 
 

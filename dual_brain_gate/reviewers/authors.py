@@ -33,6 +33,8 @@ class Authorship(NamedTuple):
 
     def could_be(self, reviewer: str) -> str:
         """The author that this reviewer is, or may turn out to be; empty when there is none."""
+        if not (self.models or self.tools):
+            return ""
         vendor = vendor_of(reviewer)
         if vendor and not names_a_model(reviewer):
             alike = (author for author in self.models + self.tools if vendor_of(author) == vendor)

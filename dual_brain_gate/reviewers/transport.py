@@ -32,9 +32,9 @@ class Transport:
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
         try:
-            # A proxy cannot reach this machine's own ports.
+            # A proxy cannot reach this machine's own ports, and plain HTTP needs no certificates loaded.
             direct = endpoint.is_local and endpoint.address.startswith("http:")
-            http = openai.DefaultHttpx2Client(follow_redirects=False, trust_env=not direct)
+            http = openai.DefaultHttpx2Client(follow_redirects=False, trust_env=not direct, verify=not direct)
         except (ImportError, OSError, ValueError, httpx2.InvalidURL) as error:
             raise ConnectionRefusedError(f"the proxy or certificate settings are unusable: {error}") from None
         self._client = (openai.OpenAI if endpoint.provider is OPENAI else _NeutralClient)(

@@ -18,7 +18,7 @@ __all__ = [
 ]
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=4096)
 def definitions(path: str, text: str) -> tuple[Definition, ...]:
     """Functions and types, outer before inner. Empty for a language that the gate cannot parse."""
     language = language_of(path)

@@ -24,7 +24,8 @@ def differences(old: Shape, new: Shape) -> Iterator[Difference]:
     for gone, come in _unequal(before, after):
         if len(gone) == len(come):
             for i, j in zip(gone, come, strict=True):
-                yield _within(old, range(*old_cuts[i : i + 2]), new, range(*new_cuts[j : j + 2]))
+                if before[i] != after[j]:  # past _MAX_PAIRS, equal statements lie among them
+                    yield _within(old, range(*old_cuts[i : i + 2]), new, range(*new_cuts[j : j + 2]))
         else:
             removed = range(old_cuts[gone.start], old_cuts[gone.stop])
             added = range(new_cuts[come.start], new_cuts[come.stop])
@@ -54,8 +55,13 @@ def _beside(shape: Shape, statement: range, gap: range) -> set[int]:
 
 
 def _line_at(shape: Shape, index: int) -> int:
+<<<<<<< ours
     following = (shape.lines[later] for later in range(index, len(shape.lines)))
     return next(filter(None, following), 0) or max(shape.lines, default=0) + 1
+=======
+    later = (shape.lines[each] for each in range(index, len(shape.lines)))
+    return next(filter(None, later), 0) or max(shape.lines, default=0) + 1
+>>>>>>> theirs
 
 
 def _filled(lines: set[int]) -> set[int]:

@@ -1,5 +1,6 @@
 """What really changed in one file, once layout and comments are taken out."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -117,8 +118,8 @@ def _real_hunks(hunks: tuple[Hunk, ...], found: list["Difference"], old: _Side, 
 
 def _cause(hunks: tuple[Hunk, ...], difference: "Difference", old: _Side, new: _Side) -> set[int]:
     """The hunks beside a difference on lines that git calls unchanged, as when `/*` is put before them."""
-    later = next((i for i, hunk in enumerate(hunks) if hunk.new_start >= difference.new_at), len(hunks))
-    beside = {later - 1, later} & set(range(len(hunks)))
+    later = bisect_left(hunks, difference.new_at, key=lambda hunk: hunk.new_start)
+    beside = {index for index in (later - 1, later) if 0 <= index < len(hunks)}
     if not any(old.has_code(_lines(hunks[i])[0]) or new.has_code(_lines(hunks[i])[1]) for i in beside):
         old.count(difference.old)
         new.count(difference.new)

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 from dual_brain_gate.config.settings import SecurityRule
 from dual_brain_gate.core import paths
@@ -73,7 +73,7 @@ def _built_in(reading: Reading, lines: list[Line], is_trivial: bool) -> Iterator
         yield from _topics(lines)
 
 
-def _in_lines(table: Sequence[Signal], lines: list[Line]) -> Iterator[str]:
+def _in_lines(table: tuple[Signal, ...], lines: list[Line]) -> Iterator[str]:
     if _find(table, "\n".join(line.text for line in lines)):  # one pass settles most files
         for line in lines:
             if found := _find(table, line.text):
@@ -127,7 +127,8 @@ def _topics(lines: list[Line]) -> Iterator[str]:
             yield f"{'a check on ' * is_check}{found} at {line.where}"
 
 
-def _find(table: Sequence[Signal], text: str) -> str:
+@lru_cache(maxsize=256)  # the lines of one function share its name and much of their surroundings
+def _find(table: tuple[Signal, ...], text: str) -> str:
     """The first signal in the text, as `name (what fitted)`."""
     lowered = text.lower()
     for signal in table:

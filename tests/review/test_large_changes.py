@@ -102,3 +102,17 @@ def test_source_past_the_size_limit_is_refused_and_the_rest_is_read(project, mod
         ["big.c"],
     )
     assert "+ def a_0" in model.prompts()[0]
+
+
+def test_a_subtask_that_another_part_holds_is_not_missing(project, model):
+    def answer(request):
+        evidence = {"path": "h.rb", "quote": "def h_0(value):"} if "+ def h_0" in str(request) else {}
+        return {
+            "findings": [],
+            "subtasks": [{"text": "Add the h functions", **evidence}, {"text": "Log each call"}],
+        }
+
+    project.stage(FILES)
+    model.scripts["findings"] = [answer]
+    report = project.review("--done", "--request", "Add the functions, and log each call")
+    assert [found["title"] for found in report["flagged"]] == ["Not done: Log each call"]
