@@ -55,13 +55,8 @@ def _beside(shape: Shape, statement: range, gap: range) -> set[int]:
 
 
 def _line_at(shape: Shape, index: int) -> int:
-<<<<<<< ours
     following = (shape.lines[later] for later in range(index, len(shape.lines)))
     return next(filter(None, following), 0) or max(shape.lines, default=0) + 1
-=======
-    later = (shape.lines[each] for each in range(index, len(shape.lines)))
-    return next(filter(None, later), 0) or max(shape.lines, default=0) + 1
->>>>>>> theirs
 
 
 def _filled(lines: set[int]) -> set[int]:
