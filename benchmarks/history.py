@@ -57,6 +57,8 @@ def main() -> None:
     parser.add_argument("--commits", type=count, default=100, help="default: %(default)s")
     parser.add_argument("--head", default="HEAD", help="the newest commit to replay")
     args = parser.parse_args()
+    if not args.clone.is_dir():
+        parser.error(f"There is no folder {args.clone}. Clone a project there with `git clone`.")
     contenders.enter_loopback_namespace()
     server = StandIn()
     gate = contenders.gate(server)

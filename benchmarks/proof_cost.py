@@ -4,8 +4,9 @@ The same change is reviewed twice against an instant stand-in: with a finding th
 that has a test and a fix. Proving the second takes four runs of pytest: its test twice on the change, then
 its test and the related test with the fix. The bare figure is those four in the working tree, unconfined.
 
-Both reviews run the related test once, so both pay for writing the snapshot. The last columns leave nothing
-out: they compare with a review that runs no test at all, and count that fifth run among the bare ones.
+Both reviews run the related test once. The last columns count that fifth run too, on both sides, against a
+review that runs no test. Every review writes a snapshot for the reference check, which a proof then reuses:
+that cost shows in the review with no test, not in a ratio.
 """
 
 import argparse
@@ -113,7 +114,7 @@ def measure(folder: Path, server: StandIn, files: int, rounds: int) -> list[str]
     took = {name: median(each).seconds for name, each in runs.items()}
     added, four = took["proven"] - took["unproven"], 2 * took["failing"] + took["passing"] + took["related"]
     all_added, five = took["proven"] - took["untested"], four + took["related"]
-    figures = (took["proven"], added, four, added / four, all_added, five, all_added / five)
+    figures = (took["untested"], took["proven"], added, four, added / four, all_added, five, all_added / five)
     return [f"{files:,}", *(f"{figure:.2f}" for figure in figures)]
 
 
@@ -127,7 +128,8 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             rows.append(measure(Path(folder), server, max(files, 3), args.rounds))
     proof = ("the proof adds, s", "4 bare runs, s", "ratio")
-    print_table(("files", "review, s", *proof, "all tests add, s", "5 bare runs, s", "ratio"), rows)
+    all_tests = ("all tests add, s", "5 bare runs, s", "ratio")
+    print_table(("files", "review with no test, s", "with the proof, s", *proof, *all_tests), rows)
 
 
 if __name__ == "__main__":

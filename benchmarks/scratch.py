@@ -6,8 +6,6 @@ import shutil
 import statistics
 import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +13,14 @@ from typing import NamedTuple
 BIN = Path(sys.executable).parent
 GATE = str(BIN / "dual-brain-gate")
 _MAXRSS_PER_MIB = 2**20 if sys.platform == "darwin" else 2**10
+# A child's peak memory starts at its parent's, so the parent is this small program and not the benchmark.
+_METER = """
+import os, sys, time
+started = time.perf_counter()
+_, status, used = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+figures = time.perf_counter() - started, used.ru_utime + used.ru_stime, used.ru_maxrss
+print("\\n", os.waitstatus_to_exitcode(status), *figures, file=sys.stderr)
+"""
 
 
 class Run(NamedTuple):
@@ -22,7 +28,7 @@ class Run(NamedTuple):
     out: str
     err: str
     seconds: float
-    cpu_seconds: float  # with its subprocesses
+    cpu_seconds: float  # with its subprocesses, but for those in a sandbox
     peak_mib: float  # of the largest process among them
 
 
@@ -46,10 +52,10 @@ class Scratch:
         self.git("init", "-q")
 
     def git(self, *args: str) -> str:
-        run = self.measure(("git", *args))
-        if run.code:
-            sys.exit(f"`git {shlex.join(args)}` failed: {run.err}")
-        return run.out.strip()
+        done = self._run(("git", *args))
+        if done.returncode:
+            sys.exit(f"`git {shlex.join(args)}` failed: {done.stderr.strip()}")
+        return done.stdout.removesuffix("\n")
 
     def write(self, files: Mapping[str, str]) -> None:
         for name, text in files.items():
@@ -76,30 +82,20 @@ class Scratch:
 
     def measure(self, argv: Sequence[str], env: Mapping[str, str] | None = None, stdin: str = "") -> Run:
         """From the start of the process to its end."""
-        with tempfile.TemporaryDirectory() as folder:
-            given, out, err = (Path(folder, name) for name in ("in", "out", "err"))
-            given.write_text(stdin)
-            with given.open() as reading, out.open("w") as writing, err.open("w") as complaining:
-                started = time.perf_counter()
-                process = subprocess.Popen(
-                    argv,
-                    cwd=self.root,
-                    env={**self.env, **(env or {})},
-                    stdin=reading,
-                    stdout=writing,
-                    stderr=complaining,
-                )
-                _, status, usage = os.wait4(process.pid, 0)
-                seconds = time.perf_counter() - started
-            process.returncode = os.waitstatus_to_exitcode(status)
-            return Run(
-                process.returncode,
-                out.read_text(errors="replace"),
-                err.read_text(errors="replace"),
-                seconds,
-                usage.ru_utime + usage.ru_stime,
-                usage.ru_maxrss / _MAXRSS_PER_MIB,
-            )
+        done = self._run((sys.executable, "-I", "-S", "-c", _METER, *argv), env, stdin)
+        err, _, last_line = done.stderr[:-1].rpartition("\n")
+        if done.returncode:
+            sys.exit(f"{argv[0]} could not be started: {last_line}")
+        code, seconds, cpu_seconds, peak = map(float, last_line.split())
+        return Run(int(code), done.stdout, err, seconds, cpu_seconds, peak / _MAXRSS_PER_MIB)
+
+    def _run(
+        self, argv: Sequence[str], env: Mapping[str, str] | None = None, stdin: str = ""
+    ) -> subprocess.CompletedProcess[str]:
+        env = {**self.env, **(env or {})}
+        return subprocess.run(
+            argv, cwd=self.root, env=env, input=stdin, capture_output=True, encoding="utf-8", errors="replace"
+        )
 
 
 def median(runs: Sequence[Run]) -> Run:
