@@ -264,9 +264,8 @@ def _pytest_test(statement):
 
 
 def _configure_command(project):
-    project.configure(
-        "projects:\n  - command: python -m pytest --junitxml {report} {files}\n    tests: [checks/test_*]\n"
-    )
+    command = "env PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest --junitxml {report} {files}"
+    project.configure(json.dumps({"projects": [{"command": command, "tests": ["checks/test_*"]}]}))
     allow_ample_time(project, f"sandbox_read: {json.dumps([sys.prefix, sys.base_prefix])}\n")
 
 

@@ -1,6 +1,7 @@
 """What is peculiar to one language."""
 
 import json
+import re
 import shutil
 import zipfile
 from pathlib import Path
@@ -205,3 +206,43 @@ def test_a_report_that_names_no_files_is_taken_file_by_file(project):
     project.stage({NODE.source: NODE.base[NODE.source].replace(*NODE.regression)})
 
     assert blockers(project.review("--force")).keys() == {NODE.existing_test}
+
+
+def test_a_toolchain_that_the_change_supplies_is_not_started(project, tmp_path):
+    NODE.start(project)
+    project.write({"tools/node": f"#!/bin/sh\ntouch {tmp_path}/started\n"})
+    (project.root / "tools/node").chmod(0o755)
+    project.git("add", "tools")
+    NODE.stage_change(project)
+
+    report = project.review(env={"PATH": f"{project.root}/tools:{project.env['PATH']}"})
+
+    assert not (tmp_path / "started").exists()
+    assert "node:test: 1 passed" in json.dumps(report["confirmed"])
+
+
+@pytest.mark.parametrize(
+    ("kit", "statement"),
+    [
+        (
+            GO,
+            'Goods(nil); if err := os.WriteFile("CACHE/go/written", nil, 0o644); err != nil { t.Fatal(err) }',
+        ),
+        (
+            RUST,
+            'goods(&[]); std::fs::write(std::env::current_exe().unwrap().with_file_name("x"), "").unwrap()',
+        ),
+    ],
+    ids=["go", "rust"],
+)
+def test_a_test_cannot_write_to_the_build_cache(kit, statement, project, model):
+    kit.start(project)
+    kit.stage_change(project)
+    cache = f"{project.env.get('XDG_CACHE_HOME')}/dual-brain-gate"
+    test = kit.test(statement).replace("CACHE", cache).replace("TestCase", "TestWrites")
+    model.finds(kit.finding(test=test, edits=[]))
+
+    report = project.review("--depth", "quick")
+
+    [finding] = report["flagged"] + report["suggested"]
+    assert re.search(r"(?i)no such file|read-only|permission denied", finding["trial"]["output"])
