@@ -89,13 +89,12 @@ def remark(kind: Kind, text: str, origin: str, pattern: str = "", detail: str = 
 
 def reconcile_subtasks(evidence: Evidence) -> Evidence:
     """A subtask that one part of a change lacks is not missing if another part holds it."""
-    done = [
-        stems(each.claim.removeprefix(_DONE)) for each in evidence.confirmed if each.claim.startswith(_DONE)
-    ]
+    done = [each.claim.removeprefix(_DONE) for each in evidence.confirmed if each.claim.startswith(_DONE)]
 
     def is_done(finding: Finding) -> bool:
-        wanted = stems(finding.title.removeprefix(_NOT_DONE))
-        return finding.origin == "subtask" and any(overlap(wanted, words) >= 0.5 for words in done)
+        wanted = finding.title.removeprefix(_NOT_DONE)
+        alike = (text == wanted or overlap(stems(wanted), stems(text)) >= 0.5 for text in done)
+        return finding.origin == "subtask" and any(alike)
 
     return evidence._replace(findings=tuple(each for each in evidence.findings if not is_done(each)))
 

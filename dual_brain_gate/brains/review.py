@@ -56,8 +56,10 @@ class Review:
             for position, part in waiting:
                 done[position] = self._review(part, checks, self._limit // 3)
 
-        # With few calls to spend, parts are finished one by one instead of all being begun.
-        count = min(_MAX_WORKERS, len(self._parts), max(1, self._job.settings.max_calls // 6))
+        # With little to spend, the riskiest parts are finished one by one instead of all being begun.
+        settings = self._job.settings
+        affordable = min(settings.max_calls // 6, settings.max_tokens // (6 * settings.context_tokens))
+        count = min(_MAX_WORKERS, len(self._parts), max(1, affordable))
         for worker in [Background(work) for _ in range(count)]:
             worker.result()
         own = Evidence(reviewer=self.conversation.reviewer, notes=self.conversation.notes)

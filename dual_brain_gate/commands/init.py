@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dual_brain_gate import config
-from dual_brain_gate.commands import _framework
+from dual_brain_gate.commands import _agent, _framework
 from dual_brain_gate.config.settings import Settings
 from dual_brain_gate.errors import CannotRunError, UsageError
 from dual_brain_gate.git import hooks
@@ -62,8 +62,6 @@ def main(args: argparse.Namespace) -> int:
     for line in _install_hook(repo, args.stage, args.installer):
         print(line)
     if args.agent:
-        from dual_brain_gate.commands import _agent
-
         print("\n".join(_agent.install(repo, args.agent)))
     print(_describe_sandbox(settings))
     if not config.load(repo)[0].reviewers:
