@@ -16,13 +16,7 @@ from dual_brain_gate.core.report import Evidence
 from dual_brain_gate.errors import CannotRunError, OutOfTimeError
 from dual_brain_gate.proof.lab import Lab
 from dual_brain_gate.proof.related import RelatedTests
-from dual_brain_gate.triage.table import _FIX
-
-
-def says_fix(job: Job) -> bool:
-    import re
-
-    return any(re.search(_FIX, text.split("\n")[0]) for text in (job.request, *job.messages()))
+from dual_brain_gate.triage import says_fix
 
 
 def read_code(lab: Lab, triage: Triage) -> Evidence:

@@ -55,7 +55,9 @@ class Case:
         if reading.size and self._is_hurried:
             return None
         harmless = trivial.verdict(reading, self._renamed)
-        if reason := security.reason(reading, self.job.settings.security_rules, harmless is not None):
+        # Most longer changes hold a guard or a URL, and are reviewed anyway without being about security.
+        closely = harmless is None and reading.size <= self.job.settings.threshold
+        if reason := security.reason(reading, self.job.settings.security_rules, closely):
             return "security", reason
         if reason := architecture.reason(reading):
             return "architecture", reason

@@ -18,8 +18,8 @@ _MAX_WIDTH = 400  # patterns take too long on a minified line
 _SENTENCE = r"""(["'`])[^"'`]*?[A-Za-z]{2} [a-z]+ [A-Za-z][^"'`]*\1"""
 
 
-def reason(reading: Reading, own_rules: Sequence[SecurityRule], is_trivial: bool) -> str:
-    """The signal and its line, or "". For a typo or a rename, the weakest signals do not count."""
+def reason(reading: Reading, own_rules: Sequence[SecurityRule], closely: bool) -> str:
+    """The signal and its line, or "". The weakest signals count only when looking `closely`."""
     file = reading.file
     lines = changed_lines(reading)
     where = lines[0].where if lines else file.path
@@ -30,7 +30,7 @@ def reason(reading: Reading, own_rules: Sequence[SecurityRule], is_trivial: bool
         return "" if target == "." or paths.is_inside(target) else f"{where} links outside the working tree"
     if aside.is_marked(file.new_text) and not aside.is_marked(file.old_text):
         return f"{where} marks the file as generated, which exempts later changes"
-    return next(_own(reading, lines, own_rules), "") or next(_built_in(reading, lines, is_trivial), "")
+    return next(_own(reading, lines, own_rules), "") or next(_built_in(reading, lines, closely), "")
 
 
 def _own(reading: Reading, lines: list[Line], rules: Sequence[SecurityRule]) -> Iterator[str]:
@@ -48,7 +48,7 @@ def _own(reading: Reading, lines: list[Line], rules: Sequence[SecurityRule]) -> 
                 yield f"{rule.name} at {line.where}"
 
 
-def _built_in(reading: Reading, lines: list[Line], is_trivial: bool) -> Iterator[str]:
+def _built_in(reading: Reading, lines: list[Line], closely: bool) -> Iterator[str]:
     path = reading.file.path
     if not lines or kinds.is_decision_record(path):
         return
@@ -68,7 +68,7 @@ def _built_in(reading: Reading, lines: list[Line], is_trivial: bool) -> Iterator
     is_code = not lines[0].key
     if is_code:
         yield from _around(reading, lines[:_MAX_PLACED])
-    if is_code and not is_trivial:
+    if is_code and closely:
         yield from _guards(lines)
         yield from _topics(lines)
 

@@ -176,7 +176,7 @@ OPERATIONS = (
     ),
     Signal(
         "an object's prototype",
-        "has_own get_prototype set_prototype",
+        "has_own prototypes get_prototype set_prototype",
         (
             "__proto__",
             "object.create(",

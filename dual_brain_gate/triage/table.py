@@ -1,6 +1,5 @@
 """The ordered rules. The first that applies to the change wins."""
 
-import re
 from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
@@ -12,14 +11,13 @@ from dual_brain_gate.core.decision import Action, Decision, FileDecision, Triage
 from dual_brain_gate.git.diff import compare
 from dual_brain_gate.state.tasks import Task
 from dual_brain_gate.triage.case import Case
+from dual_brain_gate.triage.fixes import says_fix
 from dual_brain_gate.triage.reading import Reading
 
 MAX_REVIEWS = 2
 _ASIDE = ("formatting", "comments", "docs", "generated", "ignored", "binary", "mode")
 _RISKS = ("security", "architecture", "broken", "always-review", "unreadable")
 _HARMLESS = ("typo", "config-value", "rename")
-_FIX = r"(?i)\b(?:(?:bug|hot)?fix(?:e[sd]|ing)?|bugs?|regression|crash(?:es)?)\b"
-_COSMETIC = r"(?i)\b(typos?|spelling|grammar|lint\w*|formatting|whitespace|docs?|docstrings?|comments?)\b"
 
 
 class Rule(NamedTuple):
@@ -84,22 +82,8 @@ def _size(case: Case, task: Task) -> str:
 
 def _bug_fix(case: Case, task: Task) -> str:
     removed, added = sum(len(r.removed) for r in case.left), sum(len(r.added) for r in case.left)
-    if max(removed, added) <= 1:
-        return ""
-    subjects = [("commit message", message.split("\n")[0]) for message in case.job.messages()]
-    closing = [
-        ("commit message", line)
-        for m in case.job.messages()
-        for line in m.split("\n")
-        if line.lower().startswith("fix")
-    ]
-    for source, text in [("request", case.job.request), *subjects, *closing]:
-        for match in re.finditer(_FIX, text) if text else ():
-            if not re.search(_COSMETIC, " ".join(text[match.end() :].split()[:3])) and not text.startswith(
-                ("docs", "style")
-            ):
-                return f"the {source} says `{match[0]}`, and {_count(case.size, 'line')} changed"
-    return ""
+    said = says_fix(case.job) if max(removed, added) > 1 else ""
+    return said and f"{said}, and {_count(case.size, 'line')} changed"
 
 
 RULES = (
@@ -134,7 +118,11 @@ def _reading_order(case: Case) -> tuple[FileChange, ...]:
         rank = _RISKS.index(rule) if rule in _RISKS else len(_RISKS) + (rule in _HARMLESS)
         return rank, paths.is_test(reading.file.path), -reading.size
 
-    return tuple(reading.file for reading in sorted(case.left, key=risk)) or case.job.change.files
+    files = case.job.change.files
+    # A task may have asked for documentation.
+    wanted = ("docs", "comments") if case.job.done else ()
+    prose = [file for file in files if case.aside.get(file.path, ("", ""))[0] in wanted]
+    return (*(reading.file for reading in sorted(case.left, key=risk)), *prose) or files
 
 
 def _file_decisions(case: Case, winner: Rule, why: str, read: set[str]) -> tuple[FileDecision, ...]:

@@ -26,6 +26,11 @@ CASES = {
         "small",
     ),
     "a new file of comments": ({}, {"a.py": "# Why.\n" * 20}, "comments"),
+    "a feature with a guard": (
+        {"a.py": "def f(a):\n    pass\n"},
+        {"a.py": "def f(a):\n    if a < 0:\n        raise ValueError\n" + lines(9, "    n")},
+        "size",
+    ),
     "unknown language": ({"a.c": lines(6)}, {"a.c": lines(6).replace(" ", "")}, "size"),
     "a long dedent": (
         {"a.py": "if a:\n    b\n" + lines(6, "    n")},
@@ -156,7 +161,8 @@ def test_the_users_word_comes_first(decide):
         ("skip", "docs"),
         ("review", "security"),
     ]
-    assert decide({}, {}, "--done")["rule"] == "task-done"
+    done = decide({}, {}, "--done")
+    assert (done["rule"], [file["action"] for file in done["files"]]) == ("task-done", ["review", "review"])
     waived = decide({}, {}, "--force", "--skip", "an emergency")
     assert (waived["rule"], waived["reason"]) == ("user-skip", "an emergency")
 
