@@ -184,3 +184,9 @@ def test_a_check_that_could_not_run_is_said_and_confirms_nothing(project, check)
 
     assert report["confirmed"] == []
     assert any("were not checked" in note and "--python" in note for note in report["notes"])
+
+
+def test_a_stale_stub_hides_nothing(check):
+    base = BASE | {"app/core.pyi": LIBRARY} | as_files({"user": "from app.core import fetch\nfetch('u')"})
+
+    assert verdicts(check(base, {"app/core.py": LIBRARY.replace("url,", "url, method,")})) == {"user": True}

@@ -41,7 +41,10 @@ def diagnose(
     if not files:
         return []
     job = lab.job
-    with lab.checkout(tree, _without_module_getattr(lab, tree, edited)) as site:
+    listing = job.repo.listing(tree)
+    # ty prefers a stub to its module, and a stub that the change forgot would hide the fault.
+    stubs = dict.fromkeys(path for path in listing if path.endswith(".pyi") and path[:-1] in listing)
+    with lab.checkout(tree, {**stubs, **_without_module_getattr(lab, tree, edited)}) as site:
         work = site.scratch / f"ty-{os.urandom(4).hex()}"
         work.mkdir()
         (work / "ty.toml").write_bytes(encode_text(_config(environment, site.root, work)))
