@@ -161,7 +161,8 @@ def _append(blocks: list[Block], tier: Tier, title: str, items: Sequence[Item], 
         text = "\n" + text
     if not _raw(last).endswith(("\n", "\r")):
         text = "\n" + text
-    blocks.insert(end, text.replace("\n", newline))
+    text = text.replace("\n", newline)
+    blocks.insert(end, Heading(text, tier) if start is None else text)  # it ends the section above
 
 
 def _standing_alone(item: Item) -> str:

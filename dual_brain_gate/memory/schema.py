@@ -86,7 +86,9 @@ def _signals(run: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
     yield from (("verified", item, "") for item in run["memory_verified"])
     for finding in run["findings"]:
         if finding["section"] != "dismissed":
-            kind = "stale" if finding["origin"] == "stale-memory" else "used"
+            kind = "used"
+            if finding["origin"] == "stale-memory":
+                kind = "disputed" if finding.get("touched") == "line" else "stale"
             yield from ((kind, item, finding["id"]) for item in finding["memory_ids"])
     if run["rule"] != "plan":  # a plan may be dropped, and shows nothing of what its author does well
         yield from (("decision", text, run["base_commit"]) for text in run["decisions"])

@@ -23,7 +23,7 @@ class Signal(NamedTuple):
     """What a run had to tell the memory."""
 
     key: str
-    kind: str  # used, verified or stale, of an item; decision; confirmed
+    kind: str  # decision, confirmed, or of an item: used, verified, stale, disputed (by a changed line)
     subject: str  # an item's id, or a sentence
     source: str  # a finding's id, or a task's base commit
     time: float

@@ -18,6 +18,7 @@ from dual_brain_gate.state import journal
 # Changes the items in place, and says what it did.
 Change = Callable[[list[Item]], list[str]]
 _RECENT_CLAIMS = 500
+_DOUBTS = ("stale", "disputed")
 
 
 def update(repo: Repository, change: Change | None = None, archive_stale: bool = False) -> list[str]:
@@ -57,7 +58,7 @@ def _update_memory(
     archive_stale: bool,
 ) -> list[str]:
     before, today = tracked.read(repo, tracked.MEMORY), date.today()
-    signals = [s for s in store.pending() if s.kind != "stale" or archive_stale or s.source in standing]
+    signals = [s for s in store.pending() if s.kind not in _DOUBTS or archive_stale or s.source in standing]
     items = before.items
     said = _fold(items, signals, standing, today)
     said += change(items) if change else []
@@ -102,7 +103,9 @@ def _fold(
             elif item.tier != "archived" and _is_contradicted(item, signal, standing, verified):
                 items[at] = item.archived(today)
                 said.append(f"Archived (the code contradicts it): {label(item)}")
-            touched |= {at} if signal.kind != "stale" else set()
+            elif signal.kind == "disputed" and signal.source not in standing:
+                said.append(f"Kept (only a change under review contradicts it): {label(item)}")
+            touched |= {at} if signal.kind not in _DOUBTS else set()
     if touched:
         said.insert(0, f"Updated the refs and dates of {len(touched)} item{'s' * (len(touched) > 1)}.")
     return said
@@ -111,12 +114,12 @@ def _fold(
 def _is_contradicted(
     item: Item, stale: Signal, standing: Mapping[str, Verdict], verified: Mapping[str, float]
 ) -> bool:
-    """A person's verdict on the finding settles it. Without one, a later check or a pin outweighs it."""
+    """A person's verdict on the finding settles it. Without one, only older code does, and not for a pin."""
     if verdict := standing.get(stale.source):
         return verdict.verdict == "accept"
     day = item.day("last_verified")
     is_outdated = verified.get(item.id, 0) > stale.time or (day and day > date.fromtimestamp(stale.time))
-    return not (item.pinned or is_outdated)
+    return stale.kind == "stale" and not (item.pinned or is_outdated)
 
 
 def _update_rules(repo: Repository, rules: Mapping[str, str], confirmed: Sequence[Signal]) -> list[str]:

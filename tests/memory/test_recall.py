@@ -73,8 +73,8 @@ def test_a_revived_idea_is_quoted_and_only_what_shaped_the_review_is_counted_onc
     }
 
 
-def contradict(model, words):
-    check = {"holds": False, "path": PATH, "quote": LINES[0]}
+def contradict(model, words, path="README.md", quote="A shop."):
+    check = {"holds": False, "path": path, "quote": quote}
     model.scripts["findings"] = [
         lambda r: {"findings": [], "memory_checks": [check | {"id": id_in(r, words)}]}
     ]
@@ -99,6 +99,15 @@ def test_an_item_stays_when_the_user_rejects_that_it_is_stale(notes, model):
     notes.gate("reject", *ids(notes.review()), "--why", "The rule holds.")
     notes.gate("memory", "sync")
 
+    assert tiers(notes)["Coupons never stack."] == "warm"
+
+
+def test_a_change_that_goes_against_an_item_does_not_archive_it(notes, model):
+    notes.write({MEMORY: TIERED})
+    contradict(model, "never stack", PATH, LINES[0])
+    notes.review()
+
+    assert "Kept (only a change under review contradicts it)" in notes.gate("memory", "sync").out
     assert tiers(notes)["Coupons never stack."] == "warm"
 
 
