@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from dual_brain_gate.memory.items import TIERS, TYPES, Item, Tier
@@ -52,11 +53,15 @@ class Document(NamedTuple):
         items = list(items)
         tiers = {item.line: item.tier for item in self.items}
         staying = {item.line: item for item in items if tiers.get(item.line) == item.tier}
-        blocks = [staying.get(b.line, "") if isinstance(b, Item) else b for b in self.blocks]
         ending = re.search(r"\r\n?|\n", self.render())
+        newline = ending[0] if ending else "\n"
+        blocks = [
+            staying.get(block.line, newline * _needs_gap(after)) if isinstance(block, Item) else block
+            for block, after in pairwise([*self.blocks, ""])
+        ]
         for tier in TIERS:
             if arriving := [item for item in items if item.tier == tier and item.line not in staying]:
-                _append(blocks, tier, titles[tier], arriving, ending[0] if ending else "\n")
+                _append(blocks, tier, titles[tier], arriving, newline)
         return parse("".join(map(_raw, blocks)))
 
 
@@ -163,6 +168,11 @@ def _append(blocks: list[Block], tier: Tier, title: str, items: Sequence[Item], 
         text = "\n" + text
     text = text.replace("\n", newline)
     blocks.insert(end, Heading(text, tier) if start is None else text)  # it ends the section above
+
+
+def _needs_gap(block: Block) -> bool:
+    """Once the item above it is gone, a ruler would turn the text before that into a heading."""
+    return isinstance(block, str) and _RULER.match(block) is not None
 
 
 def _standing_alone(item: Item) -> str:

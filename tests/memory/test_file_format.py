@@ -179,6 +179,7 @@ def test_adding_an_item_keeps_every_other_as_it_was(text, sentence, tier):
 
 @SEEDED
 @given(files)
+@example("- Twice\n- Wrapped\non\n- Twice\n---")
 @example("- [last_referenced:2024-01-01] Down\n# COLD\n- [refs:1][last_referenced:2026-06-01] Up")
 def test_compaction_loses_no_words_or_tags_and_settles_at_once(text):
     before = parse(text)
