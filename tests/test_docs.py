@@ -63,7 +63,10 @@ def test_every_link_leads_somewhere(page):
 
 def test_the_reference_lists_every_command_and_option_of_run():
     assert sorted(re.findall(r"`dual-brain-gate (\w+)", section("Commands"))) == commands.verbs()
-    assert set(re.findall(r"--\w[a-z-]+", section("Options of `run`"))) == options_of("run") - {"-h", "--help"}
+    assert set(re.findall(r"--\w[a-z-]+", section("Options of `run`"))) == options_of("run") - {
+        "-h",
+        "--help",
+    }
 
 
 def test_the_reference_lists_every_setting_with_its_default():
