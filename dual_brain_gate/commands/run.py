@@ -4,9 +4,10 @@ Exit codes: 0 skipped, passed or checked; 1 blocked; 2 usage or config error; 3 
 """
 
 import argparse
+from importlib import import_module
 
-from dual_brain_gate import gate
 from dual_brain_gate.commands import _options, _output
+from dual_brain_gate.core.deadline import Background
 from dual_brain_gate.render import terminal
 
 
@@ -20,7 +21,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    # A skip is mostly waiting for git and importing, so the two overlap.
+    importing = Background(lambda: import_module("dual_brain_gate.gate"))
     job = _options.job_from(args)
+    importing.result()
+    from dual_brain_gate import gate
+
     if args.dry_run:
         return _output.print_prompts(*gate.preview(job), as_json=args.format == "json")
     _output.prepare_out(args.out)
