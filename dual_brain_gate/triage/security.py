@@ -113,7 +113,9 @@ def _edits_a_function(line: Line, lines: list[Line]) -> bool:
     """A new function brings its own checks, and one that is deleted takes them along."""
     around = line.definitions()
     heads = {(other.number, other.is_added) for other in lines}
-    return bool(around) and (around[-1].first, line.is_added) not in heads
+    if not around:  # an indented line may be in a function that has no name
+        return line.code[0].isspace()
+    return (around[-1].first, line.is_added) not in heads
 
 
 def _topics(lines: list[Line]) -> Iterator[str]:

@@ -80,10 +80,9 @@ ALWAYS = (
     Signal("a mark that exempts files from review", texts=("linguist-generated", "linguist-vendored")),
     Signal(
         "running code or commands",
-        "exec_sync exec_command execv* execl* execfile popen subprocess child_process os_system shell_true "
-        "shell_exec process_builder runtime_exec command_new spawn_sync new_function in_context new_context"
-        "this_context dlopen"
-        "create_subprocess",
+        """exec_sync exec_command execv* execl* execfile popen subprocess child_process os_system shell_true
+        shell_exec process_builder runtime_exec command_new spawn_sync new_function in_context new_context
+        this_context dlopen create_subprocess""",
         ("__import__", "| sh ", "| bash", "|bash", "sh -c", "rm -rf", "eval $", 'eval "'),
     ),
     Signal(
@@ -100,15 +99,14 @@ SINKS = (
     *ALWAYS[3:],
     Signal(
         "deserialization",
-        "pickle unpickl* marshal_loads yaml_load unsafe_load full_load unserialize read_object object_input "
-        "xml_decoder binary_formatter torch_load dill shelve doctype_decl external_entities"
-        "resolve_entities"
-        "external_general document_builder sax_parser xml_input etree",
+        """pickle unpickl* marshal_loads yaml_load unsafe_load full_load unserialize read_object object_input
+        xml_decoder binary_formatter torch_load dill shelve doctype_decl external_entities
+        resolve_entities external_general document_builder sax_parser xml_input etree""",
     ),
     Signal(
         "a database query",
-        "executemany executescript execute_query execute_update raw_sql query_raw create_query query_row "
-        "prepare_statement create_statement cursor_execute cur_execute conn_execute db_execute db_query",
+        """executemany executescript execute_query execute_update raw_sql query_raw create_query query_row
+        prepare_statement create_statement cursor_execute cur_execute conn_execute db_execute db_query""",
     ),
     Signal(
         "a database query",
@@ -118,15 +116,15 @@ SINKS = (
     ),
     Signal(
         "cryptography",
-        "crypt* encrypt* decrypt* cipher* hmac md5 sha1 sha256 sha512 bcrypt scrypt argon2 pbkdf* hashlib "
-        "aes rsa ecdsa ed25519 nonce salt urandom secure_random random_bytes math_random compare_digest "
-        "constant_time timing_safe hexdigest message_digest private_key public_key signing signer unsign"
-        "verify_signature",
+        """crypt* encrypt* decrypt* cipher* hmac md5 sha1 sha256 sha512 bcrypt scrypt argon2 pbkdf* hashlib
+        aes rsa ecdsa ed25519 nonce salt urandom secure_random random_bytes math_random compare_digest
+        constant_time timing_safe hexdigest message_digest private_key public_key signing signer unsign
+        verify_signature""",
     ),
     Signal(
         "unescaped markup",
-        "inner_html outer_html dangerously* mark_safe document_write adjacent_html html_safe autoescape"
-        "template_string template_html v_html",
+        """inner_html outer_html dangerously* mark_safe document_write adjacent_html html_safe autoescape
+        template_string template_html v_html""",
         ("|safe", "| safe", "markup(", "{{{"),
     ),
     Signal("unpacking an archive", "extractall extract_all tarfile zipfile unpack_archive"),
@@ -136,30 +134,28 @@ SINKS = (
 SUBJECTS = (
     Signal(
         "authentication",
-        "auth authn authz authentic* unauth* oauth* login logout signin sign_in passw* passphrase "
-        "credential* creds secret* api_key jwt jwk* jws bearer saml oidc ldap otp totp mfa netrc userinfo"
-        "access_token"
-        "refresh_token session_id session_key id_token reset_token",
+        """auth authn authz authentic* unauth* oauth* login logout signin sign_in passw* passphrase
+        credential* creds secret* api_key jwt jwk* jws bearer saml oidc ldap otp totp mfa netrc userinfo
+        access_token refresh_token session_id session_key id_token reset_token""",
     ),
     Signal(
         "access control",
-        "authoriz* authoris* permission* privilege* acl rbac is_admin superuser is_staff is_owner has_role "
-        "require_admin admin_required forbidden denied allowlist denylist whitelist* blacklist* blocklist "
-        "trusted untrusted sandbox* security insecure* secure rate_limit* sudo chmod chown setuid umask"
-        "access_control",
+        """authoriz* authoris* permission* privilege* acl rbac is_admin superuser is_staff is_owner has_role
+        require_admin admin_required forbidden denied allowlist denylist whitelist* blacklist* blocklist
+        trusted untrusted sandbox* security insecure* secure rate_limit* sudo chmod chown setuid umask
+        access_control perm perms""",
     ),
     Signal(
         "a web defence",
-        "csrf xsrf xss ssrf cors csp hsts cookie* same_site samesite http_only httponly nosniff "
-        "frame_options same_origin cross_origin allowed_hosts allow_origin* allowed_origins redirect*"
-        "forwarded",
+        """csrf xsrf xss ssrf cors csp hsts cookie* same_site samesite http_only httponly nosniff
+        frame_options same_origin cross_origin allowed_hosts allow_origin* allowed_origins redirect*
+        forwarded""",
     ),
     Signal(
         "escaping",
-        "escap* unescap* sanitiz* sanitis* safelist purify scrub* redact* html_entities htmlspecialchars "
-        "encode_uri* encode_url encodeurl urlencode url_encode decode_uri* unquote shlex_quote url_quote"
-        "shell_quote safe safely"
-        "unsafe*",
+        """escap* unescap* sanitiz* sanitis* safelist purify scrub* redact* html_entities htmlspecialchars
+        encode_uri* encode_url encodeurl urlencode url_encode decode_uri* unquote shlex_quote url_quote
+        shell_quote safe safely unsafe*""",
     ),
     Signal("transport security", "ssl* tls* x509 cert certs certif* ca_bundle check_hostname skip_verify"),
 )
@@ -168,61 +164,42 @@ SUBJECTS = (
 OPERATIONS = (
     Signal(
         "a safety switch",
-        "verify_false verify_true verify_none debug_true debug_false strict_false validate_false run_as "
-        "host_network host_path host_pid allow_all permit_all public_read publicly_accessible"
-        "node_integration context_isolation"
-        "preinstall postinstall index_url",
-        ("0.0.0.0", "0o777", "0o666", "0o600", "0o700", "0777", "0666", "0600", "git+"),
+        """verify_false verify_true verify_none debug_true debug_false strict_false validate_false run_as
+        host_network host_path host_pid allow_all permit_all public_read publicly_accessible
+        node_integration context_isolation preinstall postinstall index_url""",
+        ("0.0.0.0", "0o777", "0o666", "0o600", "0o700", "0777", "0666", "0600", "0644", "0755", "git+"),
     ),
     Signal(
         "an object's prototype",
         "has_own prototypes get_prototype set_prototype",
         (
-            "__proto__",
-            "object.create(",
-            "'constructor'",
-            '"constructor"',
-            "'prototype'",
-            '"prototype"',
-            "__class__.__",
-            "__globals__",
+            *("__proto__", "object.create(", "__class__.__", "__globals__"),
+            *("'constructor'", '"constructor"', "'prototype'", '"prototype"'),
         ),
     ),
     Signal(
         "unchecked memory",
-        "transmute unchecked raw_parts set_len assume_init strcpy strcat memcpy memmove alloca alloc_unsafe "
-        "checked_add checked_mul checked_sub saturating overflow* add_exact multiply_exact",
+        """transmute unchecked raw_parts set_len assume_init strcpy strcat memcpy memmove alloca alloc_unsafe
+        checked_add checked_mul checked_sub saturating overflow* add_exact multiply_exact""",
     ),
     Signal(
         "a path from outside",
-        "realpath normpath abspath isabs is_abs is_absolute canonical* symlink* readlink commonpath "
-        "commonprefix path_join posix_join filepath_join posix_join path_resolve path_clean filepath_clean "
-        "path_normalize relative_to pardir send_file sendfile from_directory serve_file mktemp mkstemp"
-        "create_temp rmtree"
-        "traversal",
+        """realpath normpath abspath isabs is_abs is_absolute canonical* symlink* readlink commonpath
+        commonprefix path_join posix_join filepath_join path_resolve path_clean filepath_clean
+        path_normalize relative_to pardir send_file sendfile from_directory serve_file mktemp mkstemp
+        create_temp rmtree traversal""",
         ('".."', "'..'", '"../"', "'../'", "..\\\\"),
     ),
     Signal("a dangerous URL scheme", texts=("javascript:", "vbscript:", "'data:", '"data:', "file://")),
     Signal(
         "escaping",
         texts=(
-            "&lt;",
-            '"%2',
-            "'%2",
-            '"%3',
-            "'%3",
-            '"%5',
-            '"%7',
-            "&amp;",
-            "&quot;",
-            "&#39;",
-            "&#x",
-            '"\\\\\\\\"',
-            "'\\\\\\\\'",
-            '"\\\\n"',
+            *("&lt;", "&amp;", "&quot;", "&#39;", "&#x", '"%2', "'%2", '"%3', "'%3", '"%5', '"%7'),
+            *(r'"\\\\"', r"'\\\\'", r'"\\n"'),
         ),
     ),
     Signal("input taken for an option", texts=('startswith("-', "startswith('-", '"--",', "'--',")),
+    Signal("internals shown to a user", "format_exc format_exception format_tb stack_trace err_stack"),
     Signal("parsing a URL", "urlparse urlsplit urljoin urlopen url_parse parse_url new_url netloc hostname"),
     Signal(
         "line breaks or control characters",
@@ -231,7 +208,8 @@ OPERATIONS = (
     ),
     Signal(
         "a regular expression",
-        "regex* reg_exp re_compile re_match re_search re_sub re_fullmatch re_split re_findallpattern_compile",
+        """regex* reg_exp re_compile re_match re_search re_sub re_fullmatch re_split re_findall
+        pattern_compile""",
         ("(?:", "(?=", "(?!", "(?p<", "[^", "\\s*", "\\s+", "\\d+", "\\w+", ".*?", "]+", "]*$", "a-z"),
     ),
     Signal(
@@ -267,8 +245,8 @@ TOPICS = (
     ),
     Signal(
         "limits",
-        "limit* max_size max_length max_len max_bytes max_body maximum too_large too_long too_many depth"
-        "exceed* bounds",
+        """limit* max_size max_length max_len max_bytes max_body maximum too_large too_long too_many depth
+        exceed* bounds""",
     ),
 )
 
@@ -277,30 +255,20 @@ CHECKERS = (Signal("validation", "validate verify is_valid check_header check_ho
 
 # A line that refuses its input. Adding or removing one is adding or removing a guard.
 REFUSALS = (
-    "raise ",
-    "throw ",
-    "abort(",
-    "panic(",
-    "panic!",
-    "bail!",
-    "ensure!",
-    "return err(",
-    "errors.new(",
-    "errorf(",
-    "reject(",
-    "http.error(",
+    *("raise ", "throw ", "abort(", "panic(", "panic!", "bail!", "ensure!", "return err(", "errors.new("),
+    *("errorf(", "reject(", "http.error(", "badrequest", "bad_request", "status(40", "senderror("),
 )
 # Ways to print a value with its special characters made harmless.
 QUOTING = ("%q", "%#v", "%r", "!r}", ":?}", "repr(", "quote(", "json.stringify(", "json.dumps(")
 # Words that make a line a check on, or a cut into, the value that it names.
-CHECKS = (
-    "index_of starts_with startswith has_prefix endswith ends_with replace replace_all strip lstrip split "
-    "substring decode if elif unless while assert and or not case"
-)
+CHECKS = """
+    index_of starts_with startswith has_prefix endswith ends_with replace replace_all strip lstrip split
+    substring decode if elif unless while assert and or not case
+"""
 
 # In a function that uses one of these, every line counts.
-MODULES = (
-    "subprocess child_process execa exec pickle marshal ctypes ssl tls hmac hashlib secrets crypto "
-    "cryptography jwt jsonwebtoken jose bcrypt argon2 passlib nacl itsdangerous oauthlib authlib passport "
-    "paramiko ldap openssl rustls ring security bleach dompurify defusedxml"
-)
+MODULES = """
+    subprocess child_process execa exec pickle marshal ctypes ssl tls hmac hashlib secrets crypto
+    cryptography jwt jsonwebtoken jose bcrypt argon2 passlib nacl itsdangerous oauthlib authlib passport
+    paramiko ldap openssl rustls ring security bleach dompurify defusedxml
+"""

@@ -18,6 +18,7 @@ SENSITIVE = {
         *python("if is_admin:\n        a()\n        b()", "if is_admin:\n        a()\n    b()"),
         "is_admin",
     ),
+    "template.py": (*python("Env()", "Env(autoescape=True)"), "unescaped markup"),
     "markup.py": (
         *python("show(escape(item))", "show(item)"),
         "escaping (`escape`) at markup.py:2 (removed)",
