@@ -67,6 +67,7 @@ GUESSES = {
     "annotation": "def f(x: 'Later'): ...",
     "type_checking": "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    from app.core import Gone",
     "any_error": "try:\n    unknown_name\nexcept Exception:\n    pass",
+    "cleans_up": "import os\ntry:\n    os.swap()\nexcept BaseException:\n    raise",
     "made_names": "globals()['made'] = 1\nprint(made)",
     "overloaded": "import subprocess\nsubprocess.run(['ls'], silently=True)",
     "newer_syntax": "x = t'a'" if sys.version_info < (3, 14) else "import left_pad_too",
@@ -104,6 +105,7 @@ def test_untouched_callers_are_checked_and_standing_errors_are_not_counted(check
         "makes": "from app.child import Child\nChild('h')",
         "uses_method": "from app.core import Client\ndef f(c: Client):\n    c.get('/')",
         "optional": "from app.core import Client\ndef f(c: Client | None):\n    c.get('/')",
+        "silenced": "from app.core import fetch\nfetch('v')  # type: ignore",
         "was_broken": "from app.core import fetch, never_there",
         "moves": "print(standing)",
     }
@@ -113,7 +115,8 @@ def test_untouched_callers_are_checked_and_standing_errors_are_not_counted(check
         BASE | as_files(callers), {"app/core.py": "\n" + core + "print(standing)\n", "app/moves.py": ""}
     )
 
-    assert verdicts(report) == {"calls": True, "makes": True, "uses_method": True, "optional": True}
+    assert verdicts(report) == dict.fromkeys(["calls", "makes", "uses_method", "optional"], True)
+    assert any("Also at app/silenced.py:2" in finding["detail"] for finding in report["flagged"])
 
 
 def test_a_file_that_stops_parsing_is_the_only_finding(check):

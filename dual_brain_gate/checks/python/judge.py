@@ -51,9 +51,11 @@ class Judge:
         was_removed = spot.name in self._changes.removed
         is_silenced = re.search(_SILENCED, found.code) and not was_removed
         guard = spot.guard(_RAISES[pattern])
-        if (guard == "expected" and not was_removed) or (is_silenced and pattern != "undefined-name"):
+        # A comment that is older than the signature was written about something else.
+        is_excused = is_silenced and pattern != "undefined-name" and spot.name not in self._changes.reshaped
+        if (guard == "expected" and not was_removed) or is_excused:
             return None
-        title, doubt = self._judge(spot, pattern, is_guarded=bool(guard))
+        title, doubt = self._judge(spot, pattern, is_guarded=guard in ("conditional", "expected"))
         if doubt is None:
             return None
         if guard or is_silenced:

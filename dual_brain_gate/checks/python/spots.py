@@ -10,8 +10,8 @@ from dual_brain_gate.proof.installed import Function
 from dual_brain_gate.syntax import python
 
 N = TypeVar("N", bound=ast.AST)
-# expected: the code asks whether the name exists. conditional: it may not run, or any error is caught.
-Guard = Literal["", "conditional", "expected"]
+# expected: the code asks whether the name exists. conditional: it may not run. caught: so is any error.
+Guard = Literal["", "caught", "conditional", "expected"]
 _CONDITION = (
     r"TYPE_CHECKING|\bMYPY\b|\bos\.name\b|\bsys\.implementation|find_spec|\b(dir|globals|locals|vars)\("
     r"|(?i:version|platform|(?<![a-z])(py\d+\w*|pypy|win(32|dows)?|linux|darwin|mac(os)?|posix)(?![a-z]))"
@@ -95,8 +95,9 @@ class Spot(NamedTuple):
         asks = rf"""(hasattr|getattr)\(.*['"]{re.escape(self.name)}['"]"""
         if any(re.search(errors, each) for each in caught) or any(re.search(asks, c) for c in conditions):
             return "expected"
-        is_broad = any(re.search(r"\b(Base)?Exception\b", each) for each in caught)
-        return "conditional" if is_broad or any(re.search(_CONDITION, c) for c in conditions) else ""
+        if any(re.search(_CONDITION, each) for each in conditions):
+            return "conditional"
+        return "caught" if any(re.search(r"\b(Base)?Exception\b", each) for each in caught) else ""
 
 
 def spot_of(diagnostic: Diagnostic, text: str) -> Spot:
