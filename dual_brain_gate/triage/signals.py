@@ -81,9 +81,21 @@ ALWAYS = (
     Signal(
         "running code or commands",
         """exec_sync exec_command execv* execl* execfile popen subprocess child_process os_system shell_true
-        shell_exec process_builder runtime_exec command_new spawn_sync new_function in_context new_context
-        this_context dlopen create_subprocess""",
-        ("__import__", "| sh ", "| bash", "|bash", "sh -c", "rm -rf", "eval $", 'eval "'),
+        shell_exec process_builder runtime_exec command_new spawn_sync new_function dlopen
+        create_subprocess""",
+        (
+            "runincontext",
+            "runinnewcontext",
+            "runinthiscontext",
+            "__import__",
+            "| sh ",
+            "| bash",
+            "|bash",
+            "sh -c",
+            "rm -rf",
+            "eval $",
+            'eval "',
+        ),
     ),
     Signal(
         "running code or commands",
