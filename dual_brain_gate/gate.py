@@ -20,7 +20,7 @@ def review(job: Job, out: Path | None = None) -> Report:
     sorted_out = triage.decide(job, task)
     decision = sorted_out.decision
     evidence, usage = Evidence(findings=new_secrets(job), notes=job.warnings), Usage()
-    has_work = decision.action == "review" or (task.open and decision.rule not in ("user-skip", "empty"))
+    has_work = decision.is_checked or (task.open and decision.rule not in ("user-skip", "empty"))
 
     recollection = Recollection()
     if has_work or evidence.findings:

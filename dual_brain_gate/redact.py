@@ -32,11 +32,14 @@ def _token(kind: str, prefixes: str, rest: str) -> _Rule:
     return _Rule(kind, tuple(prefixes.lower().split()), rf"(?:(?<![\w-])|(?<=\\n))((?:{choices}){rest})")
 
 
-_WORDS = ("passw", "pwd", "secret", "token", "key", "credential")
+_WORDS = ("passw", "_pass", "pwd", "secret", "token", "key", "credential")
 _NAME = (
-    r"(?i:pass(?:word|wd|phrase)|_pwd|secret|token|credentials?"
+    r"(?i:pass(?:word|wd|phrase)|_pwd|_pass|secret|token|credentials?"
     r"|(?:api|access|secret|private|auth|signing|encryption|account|master|license)[_-]?key)"
 )
+_QUOTED = r"""[bru]?['"`]{1,3}([^\s'"`]{8,500})['"`]"""
+# Whatever looks generated and follows such a name closely, in any syntax. Too loose to block on.
+_NEARBY = rf"""(?:{_NAME}|\s-u \w+:)(?:[\s'"`,:=()>|\]-]|value){{0,40}}?(?<!\w)([\w+/-]{{16,500}}=*)"""
 _RULES = (
     _Rule(
         "private key",
@@ -64,7 +67,13 @@ _RULES = (
     _Rule(
         "credential",
         _WORDS,
-        _NAME + r"""['"]?\]?(?:: ?\w{1,20})?[ \t]*(?::=|=>|[:=])[ \t]*[bru]?['"`]([^\s'"`]{8,500})['"`]""",
+        _NAME + r"""['"]?\]?(?::? ?\w{1,20}(?= =))?[ \t]*(?::=|=>|[:=])[ \t]*(?:\(\s*)?""" + _QUOTED,
+        False,
+    ),
+    _Rule(  # the default of a variable
+        "credential",
+        ("getenv", "environ"),
+        rf"""(?:getenv|environ\.\w+)\(\s*['"]\w*{_NAME}['"],\s*{_QUOTED}""",
         False,
     ),
     _Rule(
@@ -97,6 +106,10 @@ def find_secrets(text: str, path: str = "") -> Iterator[Secret]:
                     certain = _looks_random(value) and not re.search(_STAND_IN, value)
                     if certain or not rule.unquoted or re.search(_SETTINGS_FILES, path):
                         yield Secret(rule.kind, value, match.start(1), certain)
+    if " -u " in text or any(word in lowered for word in _WORDS):
+        for match in re.finditer(_NEARBY, text):
+            if _looks_random(match[1]):
+                yield Secret("credential", match[1], match.start(1), certain=False)
 
 
 def _could_be_secret(value: str, rule: _Rule) -> bool:

@@ -66,7 +66,10 @@ def is_rejected(job: Job, finding: Finding, lessons: Lessons) -> bool:
 
 def _first_fitting_row(job: Job, finding: Finding, lessons: Lessons) -> tuple[Section, bool, str]:
     trial = finding.trial
-    if finding.origin == FROM_MODEL and not finding.line:
+    # A guard that the change removed is no invention, but only a failing test shows that it is missed.
+    if finding.origin == FROM_MODEL and not (
+        finding.proven if finding.touched == "removal" else finding.line
+    ):
         return "dismissed", False, f"misquoted: the quoted code is not in {finding.path or 'any file'}"
     if finding.proof == "refuted":
         return "dismissed", False, "refuted: its test passes"
@@ -99,7 +102,11 @@ def _first_fitting_row(job: Job, finding: Finding, lessons: Lessons) -> tuple[Se
 
 
 def _was_there_before(finding: Finding) -> bool:
-    if finding.origin != FROM_MODEL or finding.kind not in DEFECT_KINDS or finding.touched == "line":
+    if (
+        finding.origin != FROM_MODEL
+        or finding.kind not in DEFECT_KINDS
+        or finding.touched in ("line", "removal")
+    ):
         return False
     return finding.trial.at_base == "same" or not (finding.trial.at_base or finding.touched)
 

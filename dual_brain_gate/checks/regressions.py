@@ -44,9 +44,16 @@ def _judge(job: Job, related: RelatedTests, runner: Runner, results: list[TestRe
         own += [test for test in regressed if test not in blamed]
         regressed = blamed
 
+    # A new row in a table of cases is a test that the base does not have at all.
+    if in_edited := [
+        test for test in suspects if test not in (*regressed, *own) and job.change.file(test.path)
+    ]:
+        before = related.rerun(runner, in_edited, job.change.base_tree)
+        own += [test for test in in_edited if before[test.id].outcome == "skipped"]
+
     notes = []
     if excused := [test.id for test in suspects if test not in regressed and test not in own]:
-        notes.append(f"Not held against this change, being flaky or failing before it: {some(excused)}.")
+        notes.append(f"Not held against this change, being flaky or not passing before it: {some(excused)}.")
     if lacking := [result for result in results if result.outcome == "environment"]:
         notes.append(
             f"Could not run {some([test.id for test in lacking])} ({lacking[0].message})."

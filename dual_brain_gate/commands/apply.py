@@ -25,39 +25,42 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     repo = Repository()
     chosen = _choose(repo, args.ids)
-    fresh = [(report, finding) for report, finding in chosen if not _is_in_place(repo, finding)]
-    if not fresh:
-        print("Nothing to do: that is applied already.")
-        return 0
-    edits = [edit for report, finding in fresh for edit in _edits(repo, report, finding)]
-    # A working-tree review may be of files that the user has not chosen to stage.
-    stage = all(report.change.source != "worktree" for report, _ in fresh)
+    edits = [edit for report, finding in chosen for edit in _edits(repo, report, finding)]
     try:
-        staging.apply_edits(repo, edits, stage)
+        changed, unstaged = staging.apply_edits(repo, edits, chosen[0][0].change)
     except EditError as error:
         hint = "Stage your edits, or move that file away, and run `dual-brain-gate run` for a fix that fits."
         raise UsageError(f"Nothing was applied. {error.message}", hint) from None
     except GitError as error:
         raise UsageError(f"Nothing was applied. {error.message}") from None
+    if not changed:
+        print("Nothing to do: that is applied already.")
+        return 0
 
-    print(f"{'Staged' if stage else 'Wrote, without staging,'} {counted(len(fresh), 'finding')}:")
-    for report, finding in fresh:
+    print(f"Applied {counted(len(chosen), 'finding')}:")
+    for report, finding in chosen:
         files = ", ".join(dict.fromkeys(edit.path for edit in _edits(repo, report, finding)))
         print(printable(f"  [{finding.id}] {finding.title}\n    {files}"))
         _note_applied(repo, report, finding)
         for lesson in memory.record_verdict(repo, report, finding, "accept", "applied"):
             print(printable(lesson))
-    print(f"Read it with `git diff{' --cached' * stage}`, then commit.")
+    if unstaged:
+        print(printable(f"Not staged, like the lines that were reviewed: {', '.join(unstaged)}"))
+        print("Read it with `git diff HEAD`, then `git add` those files or use `git commit -a`.")
+    else:
+        print("It is staged. Read it with `git diff --cached`, then commit.")
     return 0
 
 
 def _choose(repo: Repository, ids: Sequence[str]) -> list[tuple[Report, Finding]]:
     if not ids:
         report = runs.last(repo)
-        if not report.completed:
+        rejected = memory.rejected_ids(repo)
+        standing = [(report, finding) for finding in report.completed if finding.id not in rejected]
+        if not standing:
             hint = "`dual-brain-gate report` shows it; `apply ID` takes a finding of an earlier one."
-            raise UsageError("Nothing was applied: the last report has no COMPLETED finding.", hint)
-        return [(report, finding) for finding in report.completed]
+            raise UsageError("Nothing was applied: the last report has no COMPLETED finding left.", hint)
+        return standing
     chosen = runs.find(repo, ids)
     for report, finding in chosen:
         if finding.proof not in ("fixed", "covered") or finding in report.dismissed:
@@ -70,21 +73,6 @@ def _edits(repo: Repository, report: Report, finding: Finding) -> list[Edit]:
     """With its test, unless the reviewed change had that very test already."""
     is_new = finding.test and repo.read_one(report.change.new_tree, finding.test_path) is None
     return [*finding.edits, *([Edit(finding.test_path, "", finding.test)] if is_new else [])]
-
-
-def _is_in_place(repo: Repository, finding: Finding) -> bool:
-    """Whether the working tree has its edits and its test already."""
-
-    def holds(edit: Edit) -> bool:
-        file = repo.root / edit.path
-        if not file.is_file():
-            return False
-        text = file.read_text("utf-8", "replace")
-        # An edit that only adds keeps its old text, and one that only removes had its new text before.
-        return edit.new in text and (edit.old in edit.new or edit.old not in text)
-
-    test = [Edit(finding.test_path, "", finding.test)] if finding.test else []
-    return all(map(holds, (*finding.edits, *test)))
 
 
 def _note_applied(repo: Repository, report: Report, finding: Finding) -> None:

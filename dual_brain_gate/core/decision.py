@@ -21,6 +21,11 @@ class Decision(NamedTuple):
     priority: str = ""
     files: tuple[FileDecision, ...] = ()
 
+    @property
+    def is_checked(self) -> bool:
+        """Whether the built-in checks run. The cap is on model calls, and they make none."""
+        return self.action == "review" or self.rule == "review-cap"
+
 
 class Triage(NamedTuple):
     decision: Decision

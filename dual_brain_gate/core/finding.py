@@ -55,7 +55,7 @@ class Finding(NamedTuple):
     source: str = ""  # the quoted lines, whole and redacted
     definition: str = ""
     definition_digest: str = ""  # a rejection holds while this stays the same
-    touched: Literal["", "definition", "line"] = ""
+    touched: Literal["", "definition", "line", "removal"] = ""  # removal: it quotes deleted code
     has_basis: bool = False
 
     proof: Proof = "not_run"

@@ -5,37 +5,82 @@ import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from dual_brain_gate.core import paths
 from dual_brain_gate.core.finding import Edit
+from dual_brain_gate.core.report import Reviewed
 from dual_brain_gate.errors import EditError
 from dual_brain_gate.git import trees
-from dual_brain_gate.git.edits import apply_edit, edited_files
-from dual_brain_gate.git.repository import Repository
+from dual_brain_gate.git.edits import apply_edit, editable_bytes
+from dual_brain_gate.git.repository import Repository, encode_text
 
 
-def apply_edits(repo: Repository, edits: Sequence[Edit], stage: bool) -> None:
+class Applied(NamedTuple):
+    changed: bool  # False when all of it was in place already
+    unstaged: tuple[str, ...]  # files that were edited in the working tree alone
+
+
+def apply_edits(repo: Repository, edits: Sequence[Edit], reviewed: Reviewed) -> Applied:
     """Make all of the edits or none. Index and working tree are edited apart, so unstaged work stays so."""
-    before = {edit.path: _read_working_file(repo, edit.path) for edit in edits}
-    after: dict[str, bytes] = {}
+    by_path: dict[str, list[Edit]] = {}
     for edit in dict.fromkeys(edits):
-        current = after.get(edit.path, before[edit.path])
-        if not edit.old and current is not None:
-            raise EditError(f"{edit.path} already exists.")
-        after[edit.path] = apply_edit(current, edit)
-    index_tree = trees.staged_tree(repo) if stage else ""
-    staged = edited_files(repo, index_tree, edits) if stage else {}
+        by_path.setdefault(edit.path, []).append(edit)
+    before = {path: _read_working_file(repo, path) for path in by_path}
+    after = {path: _edited(before[path], by_path[path]) for path in by_path}
+
+    index_tree = trees.staged_tree(repo)
+    staged, unstaged = {}, []
+    for path in by_path:
+        if not _is_staged(repo, path, index_tree, reviewed):
+            unstaged.append(path)
+            continue
+        indexed = editable_bytes(repo, index_tree, path)
+        if (data := _edited(indexed, by_path[path])) != indexed:
+            staged[path] = data
 
     written: dict[str, bytes | None] = {}
     try:
         for path, data in after.items():
-            _replace(repo.root / path, data)
-            written[path] = before[path]
-        if stage:
+            if data != before[path]:
+                _replace(repo.root / path, data)
+                written[path] = before[path]
+        if staged:
             trees.update_index(repo, staged, repo.listing(index_tree))
     except BaseException:
         _restore(repo, written)
         raise
+    return Applied(bool(written or staged), tuple(unstaged))
+
+
+def _is_staged(repo: Repository, path: str, index_tree: str, reviewed: Reviewed) -> bool:
+    """A stopped `commit -a` leaves the reviewed lines unstaged, and staging them is not the gate's job."""
+    if reviewed.source != "staged":
+        return reviewed.source == "range"
+    indexed, base, new = (
+        repo.listing(tree).get(path) for tree in (index_tree, reviewed.base_tree, reviewed.new_tree)
+    )
+    if indexed == new:
+        return True
+    is_only_on_disk = new is not None and _read_working_file(repo, path) == repo.blob(new.id)
+    return indexed != base and not is_only_on_disk
+
+
+def _edited(data: bytes | None, edits: Sequence[Edit]) -> bytes:
+    for edit in edits:
+        if not _holds(data, edit):
+            if not edit.old and data is not None:
+                raise EditError(f"{edit.path} already exists.")
+            data = apply_edit(data, edit)
+    return data or b""
+
+
+def _holds(data: bytes | None, edit: Edit) -> bool:
+    if data is None:
+        return False
+    text, old, new = (each.replace(b"\r\n", b"\n") for each in (data, *map(encode_text, edit[1:])))
+    # An edit that only adds keeps its old text, and one that only removes had its new text before.
+    return new in text and (old in new or old not in text) if old else text == new
 
 
 def _read_working_file(repo: Repository, path: str) -> bytes | None:

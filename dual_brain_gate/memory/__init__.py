@@ -81,6 +81,10 @@ def record_verdict(
     )
 
 
+def rejected_ids(repo: Repository) -> set[str]:
+    return set(learning.lessons(verdicts.known(repo, Store(repo))).rejected)
+
+
 def rejections_added(repo: Repository, change: Change) -> tuple[Verdict, ...]:
     """The rejections that the new tree has and the base lacks. They do not count until they are merged."""
     base, new = (verdicts.shared(repo, tree, []) for tree in (change.base_tree, change.new_tree))

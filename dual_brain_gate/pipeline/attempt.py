@@ -6,11 +6,12 @@ from dual_brain_gate import reviewers
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.core import codec
 from dual_brain_gate.core.decision import Triage
-from dual_brain_gate.core.finding import digest
+from dual_brain_gate.core.finding import FROM_MODEL, digest
 from dual_brain_gate.core.memory import Recollection
 from dual_brain_gate.core.report import Evidence, Report, Unreviewed, Usage
 from dual_brain_gate.core.reviewer import Panel
 from dual_brain_gate.errors import SameModelError
+from dual_brain_gate.git.diff import compare
 from dual_brain_gate.state import tasks
 from dual_brain_gate.state.cache import Cache
 from dual_brain_gate.state.tasks import Task
@@ -43,7 +44,8 @@ class Attempt:
             job.rejected,
             job.hook,
         )
-        key = (job.change.base_tree, job.change.new_tree, self._asked, repr(inputs))
+        change = (job.change.base_tree, job.change.new_tree, job.change.head_commit, job.message)
+        key = (*change, self._asked, repr(inputs))
         if not task.open and (stored := cache.get(*key)):
             evidence, usage = (
                 codec.decode(Evidence, stored["evidence"]),
@@ -63,9 +65,10 @@ class Attempt:
         earlier = {finding.id: finding for finding in task.open}
         task = task._replace(open=tuple((earlier | blocking).values()))
         if report.reviewer and not report.failures and not self._only_applied():
-            reviews = task.reviews + bool(report.usage.calls)
+            is_repeat = (task.reviewed_tree, task.asked) == (self._job.change.new_tree, self._asked)
+            reviews = task.reviews + bool(report.usage.calls and not is_repeat)
             task = Task(reviews, self._job.change.new_tree, False, self._asked, report.reviewer, task.open)
-        if task != self._task:
+        if task != Task():
             with suppress(OSError):  # publishing the report fails too, and says why
                 tasks.save(self._job.repo, self._job.change, task)
 
@@ -80,8 +83,13 @@ class Attempt:
         return evidence.merge(Evidence(reviewer=task.reviewer, notes=(note,))), usage
 
     def _only_applied(self) -> bool:
-        task = self._task
-        return task.applied and (task.reviewed_tree, task.asked) == (self._job.change.new_tree, self._asked)
+        task, repo = self._task, self._job.repo
+        if not (task.applied and task.asked == self._asked and repo.resolve(task.reviewed_tree)):
+            return False
+        # `git commit PATH` takes the fix and leaves its test behind.
+        tests = {finding.test_path for finding in task.open}
+        since = compare(repo, task.reviewed_tree, self._job.change.new_tree)
+        return all(file.status == "deleted" and file.path in tests for file in since)
 
     def _unasked(self) -> Evidence:
         """What to say when no model could be asked."""
@@ -94,5 +102,9 @@ class Attempt:
 
 def _is_settled(evidence: Evidence) -> bool:
     """Whether an identical run may reuse it. What failed or could not run is always tried again."""
-    unsettled = (f.proven or f.trial.obstacle or f.proof == "inconclusive" for f in evidence.findings)
+    unsettled = (
+        # A check's doubt may end when a package is installed.
+        f.proven or f.trial.obstacle or f.proof == "inconclusive" or (f.line and f.origin != FROM_MODEL)
+        for f in evidence.findings
+    )
     return not (evidence.failures or evidence.provisional or any(unsettled))

@@ -22,12 +22,12 @@ _STRENGTH = {"not_run": 0, "inconclusive": 0, "refuted": 1, "covered": 2, "repro
 def gather(
     job: Job, triage: Triage, task: Task, recollection: Recollection, panel: Panel
 ) -> tuple[Evidence, Usage]:
-    """With an empty panel no model is asked. Under a skip, only what blocked before is checked again."""
+    """With an empty panel no model is asked. Under most skips, only what blocked before is checked again."""
     lessons = recollection.lessons
     with Lab(job) as lab:
         related = RelatedTests(lab)
         prover = Prover(lab, related)
-        checking = triage.decision.action == "review" or any(f.origin != FROM_MODEL for f in task.open)
+        checking = triage.decision.is_checked or any(f.origin != FROM_MODEL for f in task.open)
         reading = Background(lambda: builtin.read_code(lab, triage) if checking else Evidence())
         testing = Background(
             lambda: (

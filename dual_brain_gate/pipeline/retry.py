@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from dual_brain_gate import synthesis
+from dual_brain_gate import syntax, synthesis
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.core.change import split_lines
 from dual_brain_gate.core.finding import FROM_MODEL, Confirmation, Finding, Trial
@@ -35,24 +35,28 @@ def _recheck(job: Job, prover: Prover, saved: Finding, lessons: Lessons) -> Evid
         return Evidence(findings=(finding._replace(unresolved=not finding.trial.intended),))
     if not in_change and not finding.trial.obstacle:
         return Evidence()  # the code is no longer part of this commit
-    if quote_remains or finding.trial.obstacle:
-        note = f"It blocked an earlier attempt, and its test does not show it fixed. {finding.trial.note}"
-    else:
-        note = f"It blocked before; that code is gone, and its test no longer fits. {finding.trial.note}"
-    unresolved = quote_remains or bool(finding.trial.obstacle)
-    return Evidence(
-        findings=(finding._replace(unresolved=unresolved, trial=finding.trial._replace(note=note)),)
+    names = (each.name for each in syntax.definitions(finding.path, anchor.text_of(job, finding.path)))
+    is_deleted = any(file.path == finding.path and file.status == "deleted" for file in job.change.files)
+    unresolved = (
+        quote_remains or bool(finding.trial.obstacle) or (saved.definition in names and not is_deleted)
     )
+    state = "its test does not show it fixed" if unresolved else "that code is gone"
+    trial = finding.trial._replace(note=f"It blocked an earlier attempt, and {state}. {finding.trial.note}")
+    return Evidence(findings=(finding._replace(unresolved=unresolved, trial=trial),))
 
 
 def _follow(job: Job, saved: Finding) -> tuple[Finding, bool]:
     """The finding in today's tree, under its old id, and whether its quoted code is still there."""
-    renamed = (file.path for file in job.change.files if file.old_path == saved.path)
-    finding = saved._replace(path=next(renamed, saved.path), proof="not_run", trial=Trial(), unresolved=False)
-    file = job.change.file(finding.path)
-    place = None if file and file.status == "deleted" else anchor.find_quote(job, finding.path, finding.quote)
-    if place:
-        return anchor.place_at(job, finding, *place)._replace(id=saved.id), True
+    finding = saved._replace(proof="not_run", trial=Trial(), unresolved=False)
+    files = sorted(job.change.files, key=lambda file: saved.path not in (file.path, file.old_path))
+    deleted = {file.path for file in files if file.status == "deleted"}
+    for path in dict.fromkeys([saved.path, *(file.path for file in files)]):
+        if path not in deleted and (place := anchor.find_quote(job, path, finding.quote)):
+            placed = anchor.place_at(job, finding._replace(path=path), *place)
+            if path == saved.path or placed.definition == saved.definition:  # the function has moved
+                return placed._replace(id=saved.id), True
+    file = next((file for file in files if saved.path in (file.path, file.old_path)), None)
+    finding = finding._replace(path=file.path if file else saved.path)
     line = max(1, min(saved.line, len(split_lines(anchor.text_of(job, finding.path)))))
     moved = anchor.place_at(job, finding, line)
     return moved._replace(id=saved.id, touched="line" if file else ""), False

@@ -43,6 +43,11 @@ def locate(job: Job, finding: Finding) -> Finding:
     """Place a finding by its quote. One that is misquoted keeps line 0."""
     if place := find_quote(job, finding.path, finding.quote):
         return place_at(job, finding, *place)
+    file, squeezed = job.change.file(finding.path), "".join(finding.quote.removeprefix("- ").split())
+    for hunk in file.hunks if file and squeezed else ():
+        if squeezed in "".join("".join(hunk.removed).split()):
+            gap = max(1, min(hunk.new_start, len(split_lines(text_of(job, finding.path)))))
+            return place_at(job, finding, gap)._replace(touched="removal")
     return finding._replace(line=0, id=finding_id(finding.kind, finding.path, "", finding.quote))
 
 

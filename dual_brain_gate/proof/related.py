@@ -1,15 +1,20 @@
 """The project's own tests that bear on the change: run once within a budget, then again for each patch."""
 
+import posixpath
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from dual_brain_gate import syntax
+from dual_brain_gate.core import paths
 from dual_brain_gate.core.deadline import Deadline
 from dual_brain_gate.errors import CannotRunError
 from dual_brain_gate.proof.lab import Lab
 from dual_brain_gate.proof.runners.base import Runner, Selection, TestResult
 from dual_brain_gate.proof.snapshot import AS_IS, Overlay
+
+_DATA = (".json", ".yaml", ".yml", ".toml", ".ini", ".csv", ".xml", ".sql", ".html", ".j2")
+_MANIFESTS = ("package*.json", "tsconfig*.json", "pyproject.toml", "Cargo.toml", ".*")
 
 
 class RelatedTests:
@@ -28,13 +33,13 @@ class RelatedTests:
         with self._lock:
             by_runner: dict[Runner, list[str]] = defaultdict(list)
             fresh = [path for path in dict.fromkeys(changed) if path not in self._covered]
-            for path in fresh:
+            for path in (*fresh, *self._readers_of(fresh)):
                 if runner := self._runner_for(path):
                     by_runner[runner].append(path)
             # In a monorepo a test of another package may reach the change; its own project runs it.
             tests: dict[Runner, dict[str, None]] = defaultdict(dict)
-            for runner, paths in by_runner.items():
-                for file in runner.related(paths):
+            for runner, sources in by_runner.items():
+                for file in runner.related(sources):
                     if file not in self._started:
                         tests[self._runner_for(file) or runner][file] = None
             budget = Deadline(min(self._job.settings.test_budget, self._job.deadline.remaining / 3))
@@ -75,6 +80,12 @@ class RelatedTests:
             or (found[test.path] if found[test.path].failed else test._replace(outcome="skipped", output=""))
             for test in tests
         }
+
+    def _readers_of(self, changed: Sequence[str]) -> list[str]:
+        """Source files that name a changed data file or template."""
+        data = [path for path in changed if path.endswith(_DATA) and not paths.matches(path, _MANIFESTS)]
+        matches = self._job.repo.grep(self._job.change.new_tree, map(posixpath.basename, data), "-w")
+        return [path for path in dict.fromkeys(match.path for match in matches) if syntax.language_of(path)]
 
     def _runner_for(self, path: str) -> Runner | None:
         """One missing toolchain must not keep the other languages' tests from running."""

@@ -1,5 +1,6 @@
 """A task is the attempts at one commit. It remembers what still blocks, so a retry is no way past."""
 
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,7 +25,25 @@ class Task(NamedTuple):
 
 def load(repo: Repository, change: Change | Reviewed) -> Task:
     data = files.read_json(_path(repo, change))
-    return codec.decode(Task, data) if isinstance(data, dict) else Task()
+    if isinstance(data, dict):
+        return codec.decode(Task, data)
+    return Task(open=_left_open(repo, change)) if isinstance(change, Change) else Task()
+
+
+def _left_open(repo: Repository, change: Change) -> tuple[Finding, ...]:
+    """Committing something else first starts a new task, but does not excuse lines that blocked the last."""
+    found = {}
+    for path in sorted(_path(repo, change).parent.glob("commit-*"), key=os.path.getmtime)[-3:]:
+        data = files.read_json(path)
+        for saved in data.get("open", ()) if isinstance(data, dict) else ():
+            file, quote = change.file(saved["path"]), "".join(saved["quote"].split())
+            if (
+                file
+                and quote in "".join(file.new_text.split())
+                and quote not in "".join(file.old_text.split())
+            ):
+                found[saved["id"]] = codec.decode(Finding, saved)
+    return tuple(found.values())
 
 
 def save(repo: Repository, change: Change | Reviewed, task: Task) -> None:

@@ -4,19 +4,17 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.project import GATE
+from tests.support.project import GATE, is_running
 from tests.support.shop import finding
 
 
-def is_running(mark):
-    return subprocess.run(["pgrep", "-f", f"^sleep {mark}"], capture_output=True).returncode == 0
-
-
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.parametrize(
     ("number", "sandbox"), [(signal.SIGINT, "auto"), (signal.SIGTERM, "auto"), (signal.SIGTERM, "landlock")]
 )
@@ -35,13 +33,13 @@ def test_a_signal_during_a_test_leaves_no_process_or_snapshot(shop, number, sand
     with subprocess.Popen(
         [GATE, "run"], cwd=shop.root, env=env, stderr=subprocess.PIPE, preexec_fn=heed_interrupts
     ) as gate:
-        while not is_running(mark) and gate.poll() is None:
+        while not is_running("sleep", mark) and gate.poll() is None:
             time.sleep(0.05)
         gate.send_signal(number)
         assert b"Traceback" not in gate.stderr.read()
 
     assert gate.returncode == 128 + number
-    assert not is_running(mark)
+    assert not is_running("sleep", mark)
     assert list(shop.tmp.iterdir()) == []
     assert shop.state() == before
 

@@ -193,3 +193,12 @@ def test_a_stale_stub_hides_nothing(check):
     base = BASE | {"app/core.pyi": LIBRARY} | as_files({"user": "from app.core import fetch\nfetch('u')"})
 
     assert verdicts(check(base, {"app/core.py": LIBRARY.replace("url,", "url, method,")})) == {"user": True}
+
+
+def test_a_script_may_import_a_sibling_that_has_a_namesake_at_the_root(project):
+    project.commit(
+        {"config.py": "def load(path): ...\n", "tools/config.py": "def load(): ...\ndef save(): ...\n"}
+    )
+    project.stage({"tools/release.py": "from config import load, save\n\nload()\nsave()\n"})
+    report = project.review("--force")
+    assert (report["status"], report["flagged"]) == ("checked", [])

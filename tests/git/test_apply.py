@@ -163,3 +163,16 @@ def test_every_patch_applies_and_gives_the_intended_bytes(project):
         assert (project.root / path).read_bytes() == after
 
     check()
+
+
+def test_a_rejected_finding_is_left_out(reviewed):
+    (found,) = reviewed.gate("report", "--format", "json").json["completed"]
+    reviewed.gate("reject", found["id"], "--why", "credit is paid out")
+    assert reviewed.gate("apply").code == 2
+    assert reviewed.read("shop/cart.py") == BUGGY_CART
+
+
+def test_a_fix_that_is_only_in_the_working_tree_gets_staged(reviewed):
+    reviewed.write({"shop/cart.py": FIXED_CART, "tests/test_coupon.py": PROVING_TEST})
+    assert reviewed.gate("apply").code == 0
+    assert reviewed.git("status", "--porcelain").split("\n") == ["M  shop/cart.py", "A  tests/test_coupon.py"]

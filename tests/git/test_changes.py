@@ -165,12 +165,17 @@ def test_every_kind_of_file_is_shown_or_listed(project, model):
 
     assert report["status"] == "passed"
     prompt = model.prompts()[0]
-    shown = ("- gone_0", "1+ /etc/passwd", "1+ caf?;", "2+ two", "2+ b\rc\x0cd;", "100644 to 100755")
+    shown = ("- gone_0", "1+ /etc/passwd", "1+ caf?;", "2+ two", "2+ b\rc\x0cd;")
     for expected in (*shown, *(f"1+ odd_{n};" for n in range(len(odd)))):
         assert expected in prompt
     assert "root:" not in prompt
     skipped = {file["path"] for file in report["decision"]["files"] if file["action"] == "skip"}
-    assert skipped | {entry["path"] for entry in report["unreviewed"]} == {"model.bin", "blob.dat", "module"}
+    assert skipped | {entry["path"] for entry in report["unreviewed"]} == {
+        "model.bin",
+        "blob.dat",
+        "module",
+        "run",
+    }
     assert project.gate("report").code == 0
 
 

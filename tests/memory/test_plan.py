@@ -1,5 +1,7 @@
 """`plan`, with and without a model."""
 
+import sys
+
 import pytest
 
 from tests.memory.helpers import MEMORY, id_in, ids, listed, tiers
@@ -20,7 +22,7 @@ def planned(project):
 
 def check(project, text):
     """The names that were confirmed; those that were flagged, and whether they block; and the report."""
-    report = project.gate("plan", "-", "--format", "json", stdin=text).json
+    report = project.gate("plan", "-", "--format", "json", "--python", sys.executable, stdin=text).json
     flagged = {finding["quote"]: finding["blocking"] for finding in report["flagged"]}
     return {claim["claim"].split("`")[1] for claim in report["confirmed"]}, flagged, report
 

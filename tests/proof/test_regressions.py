@@ -130,3 +130,46 @@ def test_the_projects_pytest_options_do_not_hide_results(project):
     project.commit({"pytest.ini": "[pytest]\naddopts = -x --a-plugin-that-is-absent\n"})
     project.stage(BROKEN)
     assert project.review("--force")["status"] == "blocked"
+
+
+def test_a_changed_data_file_runs_the_tests_of_the_code_that_reads_it(project):
+    reader = "import json\ndef rate():\n    return json.load(open('shop/rates.json'))['vat']\n"
+    test = "from shop.tax import rate\ndef test_rate():\n    assert rate() == 19\n"
+    project.commit({"shop/rates.json": '{"vat": 19}', "shop/tax.py": reader, "tests/test_tax.py": test})
+    project.stage({"shop/rates.json": '{"tax": 19}'})
+    assert project.review("--force")["status"] == "blocked"
+
+
+@pytest.mark.parametrize(
+    "need",
+    [
+        "subprocess.check_output(['git', 'rev-parse', 'HEAD'])",
+        "os.environ['SHOP_REGION']",
+        "open('local.ini')",
+    ],
+)
+def test_needing_what_only_the_sandbox_lacks_is_no_regression(project, need):
+    project.write({".gitignore": "local.ini\n", "local.ini": ""})
+    project.stage({"shop/cart.py": f"import os, subprocess\n{CART}\nSETTING = {need}\n"})
+    report = project.review("--force", env={"SHOP_REGION": "north"})
+    assert report["status"] == "checked"
+    assert "Could not run" in str(report["notes"])
+
+
+def test_a_new_red_row_in_a_table_of_cases_is_flagged(project):
+    test = """
+        import pytest
+        from shop.cart import subtotal
+        CASES = [{}]
+
+        @pytest.mark.parametrize("expected", CASES)
+        def test_empty(expected):
+            assert subtotal([]) == expected
+    """
+    project.commit({"tests/test_cart.py": test.format("0")})
+    project.stage({"tests/test_cart.py": test.format("0, None")})
+    report = project.review("--force")
+    assert (report["status"], [found["pattern"] for found in report["flagged"]]) == (
+        "checked",
+        ["failing-new-test"],
+    )

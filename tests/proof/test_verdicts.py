@@ -292,3 +292,17 @@ def test_a_refuted_premise_goes_back_to_the_right_brain_once(shop, model):
     assert report["usage"]["calls"] == 3
     assert "Prices are integers throughout." in model.prompts("questions")[1]
     assert "May coupons stack?" in [found["title"] for found in report["flagged"]]
+
+
+@pytest.mark.parametrize(("changes", "section"), [({}, "completed"), ({"test": ""}, "dismissed")])
+def test_a_finding_may_quote_a_removed_guard_if_its_test_fails(project, model, changes, section):
+    project.commit(BASE | {"shop/cart.py": BUGGY_CART.replace(FAULTY_LINE, FIXED_LINE)})
+    project.stage({"shop/cart.py": BUGGY_CART})
+    model.finds(finding(quote=FIXED_LINE, **changes))
+    assert [found["line"] for found in project.review("--force")[section]] == [32]
+
+
+def test_a_wrong_constant_can_be_proven_without_a_call(shop, model):
+    wrong = {"quote": "SHIPPING = 490", "basis": "Shipping costs 390", "edits": [edit("= 490", "= 390")]}
+    model.finds(with_test("assert cart.SHIPPING == 390", **wrong))
+    assert shop.review("--request", "Shipping costs 390 cents")["completed"]

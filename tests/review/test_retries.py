@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.shop import BUGGY_CART, FAULTY_LINE, FIXED_CART, finding
+from tests.support.shop import BUGGY_CART, CART, FAULTY_LINE, FIXED_CART, finding
 
 
 @pytest.fixture
@@ -82,3 +82,51 @@ def test_an_edit_beyond_what_apply_added_is_reviewed(shop, model, blocked):
     shop.gate("apply")
     shop.stage({"shop/cart.py": FIXED_CART + "\nTAX = 19\n"})
     assert shop.review()["usage"]["calls"] == 2
+
+
+def test_moving_the_faulty_function_is_no_way_past(shop, blocked):
+    shop.stage({"shop/cart.py": CART, "shop/prices.py": BUGGY_CART})
+    assert [(f["id"], f["path"]) for f in shop.review()["flagged"] if f["blocking"]] == [
+        (blocked, "shop/prices.py")
+    ]
+
+
+def test_the_cap_stops_the_model_but_not_the_built_in_checks(shop, model):
+    for ending in ("", "TAX = 19\n", "TAX = rate\n"):
+        shop.stage({"shop/cart.py": FIXED_CART + ending})
+        report = shop.review()
+    assert (report["decision"]["rule"], report["status"], len(model.requests)) == ("review-cap", "blocked", 4)
+
+
+@pytest.mark.parametrize("form", ["-a", "shop/cart.py"])
+def test_apply_after_a_stopped_commit_of_unstaged_work(shop, model, form):
+    shop.git("reset", "-q")
+    shop.gate("init")
+    model.finds(finding())
+    assert shop.shell("git", "commit", "-m", "Coupons", form).code == 1
+
+    assert "Not staged" in shop.gate("apply").out
+
+    assert shop.shell("git", "commit", "-m", "Coupons", form).code == 0
+    assert (shop.git("show", "HEAD:shop/cart.py"), len(model.requests)) == (FIXED_CART.strip(), 2)
+
+
+def test_committing_something_else_first_is_no_way_past(shop, blocked):
+    shop.write({"README.md": "A shop.\n"})
+    shop.git("add", "README.md")
+    shop.git("commit", "-qm", "Describe it", "README.md")
+    shop.stage({"shop/cart.py": BUGGY_CART + "TAX = 19\n"})
+    assert [found["id"] for found in shop.review()["completed"]] == [blocked]
+
+
+@pytest.mark.parametrize(
+    ("signature", "status"), [("goods(items, code, day)", "blocked"), ("net(items, code)", "passed")]
+)
+def test_breaking_the_saved_test_lifts_the_block_only_when_the_function_is_gone(
+    shop, blocked, signature, status
+):
+    rewritten = (
+        BUGGY_CART.split("def goods")[0] + f"def {signature}:\n    return -discount(code) + subtotal(items)\n"
+    )
+    shop.stage({"shop/cart.py": rewritten})
+    assert shop.review()["status"] == status

@@ -45,6 +45,9 @@ def everything_written(project):
         ("app.py", f'client = Client(api_key="{TOKEN}")\n'),
         ("README.md", f"Log in with {TOKEN}.\n"),
         ("app.py", f'URL = "postgres://shop:{PASSWORD}@db/shop"\n'),
+        ("app.py", f'KEY = os.getenv("API_KEY", "{PASSWORD}")\n'),
+        ("app.py", f'DB_PASS = (\n    "{PASSWORD}"\n)\n'),
+        ("app.go", f'var apiKey string = "{PASSWORD}"\n'),
         ("config.yaml", f"password: {PASSWORD}\n"),
         (".env", f"AWS_SECRET_ACCESS_KEY={PASSWORD}\n"),
         ("deploy.pem", key_block()),
@@ -107,6 +110,22 @@ def test_no_secret_reaches_the_model_or_a_file(project, model):
     assert "AssertionError: [REDACTED]" in result.text
     patch = project.gate("report", "--format", "json").json["artifacts"]["patch"]
     assert project.shell("git", "apply", "--check", patch).code == 0
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "https://example.invalid/?page=1&api_key={}",
+        "host=db password={} user=shop",
+        "- name: DB_PASSWORD\n  value: {}",
+        "secret: >-\n  {}",
+        "ENV API_KEY {}",
+        "<password>{}</password>",
+        "curl -u admin:{} localhost",
+    ],
+)
+def test_a_generated_value_beside_a_telling_name_is_hidden(text):
+    assert Redactor()(text.format(PASSWORD)) == text.format("[REDACTED]")
 
 
 def test_a_key_that_a_test_runner_shortened_is_hidden_too():

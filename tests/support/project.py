@@ -4,10 +4,16 @@ import atexit
 import json
 import multiprocessing
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import textwrap
+import venv
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,8 +23,45 @@ GATE = str(BIN / "dual-brain-gate")
 # Importing openai takes a second, so most runs are forked from a process that has done it once.
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
-    ["openai.resources.chat", "dual_brain_gate.brains.review", "dual_brain_gate.pipeline.flow", __name__]
+    [
+        __name__,
+        "openai.resources.chat",
+        "dual_brain_gate.reviewers.transport",
+        "dual_brain_gate.brains.review",
+        "dual_brain_gate.pipeline.flow",
+        "dual_brain_gate.gate",
+        "dual_brain_gate.cli",
+        "dual_brain_gate.config.reader",
+    ]
 )
+
+
+@cache
+def project_python():
+    """A folder with a Python that has pytest and no plugins, which would triple the time of each test run."""
+    folder = BIN.parent / f"project-python-{version('pytest')}"
+    if not folder.exists():
+        draft = Path(tempfile.mkdtemp(dir=BIN.parent))
+        venv.create(draft, symlinks=True)
+        (site_packages,) = draft.glob("lib/*/site-packages")
+        for name in ("pytest", "_pytest", "pluggy", "iniconfig", "packaging", "pygments"):
+            shutil.copytree(Path(find_spec(name).origin).parent, site_packages / name)
+        for metadata in Path(find_spec("pluggy").origin).parents[1].glob("pluggy-*.dist-info"):
+            shutil.copytree(metadata, site_packages / metadata.name)
+        shutil.copy(find_spec("py").origin, site_packages)
+        with suppress(OSError):  # another worker was quicker
+            draft.rename(folder)
+        shutil.rmtree(draft, ignore_errors=True)
+    return folder / "bin"
+
+
+def is_running(*argv):
+    """Whether any process has exactly these arguments. For Linux."""
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        with suppress(OSError):
+            if path.read_bytes().split(b"\0")[:-1] == [word.encode() for word in argv]:
+                return True
+    return False
 
 
 class Result(NamedTuple):
@@ -45,7 +88,7 @@ class Project:
             "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"
         )
         self.env = {
-            "PATH": os.pathsep.join([str(BIN), os.environ["PATH"]]),
+            "PATH": os.pathsep.join([str(project_python()), str(BIN), os.environ["PATH"]]),
             "HOME": str(self.home),
             "TMPDIR": str(self.tmp),
             "LANG": "C.UTF-8",

@@ -16,7 +16,9 @@ from dual_brain_gate.syntax import python
 # Each judgement is a doubt: "" for none, a sentence, or None when there is nothing to report.
 Doubt = str | None
 MAKES_NAMES = r"\b(globals|locals|vars)\(\)|\bexec\(|sys\.modules\[__name__|\b_convert_\(|global_enum"
-_MAKES_MODULES = r"sys\.modules\b|meta_path|__path__|declare_namespace"
+_MAKES_MODULES = (
+    r"sys\.modules(\[[^\n]*\]\s*=(?!=)|\.(setdefault|update)\b)|meta_path|__path__|declare_namespace"
+)
 _GENERATED_NAME = r"_?_?version_?_?|\w+_pb2\w*"
 _MANIFEST = r"(^|/)(pyproject\.toml|setup\.(py|cfg)|Pipfile|[^/]*requirements[^/]*\.(txt|in)|[^/]+\.lock)$"
 _DYNAMIC = "The module makes names at run time, so this may work."

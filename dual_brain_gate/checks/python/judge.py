@@ -48,6 +48,8 @@ class Judge:
             return Fault(
                 found.path, found.line, pattern, title, syntax_doubt(found.path) or _parser_doubt(spot)
             )
+        if pattern != "undefined-name" and self._uses_shadowing_sibling(spot):
+            return None
         was_removed = spot.name in self._changes.removed
         is_silenced = re.search(_SILENCED, found.code) and not was_removed
         guard = spot.guard(_RAISES[pattern])
@@ -63,6 +65,27 @@ class Judge:
         elif not spot.chain:
             doubt = doubt or "The gate's own Python cannot parse this file, so it cannot see a guard."
         return Fault(found.path, found.line, pattern, title, doubt)
+
+    def _uses_shadowing_sibling(self, spot: Spot) -> bool:
+        """A script imports the module beside it, whereas ty has read the root's module of that name."""
+        files = self._job.repo.listing(self._job.change.new_tree)
+        folder, tree = posixpath.dirname(spot.diagnostic.path), spot.innermost(ast.Module)
+        if not tree or f"{folder}/__init__.py" in files:
+            return False
+        words = set(re.findall(r"\w+", spot.diagnostic.code))
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Import) or (isinstance(node, ast.ImportFrom) and not node.level):
+                for alias in node.names:
+                    module = (getattr(node, "module", None) or alias.name).partition(".")[0]
+                    sibling = f"{folder}/{module}.py"
+                    is_used = (alias.asname or alias.name.partition(".")[0]) in words
+                    if (
+                        is_used
+                        and sibling in files
+                        and self._environment.file_of(module, files) not in ("", sibling)
+                    ):
+                        return True
+        return False
 
     def _module_at(self, spot: Spot) -> str:
         """The absolute name of the module that a complaint is about."""

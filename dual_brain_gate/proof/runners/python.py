@@ -22,7 +22,7 @@ _HARNESS = Path(__file__).with_name("harness")
 _BUILT_FILE = r"(_?_?version_?_?|\w+_pb2\w*)\.py|.+\.(so|pyd)"
 _DENIED = (
     r"\[Errno (1|13|30|99|101|111|-2|-3)\]|gaierror|MemoryError"
-    r"|unable to open database file|not a git repository"
+    r"|unable to open database file|not a git repository|InvalidGitRepository|git\b.* exit status 128"
 )
 
 
@@ -97,7 +97,7 @@ class PythonRunner:
         cwd = site.root / self._folder if (site.root / self._folder).is_dir() else site.root
         argv = (str(executable), "-m", work.name)
         done = site.execute(Command(argv, cwd, env, self._interpreter.readable))
-        results, finished = self._read_results(work / "results.jsonl")
+        results, finished = self._read_results(work / "results.jsonl", site.root)
         return TestRun(results, finished, done.timed_out, done.output)
 
     def _roots(self) -> tuple[str, ...]:
@@ -108,7 +108,7 @@ class PythonRunner:
         own = (source, self._folder) if has_source else (self._folder,)
         return tuple(dict.fromkeys(own + self._interpreter.editable_roots))
 
-    def _read_results(self, path: Path) -> tuple[tuple[TestResult, ...], bool]:
+    def _read_results(self, path: Path, root: Path) -> tuple[tuple[TestResult, ...], bool]:
         results: list[TestResult] = []
         is_plain_file = path.is_file() and not path.is_symlink()
         for line in path.read_bytes().splitlines() if is_plain_file else ():
@@ -119,12 +119,26 @@ class PythonRunner:
                 result = codec.decode(TestResult, record)
             except (ValueError, TypeError):
                 break  # cut off by the time limit
-            lacks = result.failed and self._lacks_environment(record.get("causes", ""))
+            lacks = result.failed and self._lacks_environment(record.get("causes", ""), root)
             results.append(result._replace(outcome="environment") if lacks else result)
         return tuple(results), False
 
-    def _lacks_environment(self, causes: str) -> bool:
+    def _lacks_environment(self, causes: str, root: Path) -> bool:
         if missing := re.search(r"No module named '(\w+)'", causes):
             known = (*self._listing, *(file.old_path for file in self._job.change.files))
             return not any(re.search(rf"(^|/){missing[1]}(/.*)?\.py$", path) for path in known)
+        if absent := re.search(r"No such file or directory: '([^']+)'", causes):
+            return self._exists_outside(absent[1].removeprefix(f"{root}{os.sep}"))
+        if variable := re.search(r"KeyError: '([A-Z][A-Z0-9_]+)'", causes):
+            return variable[1] in os.environ
         return re.search(_DENIED, causes) is not None
+
+    def _exists_outside(self, path: str) -> bool:
+        """A program, a file of this machine's, or one that git ignores: no commit would bring it along."""
+        if not paths.is_inside(path):
+            return os.path.exists(path)
+        is_there = (self._job.repo.root / path).exists()
+        return bool(
+            shutil.which(path)
+            or (is_there and self._job.repo.text("check-ignore", "--", path, ok=(0, 1, 128)))
+        )

@@ -10,7 +10,7 @@ import threading
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from types import FrameType
+from types import FrameType, ModuleType
 from typing import Any
 
 HERE = os.path.dirname(os.path.abspath(__file__))
@@ -57,6 +57,18 @@ class Recorder:
                 break
         self.called_project = True
         sys.setprofile(None)
+
+    def note_data_used_by(self, test: object) -> None:
+        """A constant, a pattern or a dataclass is project code too, though no frame of it ever runs."""
+        names = getattr(getattr(test, "__code__", None), "co_names", ()) if self.plan["traced"] else ()
+        for module in list(sys.modules.values()) if names and not self.called_project else ():
+            members = getattr(module, "__dict__", {})
+            if self.in_project(str(members.get("__file__"))):
+                for value in (members[name] for name in names if name in members and name[:2] != "__"):
+                    is_own_class = isinstance(value, type) and value.__module__ == module.__name__
+                    self.called_project |= is_own_class or not (
+                        callable(value) or isinstance(value, ModuleType)
+                    )
 
     def _audit(self, event: str, args: tuple[Any, ...]) -> None:
         if event == "subprocess.Popen" and re.search(r"python|" + re.escape(sys.prefix), str(args[:2])):

@@ -62,6 +62,7 @@ class Plugin:
     def pytest_runtest_protocol(self, item: Any) -> Any:
         self.details = {"outcome": "passed", "seconds": 0.0}
         if (yield).excinfo is None:  # not after pytest.exit() or an interrupt
+            self.recorder.note_data_used_by(getattr(item, "function", None))
             self.recorder.record(*self.locate(item), self.details)
 
 

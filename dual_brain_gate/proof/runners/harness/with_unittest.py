@@ -27,6 +27,7 @@ class Result(unittest.TestResult):
 
     def stopTest(self, test: Any) -> None:
         self.watch.__exit__(None, None, None)
+        self.recorder.note_data_used_by(getattr(test, test._testMethodName, None))
         self.recorder.record(
             *self.pending.pop(id(test)), {**self.details, "seconds": time.perf_counter() - self.started}
         )
