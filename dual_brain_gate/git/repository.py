@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import re
 import subprocess
 import threading
 from collections.abc import Iterable, Mapping
@@ -15,6 +16,7 @@ SYMLINK_MODE = "120000"
 SUBMODULE_MODE = "160000"
 # These override the options that the gate passes.
 _OVERRIDES = ("GIT_DIFF_OPTS", "GIT_GLOB_PATHSPECS", "GIT_ICASE_PATHSPECS", "GIT_LITERAL_PATHSPECS")
+_MAX_ALTERNATIVES = 200  # more take long to compile as one pattern
 _LOCATIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 
 
@@ -121,11 +123,17 @@ class Repository:
         self, tree: str, needles: Iterable[str], *options: str, globs: Iterable[str] = ()
     ) -> list[Match]:
         """Lines that hold any of the fixed strings. `options` go to `git grep`, such as -w or -i."""
-        patterns = "\n".join(needle for needle in needles if needle.strip())
-        if not patterns:
+        wanted = [line for needle in needles for line in needle.split("\n") if line.strip()]
+        if not wanted:
             return []
-        command = ("grep", "-nzIF", "--no-color", "--no-column", "--no-recurse-submodules", *options)
-        output = self.text(*command, "-f", "-", tree, "--", *globs, stdin=encode_text(patterns), ok=(0, 1))
+        syntax, pattern = "-F", "\n".join(wanted)
+        if 1 < len(wanted) <= _MAX_ALTERNATIVES:
+            # Given several patterns, git scans the rest of a file for each of them again after every match.
+            syntax, pattern = "-E", "|".join(re.sub(r"[.[\\()*+?{|^$]", r"\\\g<0>", each) for each in wanted)
+        command = ("grep", "-nzI", syntax, "--no-color", "--no-column", "--no-recurse-submodules", *options)
+        # In the C locale no byte of a needle or a file is invalid.
+        stdin, env = encode_text(pattern), {"LC_ALL": "C"} if syntax == "-E" else {}
+        output = self.text(*command, "-f", "-", tree, "--", *globs, stdin=stdin, env=env, ok=(0, 1))
         rows = (row.split("\0", 2) for row in output.split("\n"))
         return [Match(row[0][len(tree) + 1 :], int(row[1]), row[2]) for row in rows if len(row) == 3]
 
