@@ -31,14 +31,18 @@ def read_settings(data: bytes, name: str) -> dict[str, Any]:
         raise UsageError(f"{name}:{mistake.line}: {mistake.problem}", mistake.hint) from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
-        text = data.decode(errors="replace").split("\n")[line : line + 1]
-        hint = _syntax_hint("".join(text))
+        hint = _syntax_hint(data.decode(errors="replace"), line)
         raise UsageError(f"{name}:{line + 1}: this is not valid YAML ({error.problem}).", hint) from None
     except yaml.YAMLError:
         raise UsageError(f"{name} is not UTF-8 text.", "Save it as UTF-8.") from None
 
 
-def _syntax_hint(line: str) -> str:
+def _syntax_hint(text: str, number: int) -> str:
+    line = "".join(text.split("\n")[number : number + 1])
+    if line.startswith("```"):
+        return "Remove the ``` lines that came with the copied example."
+    if "\xa0" in text:
+        return "The file has a no-break space, as from a web page: retype it as a plain one."
     if glob := re.search(r"(?<=[\s\[,])\*[^\s,\]]*", line):
         return f'Put the pattern in quotes: "{glob[0]}".'
     if "\t" in line:

@@ -44,6 +44,13 @@ def use_cargo(project):
     project.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME") or str(Path.home() / ".rustup")
 
 
+def use_formatter(project, program):
+    {"prettier": use_node, "gofmt": use_go, "rustfmt": use_cargo}[program](project)
+    project.env["PATH"] += os.pathsep + str(TOOLCHAINS / "npm/node_modules/.bin")
+    if not shutil.which(program, path=project.env["PATH"]):
+        _absent(program)
+
+
 def _use(project, program):
     found = shutil.which(program) or shutil.which(program, path=TOOLCHAINS / program / "bin")
     if not found:

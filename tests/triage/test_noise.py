@@ -1,8 +1,6 @@
 """What is set aside, and what only looks as if it could be."""
 
 import argparse
-import os
-import shutil
 import sys
 from pathlib import Path
 
@@ -10,6 +8,7 @@ import pytest
 
 from dual_brain_gate.syntax import grammar_shape
 from dual_brain_gate.syntax.languages import Language
+from tests.support.toolchains import use_formatter
 
 LAYOUT = {
     "a.py": ("x = {'a':1,'b':(2)}; del (x)\n", 'x = {\n    "a": 1,\n    "b": 2,\n}\ndel x\n'),
@@ -172,10 +171,7 @@ def test_black_over_real_modules_is_skipped_and_one_changed_line_among_them_is_f
     ],
 )
 def test_other_real_formatters(project, decide, command, paths):
-    program = command.split()[0]
-    if not shutil.which(program):
-        pytest.skip(f"{program} is not installed")
-    project.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", os.path.expanduser("~/.rustup"))
+    use_formatter(project, command.split()[0])
     project.commit({path: LAYOUT[path][0] for path in paths})
     assert project.shell(*command.split(), *paths).code == 0
     project.git("add", "--all")
