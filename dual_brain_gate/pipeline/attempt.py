@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from dual_brain_gate import reviewers
+from dual_brain_gate.checks import secrets
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.core import codec
 from dual_brain_gate.core.decision import Triage
@@ -61,7 +62,7 @@ class Attempt:
     def remember(self, report: Report) -> None:
         """Keep what blocks for the next attempt, and count a complete review toward the cap."""
         task = self._task
-        blocking = {finding.id: finding for finding in report.blocking if finding.origin != "secret"}
+        blocking = {finding.id: finding for finding in report.blocking if finding.origin != secrets.ORIGIN}
         earlier = {finding.id: finding for finding in task.open}
         task = task._replace(open=tuple((earlier | blocking).values()))
         if report.reviewer and not report.failures and not self._only_applied():
