@@ -1,5 +1,7 @@
 """Brief -> questions -> findings -> proofs, with the built-in checks running alongside."""
 
+import sysconfig
+
 from dual_brain_gate import synthesis
 from dual_brain_gate.checks import builtin
 from dual_brain_gate.config.job import Job
@@ -24,6 +26,7 @@ def gather(
 ) -> tuple[Evidence, Usage]:
     """With an empty panel no model is asked. Under most skips, only what blocked before is checked again."""
     lessons = recollection.lessons
+    sysconfig.get_config_vars()  # before Python 3.12, a second thread could read these half filled
     with Lab(job) as lab:
         related = RelatedTests(lab)
         prover = Prover(lab, related)

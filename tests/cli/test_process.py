@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.project import GATE, is_running
+from tests.support.project import GATE, eventually, is_running
 from tests.support.shop import finding
 
 
@@ -39,7 +39,7 @@ def test_a_signal_during_a_test_leaves_no_process_or_snapshot(shop, number, sand
         assert b"Traceback" not in gate.stderr.read()
 
     assert gate.returncode == 128 + number
-    assert not is_running("sleep", mark)
+    assert eventually(lambda: not is_running("sleep", mark))
     assert list(shop.tmp.iterdir()) == []
     assert shop.state() == before
 
@@ -81,3 +81,21 @@ def test_old_runs_are_pruned_and_damaged_state_is_passed_over(shop, model):
 
     assert shop.review()["status"] == "passed"
     assert len(list(state.glob("runs/*"))) == 30
+
+
+def test_threads_never_see_sysconfig_half_filled(shop, model):
+    """Before Python 3.12 it has no lock. Importing pydantic reads it, and so does the search for ty."""
+    first_reader = """
+        import sys, sysconfig, threading
+        fill = sysconfig._init_posix
+        def report(names):
+            print(f"filled among {threading.active_count()} threads", file=sys.stderr)
+            fill(names)
+        sysconfig._init_posix = report
+    """
+    shop.write({shop.home / "sitecustomize.py": first_reader})
+
+    result = shop.shell(GATE, "run", env={"PYTHONPATH": str(shop.home)})
+
+    assert (result.code, len(model.requests)) == (0, 2), result.err
+    assert "filled among 1 threads" in result.err

@@ -12,7 +12,7 @@ import pytest
 from dual_brain_gate.config.settings import Settings
 from dual_brain_gate.errors import CannotRunError
 from dual_brain_gate.proof.sandbox import Command, open_sandbox
-from tests.support.project import is_running
+from tests.support.project import eventually, is_running
 from tests.support.shop import finding
 
 PYTHON = os.path.realpath(sys.executable)
@@ -92,7 +92,7 @@ def test_no_process_is_left_behind(run, ending, seconds):
     code = f"import subprocess, time; subprocess.Popen(['sleep', '{mark}'], start_new_session=True); {ending}"
 
     assert run(code, seconds).timed_out == (ending != "pass")
-    assert not is_running("sleep", mark)
+    assert eventually(lambda: not is_running("sleep", mark))
 
 
 def test_with_no_sandbox_nothing_runs_unless_the_user_turns_it_off(shop, model):

@@ -5,13 +5,12 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 
 from tests.reviewers.helpers import failure, source
-from tests.support.project import GATE
+from tests.support.project import GATE, eventually
 
 AGENTS = ["cli/claude", "cli/codex", "cli/gemini"]
 
@@ -37,14 +36,6 @@ def behave(project, behaviour):
 
 def calls(project):
     return [json.loads(line) for line in (project.home / "calls").read_text().splitlines()]
-
-
-def eventually(condition):
-    for _ in range(600):
-        if condition():
-            return True
-        time.sleep(0.05)
-    return False
 
 
 def all_ended(project):

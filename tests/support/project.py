@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import textwrap
+import time
 import venv
 from contextlib import suppress
 from functools import cache
@@ -61,6 +62,15 @@ def is_running(*argv):
         with suppress(OSError):
             if path.read_bytes().split(b"\0")[:-1] == [word.encode() for word in argv]:
                 return True
+    return False
+
+
+def eventually(condition):
+    """For what the kernel does in its own time, such as ending a killed process."""
+    for _ in range(600):
+        if condition():
+            return True
+        time.sleep(0.05)
     return False
 
 
