@@ -1,6 +1,7 @@
 """Python, through the standard library's parser."""
 
 import ast
+import threading
 import warnings
 from collections.abc import Iterator
 from functools import lru_cache
@@ -8,12 +9,14 @@ from functools import lru_cache
 from dual_brain_gate.syntax.languages import Definition, Problem
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+# Warning filters are global, and in Python 3.11.5 to 3.12.1 so is the depth counter of `ast.parse`.
+_PARSING = threading.Lock()
 
 
 @lru_cache(maxsize=8)
 def _parse(text: str) -> ast.Module | Problem:
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with _PARSING, warnings.catch_warnings(action="ignore"):
             # As bytes, so that a BOM and a coding line mean what they mean to Python.
             return ast.parse(text.encode("utf-8", "surrogateescape"))
     except SyntaxError as error:
