@@ -17,6 +17,7 @@ from dual_brain_gate.synthesis import synthesize
 def review(job: Job, out: Path | None = None) -> Report:
     """Review a change. The artifacts go under the git directory, and also to `out` if it is given."""
     task = tasks.load(job.repo, job.change)
+    job = _as_asked_before(job, task)
     sorted_out = triage.decide(job, task)
     decision = sorted_out.decision
     evidence, usage = Evidence(findings=new_secrets(job), notes=job.warnings), Usage()
@@ -59,3 +60,15 @@ def preview(job: Job) -> tuple[Decision, list[Prompt]]:
     from dual_brain_gate.pipeline import flow
 
     return sorted_out.decision, flow.preview(job, sorted_out, memory.recall(job, sorted_out))
+
+
+def _as_asked_before(job: Job, task: tasks.Task) -> Job:
+    """An agent reviews with the request, then commits. Asking the same, the hook finds the replies cached."""
+    if not job.hook or job.request or task.reviewed_tree != job.change.new_tree:
+        return job
+    asked, own = task.question, job.settings
+    further = (text for text in asked.constraints if text not in own.constraints)
+    settings = own._replace(
+        constraints=(*own.constraints, *further), author_model=own.author_model or asked.author_model
+    )
+    return job._replace(request=asked.request, done=asked.done, settings=settings)

@@ -31,6 +31,10 @@ class Job(NamedTuple):
     warnings: tuple[str, ...] = ()
     progress: Callable[[str], None] = lambda step: None
 
+    def test_budget(self, seconds_left: float) -> float:
+        """For the related tests, which must leave time for the proofs."""
+        return min(self.settings.test_budget, seconds_left / 3)
+
     def messages(self) -> tuple[str, ...]:
         """All that the author said about the change. At the pre-commit stage there is nothing yet."""
         said = (self.message,) if self.message else ()

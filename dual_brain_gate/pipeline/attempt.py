@@ -15,7 +15,7 @@ from dual_brain_gate.errors import SameModelError
 from dual_brain_gate.git.diff import compare
 from dual_brain_gate.state import tasks
 from dual_brain_gate.state.cache import Cache
-from dual_brain_gate.state.tasks import Task
+from dual_brain_gate.state.tasks import Question, Task
 
 
 class Attempt:
@@ -31,20 +31,17 @@ class Attempt:
                 self._refusal = str(error)
         settings = job.settings
         identities = (reviewer.identity for reviewer in self._panel.reviewers)
-        question = (job.request, job.done, settings.constraints, settings.depth, settings.focus)
+        constraints = tuple(map(job.redact, settings.constraints))
+        self._question = Question(job.redact(job.request), job.done, constraints, settings.author_model)
+        question = (self._question._replace(author_model=""), settings.depth, settings.focus)
         self._asked = digest(repr(question), *identities)
 
     def gather(self) -> tuple[Evidence, Usage]:
         job, task = self._job, self._task
         cache = Cache(job.repo, "evidence")
-        inputs = (
-            self._triage.decision,
-            job.settings,
-            self._recollection,
-            job.run_code,
-            job.rejected,
-            job.hook,
-        )
+        # A hook's shorter deadline may leave tests out that a manual run has the time for.
+        tests = (job.run_code, job.test_budget(job.deadline.seconds))
+        inputs = (self._triage.decision, job.settings, self._recollection, job.rejected, tests)
         change = (job.change.base_tree, job.change.new_tree, job.change.head_commit, job.message)
         key = (*change, self._asked, repr(inputs))
         if not task.open and (stored := cache.get(*key)):
@@ -68,7 +65,8 @@ class Attempt:
         if report.reviewer and not report.failures and not self._only_applied():
             is_repeat = (task.reviewed_tree, task.asked) == (self._job.change.new_tree, self._asked)
             reviews = task.reviews + bool(report.usage.calls and not is_repeat)
-            task = Task(reviews, self._job.change.new_tree, False, self._asked, report.reviewer, task.open)
+            tree = self._job.change.new_tree
+            task = Task(reviews, tree, False, self._asked, report.reviewer, task.open, self._question)
         if task != Task():
             with suppress(OSError):  # publishing the report fails too, and says why
                 tasks.save(self._job.repo, self._job.change, task)

@@ -42,7 +42,7 @@ class RelatedTests:
                 for file in runner.related(sources):
                     if file not in self._started:
                         tests[self._runner_for(file) or runner][file] = None
-            budget = Deadline(min(self._job.settings.test_budget, self._job.deadline.remaining / 3))
+            budget = Deadline(self._job.test_budget(self._job.deadline.remaining))
             for position, (runner, files) in enumerate(tests.items(), 1):
                 # The closest come first, and get most of it.
                 self._run(runner, tuple(files), budget.remaining * (1 if position == len(tests) else 2 / 3))

@@ -14,6 +14,15 @@ from dual_brain_gate.state import files
 _KEEP = 20
 
 
+class Question(NamedTuple):
+    """What a review was given on the command line, which a hook cannot be. Its texts are redacted."""
+
+    request: str = ""
+    done: bool = False
+    constraints: tuple[str, ...] = ()
+    author_model: str = ""
+
+
 class Task(NamedTuple):
     reviews: int = 0  # complete model reviews
     reviewed_tree: str = ""  # what the last of them saw, with what `apply` has added since
@@ -21,6 +30,7 @@ class Task(NamedTuple):
     asked: str = ""  # digest of who was asked what
     reviewer: str = ""
     open: tuple[Finding, ...] = ()  # all that ever blocked: a fix can be undone again
+    question: Question = Question()
 
 
 def load(repo: Repository, change: Change | Reviewed) -> Task:

@@ -130,3 +130,33 @@ def test_breaking_the_saved_test_lifts_the_block_only_when_the_function_is_gone(
     )
     shop.stage({"shop/cart.py": rewritten})
     assert shop.review()["status"] == status
+
+
+AS_AN_AGENT = ("--request", "Add coupons", "--constraint", "No floats.", "--author-model", "gpt-5")
+
+
+@pytest.mark.parametrize("options", [(), ("--done",)])
+def test_the_hook_does_not_pay_again_for_what_an_agent_had_reviewed(shop, model, options):
+    assert shop.review(*AS_AN_AGENT, *options)["status"] == "passed"
+    report = shop.review("--hook")
+    assert (report["status"], report["author"], len(model.requests)) == ("passed", "gpt-5", 2)
+
+
+def test_nor_after_the_agent_has_applied_a_fix(shop, model):
+    model.finds(finding())
+    assert shop.review(*AS_AN_AGENT)["status"] == "blocked"
+    shop.gate("apply")
+    assert (shop.review("--hook")["status"], len(model.requests)) == ("passed", 2)
+
+
+def test_a_lenient_review_beforehand_is_no_way_past_the_hook(shop, model):
+    model.finds(finding())
+    assert shop.review(*AS_AN_AGENT, "--fail-on", "never")["status"] == "passed"
+    assert (shop.review("--hook")["status"], len(model.requests)) == ("blocked", 2)
+
+
+def test_a_request_is_not_carried_over_to_other_code(shop, model):
+    shop.review(*AS_AN_AGENT)
+    shop.stage({"shop/cart.py": FIXED_CART})
+    shop.review("--hook")
+    assert ["Add coupons" in prompt for prompt in model.prompts("findings")] == [True, False]
