@@ -32,6 +32,7 @@ class ReviewerError(GateError):
 
     # Input tokens, output tokens and cost of a reply that was paid for and then discarded.
     spent: tuple[int, int, float | None] = (0, 0, None)
+    was_sent = True
 
 
 class PromptTooLongError(ReviewerError):

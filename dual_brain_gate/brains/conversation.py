@@ -87,7 +87,7 @@ class Conversation:
             return reply.text
         except ReviewerError as error:
             input_tokens, output_tokens, cost = error.spent
-            self._count(Usage(0, input_tokens, output_tokens, 0, cost))
+            self._count(Usage(0 if error.was_sent else -1, input_tokens, output_tokens, 0, cost))
             raise
         finally:
             with self._lock:

@@ -12,7 +12,7 @@ from dual_brain_gate.config.settings import DEFAULT_DEADLINE, HOOK_DEADLINE
 from dual_brain_gate.core.change import Change
 from dual_brain_gate.core.deadline import Deadline
 from dual_brain_gate.errors import UsageError
-from dual_brain_gate.git import changes
+from dual_brain_gate.git import changes, trees
 from dual_brain_gate.git.repository import Repository, decode_text
 from dual_brain_gate.redact import Redactor
 
@@ -100,6 +100,12 @@ def job_from(
         rules_tree=rules_tree,
         warnings=warnings,
     )
+
+
+def job_without_change(args: argparse.Namespace, repo: Repository) -> Job:
+    """For a verb that needs the settings and the reviewers, but reviews no change."""
+    tree = repo.resolve("HEAD^{tree}") or trees.empty_tree(repo)
+    return job_from(args, repo, Change("worktree", tree, tree, ()))
 
 
 def read_text(name: str) -> str:

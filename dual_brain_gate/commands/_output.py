@@ -4,7 +4,7 @@ import argparse
 import json
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from dual_brain_gate.core.decision import Decision
@@ -34,6 +34,11 @@ def prepare_out(out: Path | None) -> None:
         raise UsageError(
             f"Cannot use {out} for --out: {error.strerror}.", "Name a writable folder."
         ) from None
+
+
+def say(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(printable(line))
 
 
 def print_report(report: Report, form: str, dismissed: bool = False) -> None:

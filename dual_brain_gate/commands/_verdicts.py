@@ -1,10 +1,11 @@
 """What `accept` and `reject` share: verdicts by id, and the walk through the last report."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
 from dual_brain_gate import memory
+from dual_brain_gate.commands._output import say
 from dual_brain_gate.core.finding import Finding
 from dual_brain_gate.core.paths import GATE_FOLDER
 from dual_brain_gate.core.report import Report
@@ -44,11 +45,6 @@ def fold(repo: Repository) -> None:
         say([*said, f"Commit {GATE_FOLDER}/ to share this with your team."] if said else [])
     except (UsageError, OSError) as error:
         print(printable(f"The verdict counts, but the memory was not updated. {error}"), file=sys.stderr)
-
-
-def say(lines: Iterable[str]) -> None:
-    for line in lines:
-        print(printable(line))
 
 
 def _record(repo: Repository, report: Report, finding: Finding, choice: Choice, why: str) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from dual_brain_gate import memory
+from dual_brain_gate.commands import _output
 from dual_brain_gate.core.finding import Edit, Finding
 from dual_brain_gate.core.report import Report
 from dual_brain_gate.errors import EditError, GitError, UsageError
@@ -42,8 +43,7 @@ def main(args: argparse.Namespace) -> int:
         files = ", ".join(dict.fromkeys(edit.path for edit in _edits(repo, report, finding)))
         print(printable(f"  [{finding.id}] {finding.title}\n    {files}"))
         _note_applied(repo, report, finding)
-        for lesson in memory.record_verdict(repo, report, finding, "accept", "applied"):
-            print(printable(lesson))
+        _output.say(memory.record_verdict(repo, report, finding, "accept", "applied"))
     if unstaged:
         print(printable(f"Not staged, like the lines that were reviewed: {', '.join(unstaged)}"))
         print("Read it with `git diff HEAD`, then `git add` those files or use `git commit -a`.")

@@ -8,12 +8,10 @@ import json
 import shlex
 
 from dual_brain_gate import reviewers
-from dual_brain_gate.commands import _options, _verdicts
+from dual_brain_gate.commands import _options, _output
 from dual_brain_gate.core import codec
-from dual_brain_gate.core.change import Change
 from dual_brain_gate.core.report import SCHEMA
 from dual_brain_gate.errors import GateError
-from dual_brain_gate.git import trees
 from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.memory import corrections, tracked
 from dual_brain_gate.memory.corrections import Correction
@@ -47,7 +45,7 @@ def main(args: argparse.Namespace) -> int:
         print(json.dumps({"schema": SCHEMA, **fields, "rule": rule, "notes": notes}, indent=2))
         return 0
     again = f", now made {correction.times} times" * (correction.times > 1)
-    _verdicts.say(
+    _output.say(
         [
             f"Recorded in {tracked.MEMORY}{again}: {correction.item.id} {correction.item.text}",
             *notes,
@@ -63,8 +61,7 @@ def main(args: argparse.Namespace) -> int:
 def _ask_reviewer(
     repo: Repository, args: argparse.Namespace, correction: Correction
 ) -> tuple[Correction, str]:
-    nothing = trees.empty_tree(repo)
-    job = _options.job_from(args, repo, Change("worktree", nothing, nothing, ()))
+    job = _options.job_without_change(args, repo)
     panel = reviewers.choose_panel(job)
     if not panel.reviewers:
         return correction, ""

@@ -15,12 +15,11 @@ from dual_brain_gate import config, reviewers
 from dual_brain_gate.commands import _options
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.config.settings import Project, ReviewerSpec
-from dual_brain_gate.core.change import Change
 from dual_brain_gate.core.deadline import Deadline
 from dual_brain_gate.core.report import SCHEMA
 from dual_brain_gate.core.reviewer import Reviewer
 from dual_brain_gate.errors import CannotRunError, GateError, ReviewerError
-from dual_brain_gate.git import hooks, trees
+from dual_brain_gate.git import hooks
 from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.proof.runners.interpreter import find_interpreter
 from dual_brain_gate.proof.sandbox import open_sandbox
@@ -49,10 +48,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     repo = Repository()
-    tree = repo.resolve("HEAD^{tree}") or trees.empty_tree(repo)
     results = [("hook", _hook(repo))]
     try:
-        job = _options.job_from(args, repo, Change("worktree", tree, tree, ()))
+        job = _options.job_without_change(args, repo)
     except GateError as error:
         mend = f"{error.hint} Then run `doctor` again: the other checks need the config."
         results.insert(0, ("config", Result("broken", error.message, mend)))

@@ -11,13 +11,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dual_brain_gate import config
-from dual_brain_gate.commands import _agent, _framework
+from dual_brain_gate.commands import _agent, _framework, _options, _output
+from dual_brain_gate.config.job import Job
 from dual_brain_gate.config.settings import Settings
-from dual_brain_gate.errors import CannotRunError, UsageError
+from dual_brain_gate.errors import CannotRunError, GateError, UsageError
 from dual_brain_gate.git import hooks
 from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.proof.sandbox import open_sandbox
 from dual_brain_gate.render.wording import PROGRAM
+from dual_brain_gate.reviewers import make_reviewer
+from dual_brain_gate.state import files
 
 _CONFIG = """\
 # Settings for dual-brain-gate. Commit this file. Keys and endpoints stay in your environment.
@@ -44,6 +47,7 @@ threshold: 10
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--model", metavar="PROVIDER/NAME", help="the reviewer to write into a new config")
+    add("--base-url", metavar="URL", help="an OpenAI-compatible server for it, kept in your user config")
     add("--fail-on", choices=("proven", "high", "never"), help="what blocks, for a new config")
     add("--stage", choices=hooks.STAGES, default="pre-commit", help="when the gate runs")
     add(
@@ -57,15 +61,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     repo = Repository()
-    settings, _ = config.load(repo)  # a broken config would stop every commit once the hook is in
+    if args.base_url and not args.model:
+        raise UsageError("--base-url needs --model.", "Give the name by which that server knows its model.")
+    # Once the hook is in, a broken config or a mistyped model would stop every commit.
+    wanted = _options.job_without_change(args, repo)
+    for spec in wanted.settings.reviewers if args.model else ():
+        make_reviewer(wanted, spec)
+    if args.base_url:
+        print(_write_endpoint(args.model, args.base_url))
     print(_write_config(repo, args))
-    for line in _install_hook(repo, args.stage, args.installer):
-        print(line)
+    _output.say(_install_hook(repo, args.stage, args.installer))
     if args.agent:
-        print("\n".join(_agent.install(repo, args.agent)))
-    print(_describe_sandbox(settings))
-    if not config.load(repo)[0].reviewers:
-        print(f"No model is named, so only the built-in checks run. Add one to {config.PROJECT_CONFIG}.")
+        _output.say(_agent.install(repo, args.agent))
+    job = _options.job_without_change(argparse.Namespace(), repo)
+    _output.say([_describe_sandbox(job.settings), *_missing_for_reviews(job)])
     print(f"`{PROGRAM} doctor` checks the whole setup.")
     return 0
 
@@ -75,10 +84,34 @@ def _write_config(repo: Repository, args: argparse.Namespace) -> str:
     if path.exists():
         unused = " To change the model or what blocks, edit it." if args.model or args.fail_on else ""
         return f"Kept {config.PROJECT_CONFIG} as it is.{unused}"
-    reviewers = f"reviewers: [{json.dumps(args.model)}]" if args.model else '# reviewers: ["PROVIDER/NAME"]'
+    is_shared = args.model and not args.base_url
+    reviewers = f"reviewers: [{json.dumps(args.model)}]" if is_shared else '# reviewers: ["PROVIDER/NAME"]'
     path.parent.mkdir(exist_ok=True)
     path.write_text(_CONFIG.format(reviewers=reviewers, fail_on=args.fail_on or "proven"), "utf-8")
     return f"Wrote {config.PROJECT_CONFIG}."
+
+
+def _write_endpoint(model: str, base_url: str) -> str:
+    """A repository may not name an endpoint, so this reviewer goes into the user's own config."""
+    path = config.user_config_path()
+    entry = f"- {{model: {json.dumps(model)}, base_url: {json.dumps(base_url)}}}"
+    if not path.exists():
+        files.write(path, f"reviewers:\n  {entry}\n".encode())
+        return f"Wrote {path}. {model} now reviews wherever a repository names no reviewer."
+    if (model, base_url) not in ((spec.model, spec.base_url) for spec in config.user_reviewers()):
+        hint = f"Add this under `reviewers:` there, and run `init` again:\n    {entry}"
+        raise UsageError(f"Nothing was changed, because {path} exists.", hint)
+    return f"Kept {path} as it is."
+
+
+def _missing_for_reviews(job: Job) -> Iterator[str]:
+    if not job.settings.reviewers:
+        yield f"No model is named, so only the built-in checks run. Add one to {config.PROJECT_CONFIG}."
+    for spec in job.settings.reviewers:
+        try:
+            make_reviewer(job, spec).check()
+        except GateError as error:
+            yield f"Still to do: {error}"
 
 
 def _install_hook(repo: Repository, stage: str, installer: str) -> Iterator[str]:

@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from dual_brain_gate.commands import _verdicts
+from dual_brain_gate.commands import _output, _verdicts
 from dual_brain_gate.core import codec
 from dual_brain_gate.core.report import SCHEMA
 from dual_brain_gate.errors import UsageError
@@ -44,19 +44,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     repo = Repository()
     if args.action == "add":
-        _verdicts.say(editing.add(repo, " ".join(args.text), args.type, args.tier, args.pin))
+        _output.say(editing.add(repo, " ".join(args.text), args.type, args.tier, args.pin))
     elif args.action == "forget":
-        _verdicts.say(editing.forget(repo, args.ids, args.archive))
+        _output.say(editing.forget(repo, args.ids, args.archive))
     elif args.action == "restore":
-        _verdicts.say([editing.restore(repo, args.name)])
+        _output.say([editing.restore(repo, args.name)])
         _verdicts.fold(repo)
     elif args.action == "sync":
-        _verdicts.say(upkeep.update(repo, archive_stale=True) or ["The memory is up to date."])
+        _output.say(upkeep.update(repo, archive_stale=True) or ["The memory is up to date."])
     else:
         listed, lines = _search(repo, " ".join(args.words)) if args.action == "search" else _list(repo, args)
-        _verdicts.say(
-            [json.dumps({"schema": SCHEMA, **listed}, indent=2)] if args.format == "json" else lines
-        )
+        _output.say([json.dumps({"schema": SCHEMA, **listed}, indent=2)] if args.format == "json" else lines)
     return 0
 
 

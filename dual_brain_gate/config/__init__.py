@@ -24,6 +24,10 @@ def user_config_path() -> Path:
     return Path(home, "dual-brain-gate", "config.yaml")
 
 
+def user_reviewers() -> tuple[ReviewerSpec, ...]:
+    return tuple(_user_settings().get("reviewers", ()))
+
+
 def project_file(repo: Repository, path: str, base_tree: str = "") -> bytes | None:
     """One of the gate's tracked files: from `base_tree` if given, so a branch cannot relax its own review."""
     return repo.read_one(base_tree, path) if base_tree else _read(repo.root / path)
@@ -33,7 +37,7 @@ def load(
     repo: Repository | None, flags: Mapping[str, Any] = {}, base_tree: str = ""
 ) -> tuple[Settings, tuple[str, ...]]:
     """The settings, and warnings about any that were ignored. A flag that is None was not given."""
-    user = _parse(_read(user_config_path()), str(user_config_path()))
+    user = _user_settings()
     project = _parse(project_file(repo, PROJECT_CONFIG, base_tree) if repo else None, PROJECT_CONFIG)
     explicit: dict[str, Any] = {
         key: os.environ[name] for name, key in _VARIABLES.items() if os.environ.get(name)
@@ -57,6 +61,10 @@ def load(
         raise UsageError(f"DUAL_BRAIN_SANDBOX cannot be {settings.sandbox!r}.", hint)
     warning = "Ignored `{}` in {}: a repository may not set it. Put it in {}."
     return settings, tuple(warning.format(key, PROJECT_CONFIG, user_config_path()) for key in refused)
+
+
+def _user_settings() -> dict[str, Any]:
+    return _parse(_read(user_config_path()), str(user_config_path()))
 
 
 def _read(path: Path) -> bytes | None:

@@ -23,6 +23,12 @@ class UnavailableError(ReviewerError):
     """No other prompt would fare better in this run."""
 
 
+class NotAskedError(UnavailableError):
+    """It lacks a key, an address or a program, or has failed before."""
+
+    was_sent = False
+
+
 class BaseReviewer(ABC):
     def __init__(self, job: Job, spec: ReviewerSpec, identity: str, secrets: Iterable[str]) -> None:
         self.name = spec.model
@@ -54,9 +60,9 @@ class BaseReviewer(ABC):
 
     def complete(self, prompt: Prompt, deadline: Deadline) -> Reply:
         if self._unavailable:
-            raise ReviewerError(self._unavailable.message, self._unavailable.hint)
+            raise NotAskedError(self._unavailable.message, self._unavailable.hint)
         if self._job.hook and (seconds := self.passed_over_for):
-            raise ReviewerError(
+            raise NotAskedError(
                 f"{self.name} hung a moment ago, so hooks pass it over for {ceil(seconds / 60)} min more.",
                 "To try it now, run `dual-brain-gate run`.",
             )

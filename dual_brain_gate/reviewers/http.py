@@ -11,7 +11,7 @@ from dual_brain_gate.core.deadline import Background, Deadline
 from dual_brain_gate.core.reviewer import Prompt, Reply
 from dual_brain_gate.errors import PromptTooLongError, ReviewerError
 from dual_brain_gate.reviewers import chat
-from dual_brain_gate.reviewers.base import SMALLER_PROMPTS, BaseReviewer, UnavailableError
+from dual_brain_gate.reviewers.base import SMALLER_PROMPTS, BaseReviewer, NotAskedError, UnavailableError
 from dual_brain_gate.reviewers.endpoint import locate
 from dual_brain_gate.reviewers.negotiation import Negotiation
 from dual_brain_gate.reviewers.response import Response
@@ -94,12 +94,12 @@ class HttpReviewer(BaseReviewer):
     def _require_settings(self) -> None:
         endpoint, key = self._endpoint, self._endpoint.key
         if not endpoint.url:
-            raise UnavailableError(f"{self.name} has no address.", f"Set {endpoint.url_source}.")
+            raise NotAskedError(f"{self.name} has no address.", f"Set {endpoint.url_source}.")
         if not key and (endpoint.provider.needs_key or self._spec.api_key_env):
-            raise UnavailableError(f"{self.name} has no key.", f"Set {endpoint.key_variable}.")
+            raise NotAskedError(f"{self.name} has no key.", f"Set {endpoint.key_variable}.")
         if not (key.isascii() and key.isprintable()):
             message = f"The key for {self.name} holds a line break or another character that no key has."
-            raise UnavailableError(message, f"Set {endpoint.key_variable} to the key alone.")
+            raise NotAskedError(message, f"Set {endpoint.key_variable} to the key alone.")
 
     def _unreachable(self, error: Exception) -> UnavailableError:
         endpoint = self._endpoint

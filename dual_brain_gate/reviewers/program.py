@@ -11,7 +11,7 @@ from dual_brain_gate.core.deadline import Deadline
 from dual_brain_gate.core.reviewer import Prompt, Reply
 from dual_brain_gate.errors import PromptTooLongError, ReviewerError, UsageError
 from dual_brain_gate.reviewers.agents import AGENTS, USER_COMMAND
-from dual_brain_gate.reviewers.base import SMALLER_PROMPTS, BaseReviewer, UnavailableError
+from dual_brain_gate.reviewers.base import SMALLER_PROMPTS, BaseReviewer, NotAskedError, UnavailableError
 from dual_brain_gate.reviewers.process import Launcher
 from dual_brain_gate.reviewers.response import OVERFLOW
 
@@ -81,7 +81,7 @@ class ProgramReviewer(BaseReviewer):
     def _program(self) -> str:
         found = shutil.which(self._argv[0], path=self._path)
         if not found or not os.path.isabs(found):
-            raise UnavailableError(
+            raise NotAskedError(
                 f"{self.name} needs the program {self._argv[0]}, which is not installed or not on PATH.",
                 "Install it, or name another reviewer with `--model`.",
             )

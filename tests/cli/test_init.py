@@ -76,3 +76,37 @@ def test_a_hooks_folder_that_other_repositories_share_is_left_alone(project):
     assert result.code == 2
     assert "run --hook" in result.err
     assert not (project.home / "hooks").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [
+        (["--model", "gpt-5"], "Did you mean openai/gpt-5?"),
+        (["--model", "local", "--base-url", "localhost:8080"], "Write it like http://"),
+        (["--base-url", "http://127.0.0.1:8080/v1"], "needs --model"),
+    ],
+)
+def test_a_reviewer_that_would_stop_every_commit_is_refused(project, options, advice):
+    before = project.state()
+    result = project.gate("init", *options)
+    assert (result.code, project.state()) == (2, before)
+    assert advice in result.text
+    assert not (project.root / ".git/hooks/pre-commit").exists()
+
+
+def test_it_says_that_a_key_is_missing_and_no_call_is_counted_without_one(project):
+    assert "Set OPENAI_API_KEY" in project.gate("init", "--model", "openai/some-model").out
+    project.stage(BROKEN)
+    assert project.review()["usage"]["calls"] == 0
+
+
+def test_a_server_of_the_users_own_stays_out_of_the_repository(project, server):
+    for _ in range(2):
+        assert project.gate("init", "--model", "local", "--base-url", server.url).code == 0
+
+    assert server.url not in project.read(".dual-brain/config.yaml")
+    assert commit_is_blocked(project)
+    assert [request["model"] for request in server.requests] == ["local", "local"]
+
+    other = project.gate("init", "--model", "other", "--base-url", server.url)
+    assert (other.code, "Add this under `reviewers:`" in other.err) == (2, True)
