@@ -10,7 +10,6 @@ Reports are kept in --results, so that a run that was stopped goes on where it w
 
 import argparse
 import json
-import os
 import random
 import re
 import shutil
@@ -25,30 +24,21 @@ from pathlib import Path
 from typing import Any
 
 from planted_faults import KINDS, Planted, plant
+from scratch import GATE, Scratch
 
 Report = dict[str, Any]
 
 
 class Bench:
-    def __init__(self, home: Path, results: Path, test_budget: float) -> None:
-        config = home / ".config/dual-brain-gate/config.yaml"
-        config.parent.mkdir(parents=True)
-        config.write_text(f"test_budget: {test_budget}\n")
-        (home / ".gitconfig").write_text("[user]\nname = Benchmark\nemail = benchmark@example.invalid\n")
-        self._home, self._results = home, results / f"budget-{test_budget:g}"
+    def __init__(self, folder: Path, results: Path, test_budget: float) -> None:
+        self._scratch = Scratch(folder)
+        self._scratch.configure(f"test_budget: {test_budget}\n")
+        self._results = results / f"budget-{test_budget:g}"
         self._results.mkdir(parents=True, exist_ok=True)
-        self._env = {
-            "PATH": os.environ["PATH"],
-            "HOME": str(home),
-            "LANG": "C.UTF-8",
-            "GIT_CONFIG_NOSYSTEM": "1",
-            "PYTHONPATH": str(Path(__file__).resolve().parents[1]),
-        }
 
     def git(self, clone: Path, *args: str, stdin: str = "") -> str:
-        env = self._env | {"GIT_INDEX_FILE": str(self._home / "index")}
-        options: dict[str, Any] = {"input": stdin, "text": True, "cwd": clone, "env": env}
-        return str(subprocess.check_output(("git", *args), **options))
+        env = self._scratch.env | {"GIT_INDEX_FILE": str(self._scratch.home / "index")}
+        return subprocess.check_output(("git", *args), input=stdin, text=True, cwd=clone, env=env)
 
     def commit(self, clone: Path, parent: str, files: Mapping[str, str | None]) -> str:
         """A commit on no branch; the clone's index and working tree stay as they are."""
@@ -64,8 +54,8 @@ class Bench:
     def review(self, clone: Path, commit: str, *options: str) -> Report:
         shutil.rmtree(clone / ".git/dual-brain", ignore_errors=True)  # no cache, and no earlier attempt
         span = ("--base", f"{commit}^", "--head", commit)
-        command = (sys.executable, "-P", "-m", "dual_brain_gate", "run", "--format=json", *span, *options)
-        done = subprocess.run(command, cwd=clone, env=self._env, capture_output=True, text=True)
+        command = (GATE, "run", "--format=json", *span, *options)
+        done = subprocess.run(command, cwd=clone, env=self._scratch.env, capture_output=True, text=True)
         if not done.stdout:
             sys.exit(f"The gate failed on {clone.name} {commit}:\n{done.stderr}")
         return dict(json.loads(done.stdout))

@@ -51,8 +51,8 @@ class Scratch:
         }
         self.git("init", "-q")
 
-    def git(self, *args: str) -> str:
-        done = self._run(("git", *args))
+    def git(self, *args: str, stdin: str = "") -> str:
+        done = self._run(("git", *args), stdin=stdin)
         if done.returncode:
             sys.exit(f"`git {shlex.join(args)}` failed: {done.stderr.strip()}")
         return done.stdout.removesuffix("\n")

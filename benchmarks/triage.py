@@ -7,13 +7,13 @@ is given, as at the pre-commit stage.
 
 import argparse
 import json
-import os
-import subprocess
 import sys
 import tempfile
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
+
+from scratch import GATE, Scratch
 
 GROUPS = {"security": "security rows reviewed", "logic": "logic rows reviewed", "small": "small rows skipped"}
 NOISE = "format, comment, docs, typo, version and config rows skipped"
@@ -28,32 +28,27 @@ def find_clone(clones: Path, repo: str) -> Path:
 
 
 def replay(clone: Path, before: str, after: str, paths: list[str]) -> dict[str, Any]:
-    with tempfile.TemporaryDirectory() as home:
-        root = Path(home, "repo")
-        root.mkdir()
-        env = {"PATH": os.environ["PATH"], "HOME": home, "GIT_CONFIG_NOSYSTEM": "1"}
-
-        def run(*command: str, cwd: Path = root, stdin: bytes = b"") -> bytes:
-            done = subprocess.run(command, cwd=cwd, env=env, input=stdin, capture_output=True)
-            if done.returncode:
-                sys.exit(f"{' '.join(command[:4])} failed for {after}: {done.stderr.decode()}")
-            return done.stdout
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Scratch(Path(folder))
+        objects = scratch.git(
+            "-C", str(clone), "rev-parse", "--path-format=absolute", "--git-path", "objects"
+        )
+        (scratch.root / ".git/objects/info/alternates").write_text(objects)
 
         def stage(commit: str) -> None:
-            listing = run("git", "--literal-pathspecs", "ls-tree", "-rz", commit, "--", *paths, cwd=clone)
-            run("git", "read-tree", "--empty")
-            run("git", "update-index", "-z", "--index-info", stdin=listing)
+            listing = scratch.git(
+                "-C", str(clone), "--literal-pathspecs", "ls-tree", "-r", commit, "--", *paths
+            )
+            scratch.git("read-tree", "--empty")
+            scratch.git("update-index", "--index-info", stdin=listing)
 
-        run("git", "init", "-q")
-        objects = run("git", "rev-parse", "--path-format=absolute", "--git-path", "objects", cwd=clone)
-        (root / ".git/objects/info/alternates").write_bytes(objects)
         stage(before)
-        identity = ("-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.invalid")
-        run("git", *identity, "commit", "-q", "--allow-empty", "-m", "Base")
+        scratch.git("commit", "-q", "--allow-empty", "-m", "Base")
         stage(after)
-        output = run(sys.executable, "-m", "dual_brain_gate", "triage", "--format", "json")
-    decision: dict[str, Any] = json.loads(output)["decision"]
-    return decision
+        run = scratch.measure((GATE, "triage", "--format=json"))
+    if run.code:
+        sys.exit(f"Triage failed for {after}: {run.err}")
+    return dict(json.loads(run.out)["decision"])
 
 
 def main() -> None:

@@ -4,12 +4,15 @@ There is no field for the author's reasoning, conversation or self-assessment. C
 request's body are self-assessment.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from dual_brain_gate.brains.context import Section
+from dual_brain_gate.brains.context import Section, rule_files
+from dual_brain_gate.brains.conversation import CHARACTERS_PER_TOKEN
 from dual_brain_gate.brains.excerpts import Excerpt
 from dual_brain_gate.brains.prompting import data, instructions
-from dual_brain_gate.core.memory import MemoryItem
+from dual_brain_gate.config.job import Job
+from dual_brain_gate.core.memory import MemoryItem, Recollection
 
 
 class Brief(NamedTuple):
@@ -24,6 +27,18 @@ class Brief(NamedTuple):
     excerpts: tuple[Excerpt, ...] = ()
     elsewhere: tuple[str, ...] = ()  # changed files that this part does not show
     context: tuple[Section, ...] = ()
+
+    @classmethod
+    def of(cls, job: Job, recollection: Recollection, focus: tuple[str, ...]) -> "Brief":
+        """What all parts of a review share."""
+        return cls(
+            request=job.redact(job.request),
+            constraints=tuple(map(job.redact, job.settings.constraints)),
+            rules=rule_files(job, part_limit(job) // 8),
+            memory=tuple(item._replace(text=job.redact(item.text)) for item in recollection.items),
+            silenced=recollection.lessons.silenced,
+            focus=focus,
+        )
 
     def render(self) -> str:
         """What seldom changes comes first, for providers' prefix caches."""
@@ -46,5 +61,10 @@ class Brief(NamedTuple):
         return "\n\n".join(blocks)
 
 
-def bullets(lines: tuple[str, ...] | list[str]) -> str:
+def part_limit(job: Job) -> int:
+    """Characters of change in one call: half of the context, leaving room for lookups and the reply."""
+    return job.settings.context_tokens * CHARACTERS_PER_TOKEN // 2
+
+
+def bullets(lines: Sequence[str]) -> str:
     return "\n".join(f"- {line}" for line in lines)

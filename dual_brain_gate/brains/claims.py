@@ -1,7 +1,7 @@
 """From the left brain's answer to evidence: every quote is looked up, and none is taken on trust."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from dual_brain_gate.brains.replies import Findings, MemoryCheck, ProposedFinding, Subtask
 from dual_brain_gate.config.job import Job
@@ -41,6 +41,10 @@ def to_evidence(job: Job, answer: Findings, memory: Mapping[str, MemoryItem]) ->
     )
 
 
+def quoted(items: Iterable[MemoryItem]) -> list[str]:
+    return [f'Memory ({item.type}): "{item.text}"' for item in items]
+
+
 def to_finding(job: Job, proposed: ProposedFinding, memory: Mapping[str, MemoryItem]) -> Finding:
     cited = [memory[item] for item in dict.fromkeys(proposed.memory_ids) if item in memory]
     path = _path(proposed.path)
@@ -52,9 +56,7 @@ def to_finding(job: Job, proposed: ProposedFinding, memory: Mapping[str, MemoryI
         quote=proposed.quote,
         severity=proposed.severity,
         pattern="-".join(re.findall(r"[a-z0-9]+", proposed.pattern.lower()))[:60],
-        detail="\n".join(
-            [proposed.detail, *(f'Memory ({item.type}): "{item.text}"' for item in cited)]
-        ).strip(),
+        detail="\n".join([proposed.detail, *quoted(cited)]).strip(),
         basis=proposed.basis,
         edits=tuple(Edit(_path(edit.path) or path, edit.old, edit.new) for edit in proposed.edits),
         test_path=_path(proposed.test_path),

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from dual_brain_gate import syntax
 from dual_brain_gate.brains import sources
+from dual_brain_gate.brains.excerpts import IMPORT_LINE
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.core import paths
 from dual_brain_gate.core.change import FileChange, split_lines
@@ -22,7 +23,6 @@ _RULE_FILES = ("AGENTS.md", "CLAUDE.md")
 _RULES_LIMIT, _CALLERS_LIMIT, _EXAMPLE_LIMIT = 6000, 1500, 1000
 _MAX_FUNCTIONS, _CALLS_EACH = 8, 3
 _TEST_START = r"\s*((async )?def test|func Test|#\[(\w+::)?test\]|@Test|(it|test)(\.\w+)?\()"
-_IMPORT = r"(import|from|use|package)\b|(const|var|let) .*\brequire\("
 
 
 class Section(NamedTuple):
@@ -83,7 +83,9 @@ def example_test(lab: Lab, files: Sequence[FileChange], budget: int) -> tuple[Se
             owner = around.name.rpartition(".")[0] if around else ""
             heading = [line for line in lines[:first] if owner and re.match(rf"class {owner}\b", line)]
             limit = min(budget, _EXAMPLE_LIMIT)
-            imports = sources.fitted((line for line in lines[:first] if re.match(_IMPORT, line)), limit // 3)
+            imports = sources.fitted(
+                (line for line in lines[:first] if re.match(IMPORT_LINE, line)), limit // 3
+            )
             text = sources.fitted([imports, "...", *heading, *lines[first - 1 : last]], limit)
             return (Section(f"a related test, for its style: {path}", text.strip()),)
     return ()
@@ -91,8 +93,7 @@ def example_test(lab: Lab, files: Sequence[FileChange], budget: int) -> tuple[Se
 
 @lru_cache(maxsize=64)  # each part of a long file asks
 def _functions(file: FileChange) -> list[syntax.Definition]:
-    definitions = syntax.definitions(file.path, file.new_text)
-    return [each for each in definitions if each.kind == "function" and file.touches(each.first, each.last)]
+    return [each for each in syntax.changed_definitions(file) if each.kind == "function"]
 
 
 def _related_tests(lab: Lab, files: Sequence[FileChange]) -> Iterator[str]:

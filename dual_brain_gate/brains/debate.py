@@ -15,7 +15,7 @@ from dual_brain_gate.core.reviewer import Prompt
 from dual_brain_gate.errors import CannotRunError, ReviewerError
 from dual_brain_gate.proof.lab import Lab
 
-_MAX_QUESTIONS, _MAX_LOOKUPS = 8, 6
+_MAX_QUESTIONS = 8
 
 
 class Debate:
@@ -45,15 +45,11 @@ class Debate:
 
     def left_prompt(self, questions: Questions, checks: Evidence) -> Prompt:
         files = [excerpt.file for excerpt in self._brief.excerpts]
-        asked = [lookup for lookup in questions.lookups[:_MAX_LOOKUPS] if lookup.query.strip()]
-        for lookup in asked:
-            if lookup.kind == "memory":
-                self._memory |= {item.id: item for item in memory.search(self._job, lookup.query)}
+        for lookup in questions.wanted(in_memory=True):
+            self._memory |= {item.id: item for item in memory.search(self._job, lookup.query)}
         sections = [
             *context.example_test(self._lab, files, self._budget // 5),
-            *lookups.answer(
-                self._lab, [each for each in asked if each.kind != "memory"], self._budget * 3 // 5
-            ),
+            *lookups.answer(self._lab, questions.wanted(in_memory=False), self._budget * 3 // 5),
         ]
         blocks = [self._brief._replace(memory=tuple(self._memory.values())).render()]
         blocks += (data(*section) for section in sections)

@@ -11,8 +11,8 @@ from dual_brain_gate.redact import Redactor
 _CONTEXT = 4
 _WHOLE_DEFINITION = 120  # a longer one is shown by its head, and widely around each hunk
 _HEAD, _WIDE = 25, 20
-_IMPORT_LINES = 25
-_IMPORT = r"(import|from \S+ import|use|package|#include|require)\b|(const|var|let) .*\brequire\("
+_MAX_IMPORTS = 25
+IMPORT_LINE = r"(import|from \S+ import|use|package|#include|require)\b|(const|var|let) .*\brequire\("
 _CONTEXT_WIDTH = 400
 _GAP = "..."
 
@@ -96,4 +96,4 @@ def _spans(file: FileChange) -> Iterator[tuple[int, int]]:
 
 
 def _imports(lines: list[str]) -> list[int]:
-    return [n for n, line in enumerate(lines[:200], 1) if re.match(_IMPORT, line)][:_IMPORT_LINES]
+    return [n for n, line in enumerate(lines[:200], 1) if re.match(IMPORT_LINE, line)][:_MAX_IMPORTS]

@@ -8,8 +8,8 @@ from pydantic import field_validator
 
 from dual_brain_gate import memory
 from dual_brain_gate.brains import claims, context, lookups, parts
-from dual_brain_gate.brains.brief import Brief, bullets
-from dual_brain_gate.brains.conversation import CHARACTERS_PER_TOKEN, Conversation
+from dual_brain_gate.brains.brief import Brief, bullets, part_limit
+from dual_brain_gate.brains.conversation import Conversation
 from dual_brain_gate.brains.excerpts import excerpt_of
 from dual_brain_gate.brains.prompting import build_prompt, data
 from dual_brain_gate.brains.replies import Findings, ProposedFinding, Question, Questions
@@ -23,7 +23,7 @@ from dual_brain_gate.errors import ReviewerError
 from dual_brain_gate.proof import anchor
 from dual_brain_gate.proof.lab import Lab
 
-_MAX_DOUBTS, _MAX_LOOKUPS = 8, 6
+_MAX_DOUBTS = 8
 _NEEDS_CODE = ("basis", "edits", "test_path", "test", "subtasks", "refuted_premise")
 
 
@@ -46,17 +46,10 @@ class PlanReview:
     def __init__(self, lab: Lab, recollection: Recollection, checks: Evidence) -> None:
         job = self._job = lab.job
         self._lab, self._checks, self._plan = lab, checks, job.change.files[0]
-        limit = job.settings.context_tokens * CHARACTERS_PER_TOKEN // 2
+        limit = part_limit(job)
         self._budget = limit // 3
-        brief = Brief(
-            request=job.redact(job.request),
-            constraints=tuple(map(job.redact, job.settings.constraints)),
-            rules=context.rule_files(job, limit // 8),
-            memory=tuple(item._replace(text=job.redact(item.text)) for item in recollection.items),
-            silenced=recollection.lessons.silenced,
-            focus=(job.settings.focus,) if job.settings.focus in ("security", "adversarial") else (),
-            context=(_layout(job, self._budget // 4),),
-        )
+        focus = (job.settings.focus,) if job.settings.focus in ("security", "adversarial") else ()
+        brief = Brief.of(job, recollection, focus)._replace(context=(_layout(job, self._budget // 4),))
         divided = parts.divide([excerpt_of(self._plan, job.redact)], limit)
         self._briefs = [brief._replace(excerpts=part) for part in divided]
 
@@ -75,8 +68,8 @@ class PlanReview:
         try:
             if self._job.settings.depth == "full":
                 doubts = conversation.ask(build_prompt("plan-right", brief.render(), Questions), Questions)
-            asked = (lookup.query for lookup in doubts.lookups[:_MAX_LOOKUPS] if lookup.kind == "memory")
-            found = (item for query in asked if query.strip() for item in memory.search(self._job, query))
+            asked = doubts.wanted(in_memory=True)
+            found = (item for lookup in asked for item in memory.search(self._job, lookup.query))
             known = {item.id: item for item in (*brief.memory, *found)}
             left = self._left_prompt(brief._replace(memory=tuple(known.values())), doubts)
             answer = conversation.ask(left, PlanFindings)
@@ -85,9 +78,7 @@ class PlanReview:
         return self._verified(answer, known).merge(self._still_open(doubts, answer.settled, known))
 
     def _left_prompt(self, brief: Brief, doubts: Questions) -> Prompt:
-        asked = [
-            each for each in doubts.lookups[:_MAX_LOOKUPS] if each.kind != "memory" and each.query.strip()
-        ]
+        asked = doubts.wanted(in_memory=False)
         checked = [f.title for f in self._checks.findings]
         checked += (f"{claim.claim}: {claim.path} {claim.evidence}" for claim in self._checks.confirmed)
         questions = [" ".join([f"{n}.", q.text[:600], *q.memory_ids]) for n, q in _numbered(doubts)]
@@ -142,7 +133,7 @@ def _numbered(doubts: Questions) -> list[tuple[int, Question]]:
 
 def _question(question: Question, known: Mapping[str, MemoryItem]) -> Finding:
     cited = [known[key] for key in dict.fromkeys(question.memory_ids) if key in known]
-    detail = "\n".join(f'Memory ({item.type}): "{item.text}"' for item in cited)
+    detail = "\n".join(claims.quoted(cited))
     finding = claims.remark("risk", " ".join(question.text.split()), "question", "open-question", detail)
     return finding._replace(memory_ids=tuple(item.id for item in cited))
 

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError, field_validator, model_validato
 from dual_brain_gate.core.finding import Kind, Severity
 
 _MAX_REPLY_CHARACTERS = 1_000_000
+_MAX_LOOKUPS = 6
 
 
 class Part(BaseModel):
@@ -55,6 +56,11 @@ class Questions(Answer):
     lookups: list[Lookup] = []
     terms: list[Term] = []
     alternatives: list[str] = []
+
+    def wanted(self, in_memory: bool) -> list[Lookup]:
+        """The lookups that the gate answers: from the memory, or else from the code."""
+        asked = (each for each in self.lookups[:_MAX_LOOKUPS] if each.query.strip())
+        return [each for each in asked if (each.kind == "memory") == in_memory]
 
 
 class Claim(Part):

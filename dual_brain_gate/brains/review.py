@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from dual_brain_gate.brains import claims, context, parts
-from dual_brain_gate.brains.brief import Brief
-from dual_brain_gate.brains.conversation import CHARACTERS_PER_TOKEN, Conversation
+from dual_brain_gate.brains.brief import Brief, part_limit
+from dual_brain_gate.brains.conversation import Conversation
 from dual_brain_gate.brains.debate import Debate
 from dual_brain_gate.brains.excerpts import Excerpt, excerpt_of
 from dual_brain_gate.brains.replies import Questions
@@ -31,21 +31,13 @@ class Review:
         self._lab = lab
         self._triage = triage
         self._debates: list[tuple[Debate, set[str]]] = []  # each with the ids of its findings
-        # Half of the context is for the change; the rest is for what goes with it, and for the reply.
-        self._limit = job.settings.context_tokens * CHARACTERS_PER_TOKEN // 2
+        self._limit = part_limit(job)
         readable = [file for file in triage.files if file.content in ("text", "symlink")]
         for file in readable:  # learn every secret first: one file may hold bare what another names
             job.redact(file.old_text, file.old_path)
             job.redact(file.new_text, file.path)
         self._parts = parts.divide([excerpt_of(file, job.redact) for file in readable], self._limit)
-        self._brief = Brief(
-            request=job.redact(job.request),
-            constraints=tuple(map(job.redact, job.settings.constraints)),
-            rules=context.rule_files(job, self._limit // 8),
-            memory=tuple(item._replace(text=job.redact(item.text)) for item in recollection.items),
-            silenced=recollection.lessons.silenced,
-            focus=self._focus(),
-        )
+        self._brief = Brief.of(job, recollection, self._focus())
 
     def run(self, checks: Callable[[], Evidence]) -> Evidence:
         """`checks` waits for the built-in checks, which run while the right brain thinks."""

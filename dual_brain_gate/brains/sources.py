@@ -1,6 +1,5 @@
 """Pieces of the frozen tree as a reviewer reads them: redacted whole, then cut, with line numbers."""
 
-import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -9,6 +8,7 @@ from dual_brain_gate.config.job import Job
 from dual_brain_gate.core import paths
 from dual_brain_gate.core.change import split_lines
 from dual_brain_gate.git.repository import Match
+from dual_brain_gate.syntax import bare, family_of
 
 _WIDTH = 200
 _MAX_FILES = 30
@@ -62,14 +62,14 @@ def calls_of(job: Job, functions: Sequence[tuple[str, str]]) -> list[list[Match]
 def _calls_among(job: Job, found: list[Match], path: str, owners: list[str], name: str) -> list[Match]:
     """A common name counts only where its owner is named."""
     word = re.escape(name)
-    matches = [match for match in found if name in match.text and _family(match.path) == _family(path)]
+    matches = [match for match in found if name in match.text and family_of(match.path) == family_of(path)]
     defining = [
         m for m in matches if re.search(rf"\b(def|class|fn|func|function)\s+(\(.*\) )?{word}\b", m.text)
     ]
     calling = re.compile(rf"(?<![\w$]){word}\s*(<.*>)?\(|[<@]{word}\b")
     calls = [m for m in matches if m not in defining and calling.search(m.text) and not _is_comment(m.text)]
     if owners or len(defining) > 1:
-        signs = [*owners, posixpath.basename(path.removesuffix("/__init__.py")).partition(".")[0]]
+        signs = [*owners, paths.module_stem(path)]
         near = {path, *(match.path for match in job.repo.grep(job.change.new_tree, signs, "-w"))}
         calls = [match for match in calls if match.path in near]
     return calls
@@ -96,14 +96,9 @@ def definitions_of(job: Job, dotted: list[str]) -> list[tuple[str, syntax.Defini
         (path, definition)
         for path in holders[:_MAX_FILES]
         for definition in syntax.definitions(path, job.repo.read(job.change.new_tree, path) or "")
-        if definition.name.rpartition(".")[2] == dotted[-1]
+        if bare(definition.name) == dotted[-1]
         and set(dotted) <= {*definition.name.split("."), *re.split(r"[/.]", path)}
     ]
-
-
-def _family(path: str) -> str:
-    language = syntax.language_of(path)
-    return language.name.replace("typescript", "javascript") if language else ""
 
 
 def _is_comment(line: str) -> bool:

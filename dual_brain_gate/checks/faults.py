@@ -8,10 +8,11 @@ from typing import NamedTuple
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.core import paths
 from dual_brain_gate.core.finding import Finding, digest
+from dual_brain_gate.core.phrases import some
 from dual_brain_gate.proof import anchor
 
 ORIGIN = "references"
-_MAX_GUESSES, _MAX_PLACES = 10, 5
+_MAX_GUESSES = 10
 _IN_NEW_TEST = "It stands in a test that this change writes, as it would in a test-first commit."
 
 
@@ -70,9 +71,7 @@ def gravest_first(faults: Iterable[Fault]) -> list[Fault]:
 
 
 def places(faults: Sequence[Fault]) -> str:
-    named = list(dict.fromkeys(f"{fault.path}:{fault.line}" for fault in faults))
-    more = f" and {len(named) - _MAX_PLACES} more" if len(named) > _MAX_PLACES else ""
-    return ", ".join(named[:_MAX_PLACES]) + more
+    return some(list(dict.fromkeys(f"{fault.path}:{fault.line}" for fault in faults)))
 
 
 def syntax_doubt(path: str) -> str:

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from dual_brain_gate import syntax
-from dual_brain_gate.checks.regressions import line_of, some
+from dual_brain_gate.checks.regressions import line_of
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.core import paths
 from dual_brain_gate.core.finding import Confirmation, Finding, Trial
+from dual_brain_gate.core.phrases import some
 from dual_brain_gate.core.report import Evidence
 from dual_brain_gate.proof import anchor, intent
 from dual_brain_gate.proof.related import RelatedTests

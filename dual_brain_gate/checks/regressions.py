@@ -7,15 +7,16 @@ from dual_brain_gate import syntax
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.core import paths
 from dual_brain_gate.core.finding import Confirmation, Finding, Trial
+from dual_brain_gate.core.phrases import some
 from dual_brain_gate.core.report import Evidence
 from dual_brain_gate.proof import anchor, intent
 from dual_brain_gate.proof.prover import how_to_equip
 from dual_brain_gate.proof.related import RelatedTests
 from dual_brain_gate.proof.runners.base import Runner, TestResult
 from dual_brain_gate.proof.snapshot import AS_IS, Overlay
+from dual_brain_gate.syntax import bare
 
 ORIGIN = "regression"
-_NAMED = 5
 
 
 def find_regressions(job: Job, related: RelatedTests) -> Evidence:
@@ -116,7 +117,7 @@ def _findings(job: Job, tests: Sequence[TestResult], is_regression: bool) -> lis
 
 def _finding(job: Job, failing: list[TestResult], is_regression: bool) -> Finding:
     first = failing[0]
-    subject = (first.name or first.path) + (f" and {len(failing) - 1} more" if len(failing) > 1 else "")
+    subject = some([test.name or test.path for test in failing], 1)
     if is_regression:
         title = f"{subject} passed before this change and now fail{'s' * (len(failing) == 1)}"
         detail = "Fix the code or, if the new behaviour is meant, update the test in the same commit."
@@ -145,10 +146,6 @@ def line_of(job: Job, test: TestResult) -> int:
     text = anchor.text_of(job, test.path)
     definition = next((d for d in syntax.definitions(test.path, text) if d.name == test.definition), None)
     start = definition.first if definition else 1
-    name = test.definition.rpartition(".")[2] or test.name
+    name = bare(test.definition) or test.name
     lines = enumerate(text.split("\n")[start - 1 :], start)
     return next((number for number, line in lines if name in line and line.strip()), start)
-
-
-def some(names: Sequence[str]) -> str:
-    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")

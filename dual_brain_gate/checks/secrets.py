@@ -2,10 +2,8 @@
 
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.core.change import FileChange, split_lines
-from dual_brain_gate.core.finding import Finding, finding_id
+from dual_brain_gate.core.finding import FROM_SECRET_SCAN, Finding, finding_id
 from dual_brain_gate.redact import ALLOW_COMMENTS, Secret, find_secrets
-
-ORIGIN = "secret"
 
 
 def new_secrets(job: Job) -> tuple[Finding, ...]:
@@ -48,7 +46,7 @@ def _finding(job: Job, file: FileChange, secret: Secret, line: int) -> Finding:
             "Take it out and read it from the environment; if it has left this machine, revoke it."
             f" For a test value, end the line with a comment that says `{ALLOW_COMMENTS[0]}`."
         ),
-        origin=ORIGIN,
+        origin=FROM_SECRET_SCAN,
         established=True,
     )
     placed = place_at(job, finding, line)

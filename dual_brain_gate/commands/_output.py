@@ -21,8 +21,10 @@ def add_format_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", choices=("text", "markdown", "json", "sarif"), default="text")
 
 
-def add_out_option(parser: argparse.ArgumentParser) -> None:
+def add_output_options(parser: argparse.ArgumentParser) -> None:
+    add_format_option(parser)
     parser.add_argument("--out", metavar="DIR", type=Path, help="also write the report, patch and tests here")
+    parser.add_argument("--dry-run", action="store_true", help="print what would be sent, and send nothing")
 
 
 def prepare_out(out: Path | None) -> None:

@@ -10,12 +10,13 @@ from contextlib import suppress
 from dual_brain_gate import memory
 from dual_brain_gate.commands import _output
 from dual_brain_gate.core.finding import Edit, Finding
+from dual_brain_gate.core.phrases import counted
 from dual_brain_gate.core.report import Report
 from dual_brain_gate.errors import EditError, GitError, UsageError
 from dual_brain_gate.git import staging, trees
 from dual_brain_gate.git.edits import edited_files
 from dual_brain_gate.git.repository import Repository
-from dual_brain_gate.render.wording import counted, printable
+from dual_brain_gate.render.wording import printable
 from dual_brain_gate.state import runs, tasks
 
 

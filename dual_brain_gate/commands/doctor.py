@@ -16,6 +16,7 @@ from dual_brain_gate.commands import _options
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.config.settings import Project, ReviewerSpec
 from dual_brain_gate.core.deadline import Deadline
+from dual_brain_gate.core.phrases import counted
 from dual_brain_gate.core.report import SCHEMA
 from dual_brain_gate.core.reviewer import Reviewer
 from dual_brain_gate.errors import CannotRunError, GateError, ReviewerError
@@ -25,7 +26,7 @@ from dual_brain_gate.proof.runners.interpreter import find_interpreter
 from dual_brain_gate.proof.sandbox import open_sandbox
 from dual_brain_gate.render import terminal
 from dual_brain_gate.render.text import Line
-from dual_brain_gate.render.wording import PROGRAM, counted, printable
+from dual_brain_gate.render.wording import PROGRAM, printable
 from dual_brain_gate.reviewers.authors import authorship
 
 _STYLES = {"ok": "green", "warning": "bold yellow", "broken": "bold red"}

@@ -38,9 +38,7 @@ from dual_brain_gate.state import files
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     _options.add_trigger_options(parser)
     _options.add_review_options(parser)
-    _output.add_format_option(parser)
-    _output.add_out_option(parser)
-    parser.add_argument("--dry-run", action="store_true", help="print what would be sent, and post nothing")
+    _output.add_output_options(parser)
     add = parser.add_argument_group("on GitHub").add_argument
     either = ("block", "warn")
     add("--on-error", choices=either, default="block", help="whether `not_reviewed` fails (default: block)")

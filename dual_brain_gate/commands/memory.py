@@ -7,6 +7,7 @@ from typing import Any
 
 from dual_brain_gate.commands import _output, _verdicts
 from dual_brain_gate.core import codec
+from dual_brain_gate.core.phrases import counted
 from dual_brain_gate.core.report import SCHEMA
 from dual_brain_gate.errors import UsageError
 from dual_brain_gate.git.repository import Repository
@@ -14,7 +15,7 @@ from dual_brain_gate.memory import editing, learning, relevance, tracked, upkeep
 from dual_brain_gate.memory.items import TIERS, TYPES, Item
 from dual_brain_gate.memory.privacy import scrub
 from dual_brain_gate.memory.store import Store
-from dual_brain_gate.render.wording import PROGRAM, counted
+from dual_brain_gate.render.wording import PROGRAM
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

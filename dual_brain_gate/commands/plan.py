@@ -22,9 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     request.add_argument("--request-file", metavar="FILE", help="the same from a file")
     parser.add_argument("--record", action="store_true", help="add its decisions to the memory")
     _options.add_review_options(parser)
-    _output.add_format_option(parser)
-    _output.add_out_option(parser)
-    parser.add_argument("--dry-run", action="store_true", help="print what would be sent, and send nothing")
+    _output.add_output_options(parser)
 
 
 def main(args: argparse.Namespace) -> int:

@@ -15,9 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     _options.add_change_options(parser)
     _options.add_trigger_options(parser)
     _options.add_review_options(parser)
-    _output.add_format_option(parser)
-    _output.add_out_option(parser)
-    parser.add_argument("--dry-run", action="store_true", help="print what would be sent, and send nothing")
+    _output.add_output_options(parser)
 
 
 def main(args: argparse.Namespace) -> int:

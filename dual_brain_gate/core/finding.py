@@ -8,6 +8,7 @@ Proof = Literal["fixed", "reproduced", "covered", "refuted", "inconclusive", "no
 
 DEFECT_KINDS = ("correctness", "security")
 FROM_MODEL = "model"
+FROM_SECRET_SCAN = "secret"
 
 
 class Edit(NamedTuple):

@@ -26,6 +26,11 @@ def is_inside(path: str) -> bool:
     return not any(part.lower().rstrip(". ") in ("", ".git", "git~1") for part in parts)
 
 
+def module_stem(path: str) -> str:
+    """The last word by which a file is imported: `cart`, for `shop/cart.py` and `cart/__init__.py`."""
+    return path.removesuffix("/__init__.py").rpartition("/")[2].partition(".")[0]
+
+
 def matches(path: str, patterns: Iterable[str]) -> bool:
     """Match as .gitignore does: a pattern without a slash fits at any depth, a folder covers its files."""
     return any(_glob(pattern).search(path) for pattern in patterns)

@@ -7,6 +7,7 @@ from dual_brain_gate.core.decision import Decision
 from dual_brain_gate.core.finding import Confirmation, Finding
 
 SCHEMA = 1
+NO_MODEL = "no model is named"  # why a file is unreviewed
 Status = Literal["skipped", "passed", "checked", "blocked", "not_reviewed"]
 
 

@@ -21,7 +21,6 @@ class Thread(NamedTuple):
 
 class Discussion(NamedTuple):
     report_id: int = 0
-    report_body: str = ""
     threads: Mapping[str, Thread] = {}  # these three by finding id
     records: Mapping[str, Record] = {}
     verdicts: Mapping[str, Verdict] = {}
@@ -34,13 +33,13 @@ def read(workflow: Workflow, number: int, login: str) -> Discussion:
     threads = threads_among(inline, login)
     known = {finding_id: thread.record for finding_id, thread in threads.items()}
     subjects = {thread.id: finding_id for finding_id, thread in threads.items()}
-    found = Discussion(0, "", threads, known, verdicts.collect(workflow, general + inline, subjects))
+    found = Discussion(0, threads, known, verdicts.collect(workflow, general + inline, subjects))
     for comment in general:
         kept = records.unpack("report", comment.get("body") or "")
         if kept is not None and is_by(comment, login):
             # The report holds a thread's record only when the thread could not be brought up to date.
             known |= {record.finding.id: record for record in kept}
-            return found._replace(report_id=comment["id"], report_body=comment["body"], records=known)
+            return found._replace(report_id=comment["id"], records=known)
     return found
 
 

@@ -4,15 +4,13 @@ from itertools import chain
 from typing import Literal, NamedTuple
 
 from dual_brain_gate.config.job import Job
-from dual_brain_gate.core.finding import FROM_MODEL, Finding
+from dual_brain_gate.core.finding import FROM_MODEL, FROM_SECRET_SCAN, Finding
 from dual_brain_gate.core.report import Report
 from dual_brain_gate.github.discussion import Discussion
 from dual_brain_gate.github.records import Record
 from dual_brain_gate.proof import anchor
 from dual_brain_gate.redact import Redactor
 from dual_brain_gate.state import tasks
-
-_SECRET_CHECK = "secret"
 
 
 class Standing(NamedTuple):
@@ -24,7 +22,7 @@ class Standing(NamedTuple):
 def resume(job: Job, discussion: Discussion) -> Job:
     """Have what blocked before tried again. The task counts no reviews: a pull request is never capped."""
     saved = (record.finding for record in discussion.records.values() if not _stays_fixed(job, record))
-    blocked = tuple(finding for finding in saved if finding.blocking and finding.origin != _SECRET_CHECK)
+    blocked = tuple(finding for finding in saved if finding.blocking and finding.origin != FROM_SECRET_SCAN)
     tasks.save(job.repo, job.change, tasks.Task(open=blocked))
     rejected = []
     for finding_id, verdict in discussion.verdicts.items():
@@ -83,7 +81,7 @@ def _evidence_of_fix(job: Job, report: Report, record: Record) -> str:
     finding = record.finding
     if any(claim.fixes == finding.id for claim in report.confirmed):
         return "Its test now passes."
-    if finding.origin == _SECRET_CHECK:
+    if finding.origin == FROM_SECRET_SCAN:
         is_dismissed = any(other.id == finding.id for other in report.dismissed)
         return "" if is_dismissed else "The secret scan no longer reports it. It was pushed, so revoke it."
     if (record.scope or record.fixed) and not _scope(job, finding):

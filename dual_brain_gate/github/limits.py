@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator
 
 from dual_brain_gate.config.job import Job
-from dual_brain_gate.core.report import Report
+from dual_brain_gate.core.phrases import counted
+from dual_brain_gate.core.report import NO_MODEL, Report
 from dual_brain_gate.errors import UsageError
 from dual_brain_gate.github.target import Target
-from dual_brain_gate.render import wording
 
 
 def restrict(job: Job, target: Target) -> Job:
@@ -25,7 +25,7 @@ def with_true_reasons(report: Report, target: Target) -> Report:
     """The pipeline only knows that it was given no model."""
     if not (keyless := _keyless(target)):
         return report
-    reasons = {"no model is named": f"{keyless} gets no key"}
+    reasons = {NO_MODEL: f"{keyless} gets no key"}
     listed = (entry._replace(why=reasons.get(entry.why, entry.why)) for entry in report.unreviewed)
     return report._replace(unreviewed=tuple(listed))
 
@@ -46,7 +46,7 @@ def cautions(report: Report, target: Target) -> Iterator[str]:
     untried = [finding for finding in report.shown if finding.trial.obstacle == "environment"]
     if untried:
         yield (
-            f"{wording.counted(len(untried), 'finding')} could not be tried. {untried[0].trial.note}"
+            f"{counted(len(untried), 'finding')} could not be tried. {untried[0].trial.note}"
             " In a workflow, use a Linux runner, and install the dependencies in a step before the gate's."
         )
 

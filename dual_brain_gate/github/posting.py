@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from dual_brain_gate.config.job import Job
+from dual_brain_gate.core.phrases import counted
 from dual_brain_gate.github import bodies, discussion, placement, records, target
 from dual_brain_gate.github.api import MAX_BODY, ApiError
 from dual_brain_gate.github.bodies import Outcome
@@ -98,7 +99,7 @@ class Poster:
 
     def _submit(self, drafts: Sequence[Mapping[str, object]]) -> None:
         """One review, so one notification."""
-        body = f"{wording.PROGRAM}: {wording.counted(len(drafts), 'new finding')} in {self._head[:12]}."
+        body = f"{wording.PROGRAM}: {counted(len(drafts), 'new finding')} in {self._head[:12]}."
         try:
             review = {"commit_id": self._head, "event": "COMMENT", "body": body, "comments": drafts}
             self._api.post(f"pulls/{self._number}/reviews", **review)
@@ -141,7 +142,7 @@ class Poster:
         for record in sorted(kept, key=lambda record: (not record.finding.blocking, bool(record.fixed))):
             if len(records.marker("report", [*fitting, record])) <= MAX_BODY // 2:
                 fitting.append(record)
-        lost = wording.counted(len(kept) - len(fitting), "finding")
+        lost = counted(len(kept) - len(fitting), "finding")
         self._workflow.warn(
             f"There is no room to save {lost} for the next run, which will have to find anew."
         )

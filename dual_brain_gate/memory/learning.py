@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from dual_brain_gate.core.finding import FROM_SECRET_SCAN
 from dual_brain_gate.core.memory import Lessons, Verdict
 from dual_brain_gate.memory.store import Signal
 from dual_brain_gate.memory.verdicts import latest
@@ -29,7 +30,8 @@ def silenced(verdicts: Sequence[Verdict]) -> dict[str, list[Verdict]]:
             for verdict in latest(verdicts).values()
             if verdict.verdict == "reject"
             and verdict.time > restored.get(verdict.pattern, 0)
-            and verdict.origin not in (*_FEATURES, "secret")  # three test keys say nothing of the next one
+            # Three test keys say nothing of the next one.
+            and verdict.origin not in (*_FEATURES, FROM_SECRET_SCAN)
         ]
     )
 

@@ -75,8 +75,7 @@ def _surroundings(files: Sequence[FileChange]) -> Iterator[str]:
         yield file.path
         yield from (line for hunk in file.hunks for line in hunk.removed)
         if file.status != "added":
-            around = syntax.definitions(file.path, file.new_text)
-            yield from (each.name for each in around if file.touches(each.first, each.last))
+            yield from (each.name for each in syntax.changed_definitions(file))
 
 
 def _is_dead_idea(item: Item) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 
 from dual_brain_gate.core.memory import Verdict
+from dual_brain_gate.core.phrases import counted
 from dual_brain_gate.errors import UsageError
 from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.memory import learning, tracked, verdicts
@@ -16,19 +17,19 @@ from dual_brain_gate.memory.store import Signal, Store
 from dual_brain_gate.state import journal
 
 # Changes the items in place, and says what it did.
-Change = Callable[[list[Item]], list[str]]
+Revision = Callable[[list[Item]], list[str]]
 _RECENT_CLAIMS = 500
 _DOUBTS = ("stale", "disputed")
 
 
-def update(repo: Repository, change: Change | None = None, archive_stale: bool = False) -> list[str]:
+def update(repo: Repository, change: Revision | None = None, archive_stale: bool = False) -> list[str]:
     """Make a change to the memory, if any, and all that is due. Returns what was done."""
     store = Store(repo)
     with locked(repo, "tracked"):
         known = verdicts.known(repo, store)
         said = []
         if count := verdicts.share(repo, store):
-            said.append(f"Wrote {count} verdict{'s' * (count > 1)} to {verdicts.FOLDER}/.")
+            said.append(f"Wrote {counted(count, 'verdict')} to {verdicts.FOLDER}/.")
         said += _update_memory(repo, store, verdicts.latest(known), change, archive_stale)
         try:
             said += _update_rules(repo, learning.prevention_rules(known), store.confirmed(_RECENT_CLAIMS))
@@ -42,7 +43,7 @@ def write_rules(repo: Repository, rules: Mapping[str, str]) -> list[str]:
         return _update_rules(repo, rules, ())
 
 
-def change_rules(repo: Repository, change: Change) -> list[str]:
+def change_rules(repo: Repository, change: Revision) -> list[str]:
     with locked(repo, "tracked"):
         document = tracked.read(repo, tracked.RULES)
         items = document.items
@@ -54,7 +55,7 @@ def _update_memory(
     repo: Repository,
     store: Store,
     standing: Mapping[str, Verdict],
-    change: Change | None,
+    change: Revision | None,
     archive_stale: bool,
 ) -> list[str]:
     before, today = tracked.read(repo, tracked.MEMORY), date.today()
@@ -107,7 +108,7 @@ def _fold(
                 said.append(f"Kept (only a change under review contradicts it): {label(item)}")
             touched |= {at} if signal.kind not in _DOUBTS else set()
     if touched:
-        said.insert(0, f"Updated the refs and dates of {len(touched)} item{'s' * (len(touched) > 1)}.")
+        said.insert(0, f"Updated the refs and dates of {counted(len(touched), 'item')}.")
     return said
 
 

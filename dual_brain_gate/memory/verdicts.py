@@ -15,6 +15,7 @@ from dual_brain_gate.core import codec
 from dual_brain_gate.core.finding import digest
 from dual_brain_gate.core.memory import Verdict
 from dual_brain_gate.core.paths import GATE_FOLDER
+from dual_brain_gate.core.phrases import some
 from dual_brain_gate.errors import UsageError
 from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.memory import tracked
@@ -41,9 +42,8 @@ def shared(repo: Repository, tree: str, notes: list[str]) -> list[Verdict]:
     except (UsageError, OSError) as error:
         notes.append(f"The team's verdicts were not read: {error}")
     if unreadable:
-        more = f" and {len(unreadable) - 1} more" * (len(unreadable) > 1)
         problem = "damaged, or written by a newer dual-brain-gate"
-        notes.append(f"Ignored {FOLDER}/{unreadable[0]}{more}: {problem}. Restore it with git, or upgrade.")
+        notes.append(f"Ignored {FOLDER}/{some(unreadable, 1)}: {problem}. Restore it with git, or upgrade.")
     return _in_order(found)
 
 

@@ -3,13 +3,12 @@
 from contextlib import suppress
 
 from dual_brain_gate import reviewers
-from dual_brain_gate.checks import secrets
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.core import codec
 from dual_brain_gate.core.decision import Triage
-from dual_brain_gate.core.finding import FROM_MODEL, digest
+from dual_brain_gate.core.finding import FROM_MODEL, FROM_SECRET_SCAN, digest
 from dual_brain_gate.core.memory import Recollection
-from dual_brain_gate.core.report import Evidence, Report, Unreviewed, Usage
+from dual_brain_gate.core.report import NO_MODEL, Evidence, Report, Unreviewed, Usage
 from dual_brain_gate.core.reviewer import Panel
 from dual_brain_gate.errors import SameModelError
 from dual_brain_gate.git.diff import compare
@@ -59,7 +58,7 @@ class Attempt:
     def remember(self, report: Report) -> None:
         """Keep what blocks for the next attempt, and count a complete review toward the cap."""
         task = self._task
-        blocking = {finding.id: finding for finding in report.blocking if finding.origin != secrets.ORIGIN}
+        blocking = {finding.id: finding for finding in report.blocking if finding.origin != FROM_SECRET_SCAN}
         earlier = {finding.id: finding for finding in task.open}
         task = task._replace(open=tuple((earlier | blocking).values()))
         if report.reviewer and not report.failures and not self._only_applied():
@@ -94,7 +93,7 @@ class Attempt:
         """What to say when no model could be asked."""
         if self._panel.reviewers:
             return Evidence()
-        why = "its author is the only model named" if self._refusal else "no model is named"
+        why = "its author is the only model named" if self._refusal else NO_MODEL
         listed = tuple(Unreviewed(file.path, why) for file in self._triage.files)
         return Evidence(unreviewed=listed, failures=(self._refusal,) if self._refusal else ())
 

@@ -7,7 +7,7 @@ from dual_brain_gate.checks.plan.apis import check_named_apis
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.core.change import Change, FileChange, Hunk, split_lines
 from dual_brain_gate.core.decision import Decision, Triage
-from dual_brain_gate.core.report import Evidence, Report, Unreviewed, Usage
+from dual_brain_gate.core.report import NO_MODEL, Evidence, Report, Unreviewed, Usage
 from dual_brain_gate.core.reviewer import Prompt
 from dual_brain_gate.git import trees
 from dual_brain_gate.git.repository import REGULAR_MODES, Repository
@@ -41,7 +41,7 @@ def review(job: Job, out: Path | None) -> Report:
             conversation = Conversation(job, panel)
             read, usage = PlanReview(lab, recollection, checks).run(conversation), conversation.usage
         else:
-            read = Evidence(unreviewed=(Unreviewed(triage.files[0].path, "no model is named"),))
+            read = Evidence(unreviewed=(Unreviewed(triage.files[0].path, NO_MODEL),))
     evidence = evidence.merge(checks, read)
     return publish(
         job, synthesize(job, triage.decision, evidence, recollection.lessons, usage), evidence, out

@@ -8,6 +8,7 @@ from dual_brain_gate.core import paths
 from dual_brain_gate.core.change import Change, split_lines
 from dual_brain_gate.core.finding import Finding
 from dual_brain_gate.proof.runners.base import TestResult
+from dual_brain_gate.syntax import bare
 
 _RAISES = r"(^|[:{;)]|\belse\b)\s*(raise\b|throw\b|assert\b|panic\b|unreachable!)"
 
@@ -62,7 +63,7 @@ def is_written_by(change: Change, test: TestResult) -> bool:
 
 
 def _calls(code: str, definition: str) -> set[str]:
-    name = definition.rpartition(".")[2]
+    name = bare(definition)
     found = re.findall(rf"\b{re.escape(name)}\((?:[^()]|\([^()]*\))+\)", code) if name else []
     # With a variable for an argument, the same text need not be the same call.
     literal = (call for call in found if re.search(r"""\b\d|['"]|\[\]|\{\}""", call[len(name) :]))

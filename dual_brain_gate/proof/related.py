@@ -12,6 +12,7 @@ from dual_brain_gate.errors import CannotRunError
 from dual_brain_gate.proof.lab import Lab
 from dual_brain_gate.proof.runners.base import Runner, Selection, TestResult
 from dual_brain_gate.proof.snapshot import AS_IS, Overlay
+from dual_brain_gate.syntax import bare
 
 _DATA = (".json", ".yaml", ".yml", ".toml", ".ini", ".csv", ".xml", ".sql", ".html", ".j2")
 _MANIFESTS = ("package*.json", "tsconfig*.json", "pyproject.toml", "Cargo.toml", ".*")
@@ -115,9 +116,5 @@ class RelatedTests:
         return [test for test in tests if (left := left - test.seconds) > 0]
 
     def _changed_names(self) -> tuple[str, ...]:
-        return tuple(
-            definition.name.rpartition(".")[2]
-            for file in self._job.change.files
-            for definition in syntax.definitions(file.path, file.new_text)
-            if file.touches(definition.first, definition.last)
-        )
+        files = self._job.change.files
+        return tuple(bare(each.name) for file in files for each in syntax.changed_definitions(file))

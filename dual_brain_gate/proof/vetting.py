@@ -18,18 +18,10 @@ from dual_brain_gate.redact import PLACEHOLDER
 
 # These decide what is checked, or run outside the sandbox once a patch is applied.
 _PROTECTED = (
-    *(paths.GATE_FOLDER, ".github", ".gitlab-ci.yml", ".husky", ".githooks", ".pre-commit-config.yaml"),
-    *(
-        ".gitattributes",
-        ".gitmodules",
-        ".envrc",
-        "pytest.ini",
-        "tox.ini",
-        "sitecustomize.py",
-        "*.pth",
-        "build.rs",
-    ),
-)
+    paths.GATE_FOLDER, ".github", ".gitlab-ci.yml", ".husky", ".githooks", ".pre-commit-config.yaml",
+    ".gitattributes", ".gitmodules", ".envrc", "pytest.ini", "tox.ini", "sitecustomize.py", "*.pth",
+    "build.rs",
+)  # fmt: skip
 
 
 def vet_edits(job: Job, finding: Finding) -> tuple[tuple[Edit, ...], dict[str, bytes]]:

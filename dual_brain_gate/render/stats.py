@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from dual_brain_gate.core import codec
+from dual_brain_gate.core.phrases import counted
 from dual_brain_gate.core.report import SCHEMA
 from dual_brain_gate.core.stats import Count, Score, Stats
-from dual_brain_gate.render.wording import PROGRAM, counted, printable
+from dual_brain_gate.render.wording import PROGRAM, printable
 
 _LISTED_WAIVERS, _LISTED_SCORES = 5, 15
 

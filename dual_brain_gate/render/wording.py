@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from dual_brain_gate.core.finding import DEFECT_KINDS, FROM_MODEL, Finding
-from dual_brain_gate.core.report import Report
+from dual_brain_gate.core.phrases import counted, some
+from dual_brain_gate.core.report import NO_MODEL, Report
 
 PROGRAM = "dual-brain-gate"
 # Control characters, which could drive a terminal, and those that reverse the direction of text.
@@ -18,10 +19,6 @@ def printable(text: str) -> str:
     if text.replace("\n", "").isprintable():
         return text
     return re.sub(_UNPRINTABLE, lambda match: ascii(match[0])[1:-1], text)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def sections(report: Report) -> tuple[tuple[str, tuple[Finding, ...]], ...]:
@@ -63,16 +60,11 @@ def unreviewed(report: Report) -> list[str]:
     by_reason = defaultdict(list)
     for entry in report.unreviewed:
         by_reason[entry.why].append(entry.path)
-    return [
-        ", ".join(files[:_NAMED_FILES])
-        + (f" and {len(files) - _NAMED_FILES} more" if len(files) > _NAMED_FILES else "")
-        + (
-            ""
-            if any(why.removeprefix("In part: ") in failure for failure in report.failures)
-            else f" ({why})"
-        )
-        for why, files in by_reason.items()
-    ]
+    lines = []
+    for why, files in by_reason.items():
+        is_said = any(why.removeprefix("In part: ") in failure for failure in report.failures)
+        lines.append(some(files, _NAMED_FILES) + ("" if is_said else f" ({why})"))
+    return lines
 
 
 def provenance(report: Report) -> str:
@@ -127,6 +119,6 @@ def verdict(report: Report) -> str:
 
 
 def how_to_name_a_model(report: Report) -> str:
-    if not any(entry.why == "no model is named" for entry in report.unreviewed):
+    if not any(entry.why == NO_MODEL for entry in report.unreviewed):
         return ""
     return "For a second model's review, pass `--model PROVIDER/NAME` or set DUAL_BRAIN_MODEL."

@@ -2,16 +2,20 @@
 
 from functools import lru_cache
 
-from dual_brain_gate.syntax.languages import Definition, Problem, language_of
+from dual_brain_gate.core.change import FileChange
+from dual_brain_gate.syntax.languages import Definition, Problem, bare, family_of, language_of
 from dual_brain_gate.syntax.shape import Shape
 
 __all__ = [
     "Definition",
     "Problem",
     "Shape",
+    "bare",
+    "changed_definitions",
     "definitions",
     "definitions_at",
     "enclosing",
+    "family_of",
     "language_of",
     "shapes",
     "syntax_error",
@@ -31,6 +35,10 @@ def definitions(path: str, text: str) -> tuple[Definition, ...]:
     from dual_brain_gate.syntax import grammars
 
     return grammars.definitions(language, text)
+
+
+def changed_definitions(file: FileChange) -> list[Definition]:
+    return [each for each in definitions(file.path, file.new_text) if file.touches(each.first, each.last)]
 
 
 def enclosing(path: str, text: str, line: int) -> Definition | None:

@@ -12,12 +12,8 @@ from dual_brain_gate.syntax.languages import Export, Language, Occurrence
 _VARIABLES = ("identifier", "type_identifier", "shorthand_property_identifier_pattern")
 _SHORTHANDS = ("shorthand_property_identifier", "shorthand_field_initializer")
 _QUALIFIED = (
-    "scoped_identifier",
-    "scoped_type_identifier",
-    "qualified_type",
-    "method_invocation",
-    "field_access",
-)
+    "scoped_identifier", "scoped_type_identifier", "qualified_type", "method_invocation", "field_access",
+)  # fmt: skip
 _OPTIONAL = ("assignment_pattern", "rest_pattern", "optional_parameter", "variadic_parameter_declaration")
 
 

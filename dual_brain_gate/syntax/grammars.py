@@ -46,10 +46,9 @@ def definitions(language: Language, text: str) -> tuple[Definition, ...]:
     pending = [(parse(language, text), "")]
     while pending:
         node, prefix = pending.pop()
-        is_function = node.type in language.functions
-        if (is_function or node.type in language.types) and (name := name_of(node)):
-            found.append(Definition(prefix + name, "function" if is_function else "type", *span(node)))
-            prefix += f"{name}."
+        if definition := _definition(language, node, prefix):
+            found.append(definition)
+            prefix = f"{definition.name}."
         pending += [(child, prefix) for child in reversed(node.named_children)]
     return tuple(found)
 
@@ -59,12 +58,18 @@ def definitions_at(language: Language, text: str, line: int) -> list[Definition]
     found, prefix = [], ""
     node: tree_sitter.Node | None = parse(language, text)
     while node:
-        is_function = node.type in language.functions
-        if (is_function or node.type in language.types) and (name := name_of(node)):
-            found.append(Definition(prefix + name, "function" if is_function else "type", *span(node)))
-            prefix += f"{name}."
+        if definition := _definition(language, node, prefix):
+            found.append(definition)
+            prefix = f"{definition.name}."
         node = next((c for c in reversed(node.named_children) if span(c)[0] <= line <= span(c)[1]), None)
     return found
+
+
+def _definition(language: Language, node: tree_sitter.Node, prefix: str) -> Definition | None:
+    is_function = node.type in language.functions
+    if (is_function or node.type in language.types) and (name := name_of(node)):
+        return Definition(prefix + name, "function" if is_function else "type", *span(node))
+    return None
 
 
 def span(node: tree_sitter.Node) -> tuple[int, int]:

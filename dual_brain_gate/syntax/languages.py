@@ -140,5 +140,16 @@ LANGUAGES = (
 )
 
 
+def bare(name: str) -> str:
+    """`total`, of `Cart.total`."""
+    return name.rpartition(".")[2]
+
+
+def family_of(path: str) -> str:
+    """Files of one family can use each other's names. Empty for a language that the gate cannot parse."""
+    language = language_of(path)
+    return language.name.replace("typescript", "javascript") if language else ""
+
+
 def language_of(path: str) -> Language | None:
     return next((language for language in LANGUAGES if path.endswith(language.suffixes)), None)

@@ -7,16 +7,9 @@ from dual_brain_gate.syntax import values
 from dual_brain_gate.triage import kinds
 
 _STRUCTURED = {
-    "package.json",
-    "composer.json",
-    "deno.json",
-    "pyproject.toml",
-    "cargo.toml",
-    "pipfile",
-    "setup.cfg",
-    "environment.yml",
-    "pubspec.yaml",
-}
+    "package.json", "composer.json", "deno.json", "pyproject.toml", "cargo.toml", "pipfile", "setup.cfg",
+    "environment.yml", "pubspec.yaml",
+}  # fmt: skip
 _TABLES = ("dependencies", "packages", "require", "require-dev")  # a key in one is a package
 _LISTS = ("dependencies", "requires", "dependency-groups", "extras_require", "tests_require")  # an item is
 _BY_PATTERN = {
@@ -35,11 +28,6 @@ def added(file: FileChange) -> set[str]:
     return {name for name in _named(file.path, file.new_text) if _normal(name) not in before}
 
 
-def is_requirements(path: str) -> bool:
-    folders, name = kinds.split(path)
-    return name.endswith((".txt", ".in")) and "requirements" in f"{''.join(folders[-1:])}/{name}"
-
-
 def _normal(name: str) -> str:
     return name.lower().replace("_", "-")
 
@@ -48,7 +36,7 @@ def _named(path: str, text: str) -> set[str]:
     name = kinds.split(path)[1]
     if name in _STRUCTURED:
         return {found for entry in values.entries(path, text) or () if (found := _package(entry))}
-    if is_requirements(path):
+    if kinds.is_requirements(path):
         return set(re.findall(rf"(?m)^(?:-e )?({_NAME}(?:\+?\w*://\S+)?)", text))
     if name == "setup.py":
         lists = re.findall(

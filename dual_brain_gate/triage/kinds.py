@@ -4,27 +4,12 @@ from dual_brain_gate.core.paths import GATE_FOLDER
 
 _PROSE_SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".asciidoc", ".txt", ".rdoc", ".pod", ".org")
 _PROSE_NAMES = {
-    *("readme", "license", "licence", "copying", "notice", "authors", "contributors", "thanks", "todo"),
-    *(
-        "changelog",
-        "changes",
-        "history",
-        "news",
-        "contributing",
-        "maintainers",
-        "license-mit",
-        "license-apache",
-    ),
-}
+    "readme", "license", "licence", "copying", "notice", "authors", "contributors", "thanks", "todo",
+    "changelog", "changes", "history", "news", "contributing", "maintainers", "license-mit", "license-apache",
+}  # fmt: skip
 _NOT_PROSE = (
-    "requirements",
-    "constraints",
-    "cmakelists",
-    "robots.txt",
-    "runtime.txt",
-    "allowlist",
-    "denylist",
-)
+    "requirements", "constraints", "cmakelists", "robots.txt", "runtime.txt", "allowlist", "denylist",
+)  # fmt: skip
 _AGENT_NAMES = {
     *("agents.md", "agent.md", "agents.override.md", "claude.md", "claude.local.md", "gemini.md", "skill.md"),
     *("copilot-instructions.md", "conventions.md", "review.md", "llms.txt"),
@@ -41,14 +26,8 @@ _LOCK_NAMES = {
 }
 _GATE_RECORDS = {"memory.md", "rules.md", ".gitattributes"}
 _VENDORED = {
-    "vendor",
-    "vendored",
-    "_vendor",
-    "node_modules",
-    "third_party",
-    "third-party",
-    "bower_components",
-}
+    "vendor", "vendored", "_vendor", "node_modules", "third_party", "third-party", "bower_components",
+}  # fmt: skip
 _BUILT_FOLDERS = {"dist", "__generated__", "__snapshots__"}
 _BUILT_SUFFIXES = (
     *(".min.js", ".min.css", ".min.mjs", ".js.map", ".css.map", ".mjs.map", ".snap"),
@@ -71,6 +50,11 @@ def is_prose(path: str) -> bool:
     if name.endswith(".txt") and any(word in f"{''.join(folders[-1:])}/{name}" for word in _NOT_PROSE):
         return False
     return name.endswith(_PROSE_SUFFIXES) or name in _PROSE_NAMES
+
+
+def is_requirements(path: str) -> bool:
+    folders, name = split(path)
+    return name.endswith((".txt", ".in")) and "requirements" in f"{''.join(folders[-1:])}/{name}"
 
 
 def instructs_an_agent(path: str) -> bool:

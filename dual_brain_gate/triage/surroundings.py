@@ -7,7 +7,7 @@ from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from dual_brain_gate import syntax
-from dual_brain_gate.syntax import Definition
+from dual_brain_gate.syntax import Definition, bare
 from dual_brain_gate.triage.reading import Reading
 
 _MAX_WIDTH = 2000
@@ -42,7 +42,7 @@ class Line(NamedTuple):
 
     def names(self) -> list[str]:
         """Of the definitions around it, both dotted and alone."""
-        return [name for d in self.definitions() for name in (d.name, d.name.rpartition(".")[2])]
+        return [name for d in self.definitions() for name in (d.name, bare(d.name))]
 
     def statement(self) -> str:
         """The lines that open the lists and calls that it is wrapped in, and the conditions it is under."""

@@ -8,6 +8,7 @@ from dual_brain_gate.config.job import Job
 from dual_brain_gate.core import paths
 from dual_brain_gate.core.change import FileChange
 from dual_brain_gate.core.decision import Action, Decision, FileDecision, Triage
+from dual_brain_gate.core.phrases import counted
 from dual_brain_gate.git.diff import compare
 from dual_brain_gate.state.tasks import Task
 from dual_brain_gate.triage.case import Case
@@ -27,17 +28,13 @@ class Rule(NamedTuple):
     reason: Callable[[Case, Task], str]  # empty when the rule does not apply
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def _summary(verdicts: list[tuple[str, str]], name: str) -> str:
     rules = Counter(rule for rule, _ in verdicts)
     if name not in rules:
         return ""
     if len({reason for _, reason in verdicts}) == 1:
         return verdicts[0][1] + (f", in {len(verdicts):,} files" if len(verdicts) > 1 else "")
-    return "nothing changed but " + ", ".join(f"{rule} ({_count(n, 'file')})" for rule, n in rules.items())
+    return "nothing changed but " + ", ".join(f"{rule} ({counted(n, 'file')})" for rule, n in rules.items())
 
 
 def _all_aside(name: str) -> Rule:
@@ -70,20 +67,20 @@ def _review_cap(case: Case, task: Task) -> str:
         or any(rule in ("security", "unreadable") for rule, _ in since.verdicts.values())
     )
     reason = (
-        f"this task has had {task.reviews} reviews, and {_count(since.size, 'line')} changed since the last"
+        f"this task has had {task.reviews} reviews, and {counted(since.size, 'line')} changed since the last"
     )
     return "" if is_lifted else f"{reason}; --force asks for another"
 
 
 def _size(case: Case, task: Task) -> str:
     limit = case.job.settings.threshold
-    return f"{_count(case.size, 'line')} changed, more than {limit}" if case.size > limit else ""
+    return f"{counted(case.size, 'line')} changed, more than {limit}" if case.size > limit else ""
 
 
 def _bug_fix(case: Case, task: Task) -> str:
     removed, added = sum(len(r.removed) for r in case.left), sum(len(r.added) for r in case.left)
     said = says_fix(case.job) if max(removed, added) > 1 else ""
-    return said and f"{said}, and {_count(case.size, 'line')} changed"
+    return said and f"{said}, and {counted(case.size, 'line')} changed"
 
 
 RULES = (
@@ -96,7 +93,7 @@ RULES = (
     *map(_all_harmless, _HARMLESS),
     Rule("size", "review", "high", _size),
     Rule("bug-fix", "review", "medium", _bug_fix),
-    Rule("small", "skip", "", lambda case, _: f"only {_count(case.size, 'line')} changed"),
+    Rule("small", "skip", "", lambda case, _: f"only {counted(case.size, 'line')} changed"),
 )
 
 
@@ -137,7 +134,7 @@ def _file_decisions(case: Case, winner: Rule, why: str, read: set[str]) -> tuple
         elif winner.name == "review-cap":
             rule, reason = winner.name, why
         else:
-            rule, reason = winner.name, f"{_count(sizes[file.path], 'line')} changed"
+            rule, reason = winner.name, f"{counted(sizes[file.path], 'line')} changed"
             if winner.name in _RISKS:
                 rule, reason = "alongside", f"{reason}, beside a file that needs a review"
             if sizes[file.path] < file.size:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from dual_brain_gate import syntax
 from dual_brain_gate.core.change import FileChange
+from dual_brain_gate.core.phrases import some
 from dual_brain_gate.syntax import names
 from dual_brain_gate.triage import kinds
 from dual_brain_gate.triage.aside import Verdict
@@ -17,6 +18,7 @@ _LOGIC_KEYS = {
     *("if", "when", "condition", "expr", "expression", "query", "sql", "code", "prompt"),
 }
 _OPPOSITES = ("un", "in", "im", "ir", "il", "de", "a")
+_VERSIONED = ("go.mod", "gemfile", "pom.xml", "version")
 _MARKUP = (".html", ".htm", ".po", ".pot", ".tex", ".jinja", ".j2", ".xml", ".1")
 
 
@@ -91,16 +93,13 @@ def _config_values(reading: Reading) -> str:
     if not changed or not same_keys or has_logic or {e.key for e in old} != {e.key for e in new}:
         return ""
     keys = list(dict.fromkeys(".".join(part for part in key if part != values.ITEM) for key, _ in changed))
-    more = f" and {len(keys) - 3} more" if len(keys) > 3 else ""
-    return f"only values changed: {', '.join(keys[:3])}{more}"
+    return f"only values changed: {some(keys, 3)}"
 
 
 def _version(reading: Reading) -> str:
     """Version numbers in a manifest that is not parsed, or in a constant that says it is one."""
-    name = kinds.split(reading.file.path)[1]
-    is_manifest = name in ("go.mod", "gemfile", "pom.xml", "version") or (
-        "requirements" in reading.file.path and name.endswith((".txt", ".in"))
-    )
+    path = reading.file.path
+    is_manifest = kinds.split(path)[1] in _VERSIONED or kinds.is_requirements(path)
     if not is_manifest and not all("version" in row.lower() for row in reading.added.values()):
         return ""
     if any(" if " in f" {row.strip()}" for row in reading.added.values()):

@@ -13,12 +13,12 @@ from dual_brain_gate.checks.languages.tokens import outward, token_at
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.core.change import FileChange
 from dual_brain_gate.git.repository import Match
+from dual_brain_gate.syntax import bare, family_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
 Use = tuple[Match, "Node"]
-_SCRIPTS = ("javascript", "typescript")
 _EXPORTED = (
     r"(?m)^export (?:declare |async |abstract |const (?=enum))*"
     r"(?:const|let|var|function\*?|class|enum|type|interface) ([\w$]+)"
@@ -32,7 +32,9 @@ def removed_names(job: Job) -> list[tuple[FileChange, str]]:
     """Dotted names, with the file that had them."""
     removed = []
     for file in job.change.files:
-        if _family(file.old_path) not in ("", "python") and not syntax.syntax_error(file.path, file.new_text):
+        if family_of(file.old_path) not in ("", "python") and not syntax.syntax_error(
+            file.path, file.new_text
+        ):
             kept = _declared(file.path, file.new_text)
             removed += [(file, name) for name in sorted(_declared(file.old_path, file.old_text) - kept)]
     return removed[:_MAX_NAMES]
@@ -40,11 +42,13 @@ def removed_names(job: Job) -> list[tuple[FileChange, str]]:
 
 def lost_symbols(job: Job) -> Iterator[Fault]:
     removed = removed_names(job)
-    matches = job.repo.grep(job.change.new_tree, {name.rpartition(".")[2] for _, name in removed}, "-w")
+    matches = job.repo.grep(job.change.new_tree, {bare(name) for _, name in removed}, "-w")
     for file, dotted in removed:
-        name, family = dotted.rpartition(".")[2], _family(file.old_path)
+        name, family = bare(dotted), family_of(file.old_path)
         word = re.compile(rf"(?<![\w$]){re.escape(name)}(?![\w$])")
-        places = ((m, found) for m in matches if _family(m.path) == family for found in word.finditer(m.text))
+        places = (
+            (m, found) for m in matches if family_of(m.path) == family for found in word.finditer(m.text)
+        )
         tokens = [(m, token_at(job, m, found.start())) for m, found in islice(places, _MAX_PLACES + 1)]
         if len(tokens) > _MAX_PLACES:
             continue  # so common a word has other meanings
@@ -119,8 +123,3 @@ def _declares(token: "Node") -> bool:
 def _field(token: "Node") -> str:
     parent = token.parent
     return (parent.field_name_for_child(parent.children.index(token)) or "") if parent else ""
-
-
-def _family(path: str) -> str:
-    language = syntax.language_of(path)
-    return "" if not language else "javascript" if language.name in _SCRIPTS else language.name

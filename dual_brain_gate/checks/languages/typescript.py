@@ -16,25 +16,13 @@ from dual_brain_gate.errors import CannotRunError
 from dual_brain_gate.proof.lab import Lab
 from dual_brain_gate.proof.runners.node_modules import installed_modules
 from dual_brain_gate.proof.sandbox import Command
+from dual_brain_gate.syntax import bare
 
 SUFFIXES = (".ts", ".tsx", ".mts", ".cts")
 _PATTERNS = {
     "syntax-error": (
-        1002,
-        1003,
-        1005,
-        1010,
-        1109,
-        1110,
-        1127,
-        1128,
-        1131,
-        1136,
-        1160,
-        1161,
-        1185,
-        1434,
-        17008,
+        *(1002, 1003, 1005, 1010, 1109, 1110, 1127, 1128),
+        *(1131, 1136, 1160, 1161, 1185, 1434, 17008),
     ),
     "undefined-name": (2304, 2552, 2662, 2663, 18004),
     "missing-module": (2307,),
@@ -53,7 +41,7 @@ def projects(job: Job) -> list[str]:
     if not changed:
         return []
     tree = job.change.new_tree
-    names = {name.rpartition(".")[2] for _, name in removed_names(job)}
+    names = {bare(name) for _, name in removed_names(job)}
     names |= {name for f in job.change.files for h in f.hunks for name in _exports(h.removed)}
     users = job.repo.grep(tree, names, "-w", globs=[f"*{suffix}" for suffix in SUFFIXES])
     listing, configs = job.repo.listing(tree), []

@@ -16,6 +16,7 @@ from dual_brain_gate.errors import CannotRunError, OutOfTimeError
 from dual_brain_gate.git.repository import Match
 from dual_brain_gate.proof import anchor
 from dual_brain_gate.proof.lab import Lab
+from dual_brain_gate.syntax import bare
 
 ORIGIN = "api"
 _MAX_NAMES, _MAX_PACKAGE_FILES = 200, 2000
@@ -77,7 +78,7 @@ def _python(job: Job, mention: Mention, resolved: Resolved, may_block: bool) -> 
             return None
         if not resolved.is_own:
             return _exists(mention, f"{resolved.name}, in the standard library or an installed package")
-        place = _definition(job, _holders(job, resolved.name.rpartition(".")[2]), resolved.name)
+        place = _definition(job, _holders(job, bare(resolved.name)), resolved.name)
         return (
             _exists_at(job, mention, place)
             if place
@@ -99,7 +100,7 @@ def _python(job: Job, mention: Mention, resolved: Resolved, may_block: bool) -> 
 
 
 def _node_package(job: Job, mention: Mention, package: Path) -> Evidence:
-    member = mention.name.rpartition(".")[2] if "." in mention.name else ""
+    member = bare(mention.name) if "." in mention.name else ""
     if not member:
         return _exists(mention, f"node_modules/{package.name}")
     folders = (package, package.parent / "@types" / package.name)
@@ -151,7 +152,7 @@ def _definition(job: Job, holders: list[Match], name: str) -> Match | None:
         match
         for match in holders[:_MAX_NAMES]
         for each in syntax.definitions(match.path, job.repo.read(job.change.new_tree, match.path) or "")
-        if each.name.rpartition(".")[2] == member
+        if bare(each.name) == member
         and each.first <= match.line <= each.last
         and (not owners or owners[-1] in re.split(r"[/.]", f"{match.path}.{each.name}"))
     ]

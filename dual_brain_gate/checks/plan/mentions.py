@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 
+from dual_brain_gate.syntax import bare
+
 _NAME = r"(?<![\w./$@-])([A-Za-z_]\w*(?:(?:\.|::)[A-Za-z_]\w*)*)(?![\w/@-])(\((?:[^()]|\([^()]*\))*\)|\()?"
 _FILE = (
     r"[\w./-]*\w\.(pyi?|[cm]?[jt]sx?|go|rs|java|rb"
@@ -57,7 +59,7 @@ def mentions(plan: str) -> list[Mention]:
             )
             if stance in ("new", "named") and mention.form != "import":
                 is_file = mention.form == "file"  # which also makes a module
-                own |= {name, PurePosixPath(name).stem} if is_file else {name.rpartition(".")[2]}
+                own |= {name, PurePosixPath(name).stem} if is_file else {bare(name)}
             if stance != "avoided" and root not in _KEYWORDS:
                 is_relied_on = stance == "used" or mention.form == "import" or root in aliases
                 found.setdefault(

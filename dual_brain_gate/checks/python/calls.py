@@ -7,11 +7,11 @@ import sys
 
 from dual_brain_gate.checks.python.environment import Environment
 from dual_brain_gate.checks.python.imports import Doubt, Modules
-from dual_brain_gate.checks.python.names import bare, bindings
+from dual_brain_gate.checks.python.names import bindings
 from dual_brain_gate.checks.python.spots import Spot
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.proof import installed
-from dual_brain_gate.syntax import python
+from dual_brain_gate.syntax import bare, python
 
 _HARMLESS = (
     r"(\w+\.)*(staticmethod|classmethod|abstractmethod|override|overload|final|dataclass"

@@ -8,7 +8,7 @@ from dual_brain_gate.checks import faults
 from dual_brain_gate.checks.faults import Fault
 from dual_brain_gate.checks.python.edits import edits_to
 from dual_brain_gate.checks.python.environment import Environment
-from dual_brain_gate.checks.python.names import NameChanges, bare
+from dual_brain_gate.checks.python.names import NameChanges
 from dual_brain_gate.checks.python.renames import Renames, find_renames
 from dual_brain_gate.checks.python.rewrite import Rewriter, Step
 from dual_brain_gate.checks.python.spots import Spot
@@ -16,6 +16,7 @@ from dual_brain_gate.config.job import Job
 from dual_brain_gate.core.finding import Edit, Finding, Trial
 from dual_brain_gate.errors import EditError
 from dual_brain_gate.git.edits import edited_files
+from dual_brain_gate.syntax import bare
 
 Found = Sequence[tuple[Spot, Fault]]
 _ROUNDS = 3  # a broken import hides the stale names behind it until it is mended

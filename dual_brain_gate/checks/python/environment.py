@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.config.settings import Project
 from dual_brain_gate.proof.runners.interpreter import Interpreter, find_interpreter
-from dual_brain_gate.proof.runners.python_imports import module_name
+from dual_brain_gate.proof.runners.python_imports import import_roots, module_name
 
 
 class Environment(NamedTuple):
@@ -43,16 +43,11 @@ class Environment(NamedTuple):
 def environment_of(job: Job, project: Project, neighbours: Iterable[Project]) -> Environment:
     """`neighbours` are the projects that the change edits, which this one may import."""
     interpreter = find_interpreter(job, project.path, project.python)
-    roots = [*_roots(job, project), *interpreter.editable_roots]
-    roots += (root for neighbour in neighbours for root in _roots(job, neighbour))
+    files = job.repo.listing(job.change.new_tree)
+    roots = [*import_roots(project.path, files), *interpreter.editable_roots]
+    roots += (root for neighbour in neighbours for root in import_roots(neighbour.path, files))
     manifest = job.repo.read(job.change.new_tree, posixpath.normpath(f"{project.path}/pyproject.toml"))
     # The project may need a newer Python than the one that was found.
     oldest = re.search(r"""(?m)^(?:requires-)?python\s*=\s*["'][>~=^]+\s*3\.(\d+)""", manifest or "")
     version = max(interpreter.version, (3, int(oldest[1]) if oldest else 0))
     return Environment(interpreter, version, tuple(dict.fromkeys(roots)))
-
-
-def _roots(job: Job, project: Project) -> tuple[str, ...]:
-    source = posixpath.normpath(f"{project.path}/src")
-    is_package = f"{source}/__init__.py" in job.repo.listing(job.change.new_tree)
-    return (project.path,) if is_package else (source, project.path)

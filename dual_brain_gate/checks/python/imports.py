@@ -11,7 +11,7 @@ from dual_brain_gate.checks.python.environment import Environment
 from dual_brain_gate.checks.python.names import NameChanges, bindings
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.proof import installed
-from dual_brain_gate.syntax import python
+from dual_brain_gate.syntax import bare, python
 
 # Each judgement is a doubt: "" for none, a sentence, or None when there is nothing to report.
 Doubt = str | None
@@ -148,7 +148,7 @@ class Modules:
 
     def _is_built(self, module: str, importer: str) -> bool:
         before = self._job.repo.listing(self._job.change.base_tree)
-        name = module.rpartition(".")[2]
+        name = bare(module)
         stems = self._environment.stems(module, importer)
         existed = self._environment.file_of(module, before, importer)
         if re.fullmatch(_GENERATED_NAME, name) and not existed and name not in self._changes.removed:

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from dual_brain_gate.config.job import Job
+from dual_brain_gate.core import paths
 from dual_brain_gate.git.repository import Match
 from dual_brain_gate.proof.installed import Function
-from dual_brain_gate.syntax import python
+from dual_brain_gate.syntax import bare, python
 
 Bindings = dict[str, ast.stmt]  # by dotted name within the file, such as Cart.total
 _CONSTRUCTORS = ("__init__", "__new__")
@@ -53,7 +54,7 @@ def name_changes(job: Job) -> NameChanges:
         files.append(names)
         removed.update(bare(name) for name in names.removed)
         if any(name.startswith("*") for name in names.removed):
-            reshaped.add(_module_stem(file.path))
+            reshaped.add(paths.module_stem(file.path))
         kept = (name for name in names.old if name in names.new)
         reshaped.update(bare(name) for name in kept if _shape(names.old[name]) != _shape(names.new[name]))
     gone_names = frozenset(filter(str.isidentifier, removed | modules))
@@ -71,7 +72,7 @@ def users(job: Job, changes: NameChanges) -> list[str]:
     imports = {name for _, name, imported in dropped if imported}
     imports -= {bare(name) for _, name, imported in dropped if not imported} | changes.modules
     holders = {
-        match.path for match in mentions({_module_stem(f.path) for f, n, _ in dropped if n in imports})
+        match.path for match in mentions({paths.module_stem(f.path) for f, n, _ in dropped if n in imports})
     }
     names = (changes.removed - imports | changes.reshaped) - set(_CONSTRUCTORS)
     matches = mentions(names) + [match for match in mentions(imports) if match.path in holders]
@@ -89,10 +90,6 @@ def is_import(node: ast.stmt) -> bool:
 
 def bindings(tree: ast.Module) -> Bindings:
     return dict(_bindings(tree, ""))
-
-
-def bare(name: str) -> str:
-    return name.rpartition(".")[2]
 
 
 def _bindings(scope: ast.AST, prefix: str) -> Iterator[tuple[str, ast.stmt]]:
@@ -133,12 +130,8 @@ def _shape(node: ast.AST) -> list[str]:
     return [type(node).__name__, str(getattr(node, "module", ""))]
 
 
-def _module_stem(path: str) -> str:
-    return posixpath.basename(path.removesuffix("/__init__.py")).removesuffix(".py")
-
-
 def _vanished_modules(job: Job, path: str) -> Iterator[str]:
-    yield _module_stem(path)
+    yield paths.module_stem(path)
     folder = posixpath.dirname(path)
     while folder and job.repo.read_one(job.change.new_tree, folder) is None:
         yield posixpath.basename(folder)

@@ -14,6 +14,7 @@ from dual_brain_gate.config.job import Job
 from dual_brain_gate.config.settings import Project
 from dual_brain_gate.core import paths
 from dual_brain_gate.core.finding import Confirmation
+from dual_brain_gate.core.phrases import counted
 from dual_brain_gate.core.report import Evidence
 from dual_brain_gate.errors import CannotRunError
 from dual_brain_gate.git.repository import REGULAR_MODES, decode_text
@@ -43,9 +44,7 @@ def check_python(lab: Lab, is_wanted: Callable[[str], bool]) -> Evidence:
         completed += [finding] if finding else []
         left += unmended
     findings = (*completed, *faults.to_findings(job, left))
-    evidence = (
-        f"ty: nothing newly unresolved in {len(files)} changed or dependent file{'s' * (len(files) > 1)}"
-    )
+    evidence = f"ty: nothing newly unresolved in {counted(len(files), 'changed or dependent file')}"
     confirmed = Confirmation("Python imports, names and arguments resolve.", evidence)
     is_clean = files and not (findings or notes)
     return Evidence(findings, (confirmed,) if is_clean else (), notes=tuple(notes), provisional=bool(notes))

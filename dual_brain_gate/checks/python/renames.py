@@ -7,9 +7,10 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from dual_brain_gate.checks.python.environment import Environment
-from dual_brain_gate.checks.python.names import Bindings, NameChanges, bare, is_import
+from dual_brain_gate.checks.python.names import Bindings, NameChanges, is_import
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.proof.installed import Function
+from dual_brain_gate.syntax import bare
 
 _ALIKE = 0.9
 

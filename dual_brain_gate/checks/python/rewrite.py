@@ -5,11 +5,11 @@ import re
 from collections.abc import Sequence
 from itertools import accumulate
 
-from dual_brain_gate.checks.python.names import bare
 from dual_brain_gate.checks.python.renames import Renames
 from dual_brain_gate.checks.python.spots import Spot
 from dual_brain_gate.git.repository import encode_text
 from dual_brain_gate.proof.installed import Function, absolute, imported_names
+from dual_brain_gate.syntax import bare
 
 _Placed = ast.expr | ast.stmt | ast.alias | ast.keyword
 Step = tuple[str, str]  # an old name and the new one

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeVar
 
 from dual_brain_gate.checks.diagnostics import Diagnostic
 from dual_brain_gate.proof.installed import Function
-from dual_brain_gate.syntax import python
+from dual_brain_gate.syntax import bare, python
 
 N = TypeVar("N", bound=ast.AST)
 # expected: the code asks whether the name exists. conditional: it may not run. caught: so is any error.
@@ -35,8 +35,8 @@ class Spot(NamedTuple):
         if named := re.search(r"[aA]ttribute `(\w+)`", self.diagnostic.message):
             return named[1]
         if re.search("argument|parameter|overload", self.diagnostic.rule) and (call := self.call):
-            return ast.unparse(call.func).rpartition(".")[2]
-        return self.quoted[-1].rpartition(".")[2] if self.quoted else ""
+            return bare(ast.unparse(call.func))
+        return bare(self.quoted[-1]) if self.quoted else ""
 
     @property
     def call(self) -> ast.Call | None:
@@ -45,7 +45,7 @@ class Spot(NamedTuple):
         if self.diagnostic.rule in ("missing-argument", "no-matching-overload"):
             calls = [call for call in calls if self.starts(call)]
             callee = re.findall(r"\w+", "".join(self.quoted[-1:]).removesuffix(".__init__"))[-1:]
-            calls.sort(key=lambda call: [ast.unparse(call.func).rpartition(".")[2]] != callee)
+            calls.sort(key=lambda call: [bare(ast.unparse(call.func))] != callee)
         else:
             calls = [
                 call

@@ -16,6 +16,7 @@ from dual_brain_gate.proof.runners import junit, projects, reading
 from dual_brain_gate.proof.runners.base import Selection, Site, TestResult, TestRun
 from dual_brain_gate.proof.sandbox import Command
 from dual_brain_gate.proof.snapshot import AS_IS, Overlay
+from dual_brain_gate.syntax import bare
 
 _HINT = "Mend its entry under `projects:` in the config."
 _COMMENT = re.compile(r"(?m)^\s*(//|#|--|/?\*).*")
@@ -130,7 +131,7 @@ class CommandRunner:
         if any(_READS_FILES.search(line) and name in line for line in code.split("\n") for name in names):
             return False
         changed = (d.name for f in self._job.change.files for d in syntax.definitions(f.path, f.new_text))
-        known = {_stem(name) for name in names} | {name.rpartition(".")[2] for name in changed}
+        known = {_stem(name) for name in names} | {bare(name) for name in changed}
         body = re.sub(r"(?m)^\s*(import|package|using|use)\s.*", "", code)
         return not known.isdisjoint(re.findall(r"[\w-]+", body))
 

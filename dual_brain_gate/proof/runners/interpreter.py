@@ -27,16 +27,8 @@ places = [sys.executable, prefix, sys.base_prefix, site.getuserbase()]
 print(json.dumps(places + [sys.version_info[:2], folders]))
 """
 _PROBE_VARIABLES = (
-    "PATH",
-    "HOME",
-    "USERPROFILE",
-    "APPDATA",
-    "SYSTEMROOT",
-    "PYENV_",
-    "ASDF_",
-    "MISE_",
-    "XDG_",
-)
+    "PATH", "HOME", "USERPROFILE", "APPDATA", "SYSTEMROOT", "PYENV_", "ASDF_", "MISE_", "XDG_",
+)  # fmt: skip
 _HINT = "Name the project's interpreter with `--python PATH`, or `python:` in the config."
 
 

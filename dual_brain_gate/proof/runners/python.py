@@ -12,7 +12,7 @@ from pathlib import Path
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.config.settings import Project
 from dual_brain_gate.core import codec, paths
-from dual_brain_gate.proof.runners import python_imports
+from dual_brain_gate.proof.runners import projects, python_imports, reading
 from dual_brain_gate.proof.runners.base import Selection, Site, TestResult, TestRun
 from dual_brain_gate.proof.runners.interpreter import find_interpreter, working_trees
 from dual_brain_gate.proof.sandbox import Command
@@ -43,8 +43,8 @@ class PythonRunner:
     def test_path(self, proposed: str, source_path: str) -> str:
         if python_imports.is_test_module(proposed):
             return proposed
-        stem = posixpath.basename(source_path.removesuffix("/__init__.py")).split(".")[0]
-        prefix = "" if self._folder == "." else f"{self._folder}/"
+        stem = paths.module_stem(source_path)
+        prefix = projects.prefix_of(self._folder)
         tests = (p for p in self._listing if p.startswith(prefix) and python_imports.is_test_module(p))
         usual = Counter(map(posixpath.dirname, tests)).most_common(1)
         return posixpath.join(usual[0][0] if usual else f"{prefix}tests", f"test_{stem}_review.py")
@@ -66,10 +66,8 @@ class PythonRunner:
         if not built:
             return {}
         query = os.fsencode("\0".join(built))
-        ignored = self._job.repo.text("check-ignore", "-z", "--stdin", stdin=query, ok=(0, 1, 128)).split(
-            "\0"
-        )
-        return {p: (root / p).read_bytes() for p in ignored[:-1] if not (root / p).is_symlink()}
+        ignored = self._job.repo.text("check-ignore", "-z", "--stdin", stdin=query, ok=(0, 1, 128))
+        return {p: (root / p).read_bytes() for p in ignored.split("\0")[:-1] if not (root / p).is_symlink()}
 
     def run(self, selection: Selection, site: Site) -> TestRun:
         work = site.scratch / f"python-{os.urandom(4).hex()}" / "dual_brain_harness"
@@ -97,21 +95,16 @@ class PythonRunner:
         cwd = site.root / self._folder if (site.root / self._folder).is_dir() else site.root
         argv = (str(executable), "-m", work.name)
         done = site.execute(Command(argv, cwd, env, self._interpreter.readable))
-        results, finished = self._read_results(work / "results.jsonl", site.root)
+        results, finished = self._read_results(work / "results.jsonl", site)
         return TestRun(results, finished, done.timed_out, done.output)
 
     def _roots(self) -> tuple[str, ...]:
-        source = posixpath.normpath(f"{self._folder}/src")
-        has_source = f"{source}/__init__.py" not in self._listing and any(
-            path.startswith(f"{source}/") for path in self._listing
-        )
-        own = (source, self._folder) if has_source else (self._folder,)
+        own = python_imports.import_roots(self._folder, self._listing)
         return tuple(dict.fromkeys(own + self._interpreter.editable_roots))
 
-    def _read_results(self, path: Path, root: Path) -> tuple[tuple[TestResult, ...], bool]:
+    def _read_results(self, path: Path, site: Site) -> tuple[tuple[TestResult, ...], bool]:
         results: list[TestResult] = []
-        is_plain_file = path.is_file() and not path.is_symlink()
-        for line in path.read_bytes().splitlines() if is_plain_file else ():
+        for line in reading.read_written(path, site.scratch).splitlines():
             try:
                 record = json.loads(line)
                 if record == "finished":
@@ -119,7 +112,7 @@ class PythonRunner:
                 result = codec.decode(TestResult, record)
             except (ValueError, TypeError):
                 break  # cut off by the time limit
-            lacks = result.failed and self._lacks_environment(record.get("causes", ""), root)
+            lacks = result.failed and self._lacks_environment(record.get("causes", ""), site.root)
             results.append(result._replace(outcome="environment") if lacks else result)
         return tuple(results), False
 

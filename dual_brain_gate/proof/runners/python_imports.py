@@ -5,12 +5,19 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 
 from dual_brain_gate.config.job import Job
+from dual_brain_gate.core import paths
 
 _HOPS = 4
 
 
 def is_test_module(path: str) -> bool:
     return re.search(r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$", path) is not None
+
+
+def import_roots(folder: str, files: Collection[str]) -> tuple[str, ...]:
+    """A project's own folders on sys.path: its `src` too, unless that is a package."""
+    source = posixpath.normpath(f"{folder}/src")
+    return (folder,) if f"{source}/__init__.py" in files else (source, folder)
 
 
 def module_name(path: str, files: Collection[str], roots: Iterable[str]) -> str:
@@ -27,8 +34,8 @@ def related_tests(job: Job, changed: Sequence[str]) -> list[str]:
     """Tests named after the files, then those that import them, then those that import their importers."""
     tree = job.change.new_tree
     tests = [path for path in job.repo.listing(tree) if is_test_module(path)]
-    stems = {_stem(path) for path in changed}
-    found = [path for path in tests if re.sub(r"^test_|_test$", "", _stem(path)) in stems]
+    stems = {paths.module_stem(path) for path in changed}
+    found = [path for path in tests if re.sub(r"^test_|_test$", "", paths.module_stem(path)) in stems]
     frontier, seen = list(changed), set(changed)
     for _ in range(_HOPS):
         for path in frontier:
@@ -43,11 +50,7 @@ def related_tests(job: Job, changed: Sequence[str]) -> list[str]:
 
 def _importers(job: Job, modules: Sequence[str]) -> list[str]:
     """Importing `a.b` also runs `a/__init__.py`, so a match on any part of the dotted name counts."""
-    matches = job.repo.grep(job.change.new_tree, {_stem(path) for path in modules}, "-w", globs=["*.py"])
+    matches = job.repo.grep(job.change.new_tree, set(map(paths.module_stem, modules)), "-w", globs=["*.py"])
     # The second form is one name on its own line, inside the brackets of `from a import (...)`.
     statement = re.compile(r"\s*(from\s+\S+\s+import\b|import\s|\w+( as \w+)?,\s*$)|.*import_module\(")
     return list(dict.fromkeys(match.path for match in matches if statement.match(match.text)))
-
-
-def _stem(path: str) -> str:
-    return posixpath.basename(path.removesuffix("/__init__.py")).removesuffix(".py")

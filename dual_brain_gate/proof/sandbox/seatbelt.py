@@ -8,15 +8,9 @@ from pathlib import Path
 from dual_brain_gate.proof.sandbox.command import SYSTEM_PATHS, Command
 
 _MACOS_PATHS = (
-    *("/System", "/Library/Developer", "/Library/Frameworks", "/Applications/Xcode.app", "/dev"),
-    *(
-        "/opt/homebrew",
-        "/opt/local",
-        "/private/var/db/dyld",
-        "/private/var/db/timezone",
-        "/private/var/select",
-    ),
-)
+    "/System", "/Library/Developer", "/Library/Frameworks", "/Applications/Xcode.app", "/dev",
+    "/opt/homebrew", "/opt/local", "/private/var/db/dyld", "/private/var/db/timezone", "/private/var/select",
+)  # fmt: skip
 
 
 def wrap(command: Command) -> list[str]:

@@ -19,9 +19,8 @@ class Plugin:
         self.details: dict[str, Any] = {}
 
     def locate(self, node: Any) -> tuple[str, str]:
-        return self.recorder.relative(str(getattr(node, "path", None) or node.fspath)), node.nodeid.partition(
-            "::"
-        )[2]
+        path = str(getattr(node, "path", None) or node.fspath)
+        return self.recorder.relative(path), node.nodeid.partition("::")[2]
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:

@@ -10,6 +10,7 @@ from dual_brain_gate import syntax
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.core import paths
 from dual_brain_gate.proof.runners import projects
+from dual_brain_gate.syntax import bare
 
 _NOT_CODE = re.compile(r'//.*|/\*[\s\S]*?\*/|"(?:\\.|[^"\\])*"')
 _READS_SOURCE = re.compile(r'(include_str!|include_bytes!|read_to_string|read|open)\([^;]*\.rs"')
@@ -69,7 +70,7 @@ def calls_project(test: str, function: str, names: set[str]) -> bool:
         return False
     lines = test.split("\n")
     bodies = {
-        found.name.rpartition(".")[2]: "\n".join(lines[found.first - 1 : found.last])
+        bare(found.name): "\n".join(lines[found.first - 1 : found.last])
         for found in syntax.definitions("test.rs", test)
     }
     reached = [function]
