@@ -34,6 +34,9 @@ def occurrences(language: Language, text: str, lines: list[int]) -> Iterator[Occ
 
 
 def _role(language: Language, node: Node) -> Literal["use", "declare", "import"]:
+    if node.parent and node.parent.type == "token_tree":  # a macro's arguments are only tokens
+        is_closure_parameter = "|" in (text_of(node.prev_sibling), text_of(node.next_sibling))
+        return "declare" if is_closure_parameter else "use"
     may_be_variant = language.name == "rust" and text_of(node)[0].isupper()
     while parent := node.parent:
         if may_be_variant and parent.type.endswith("pattern"):

@@ -17,6 +17,7 @@ from dual_brain_gate.triage.reading import Reading
 _MAX_LINES = 400
 _MAX_FILES = 30
 _MAX_SEARCHES = 50  # each file takes one search of the whole tree
+_WILDCARD_IMPORT = r"import \*|(?m:^import (static )?[\w.]+\.\*;)"
 _GLOBALS = ("Buffer", "Promise", "URL", "URLSearchParams", "TextEncoder", "TextDecoder", "process")
 
 
@@ -62,7 +63,7 @@ def _dangling(job: Job, reading: Reading, language: Language) -> str:
         found = (o for path, text in elsewhere.items() for o in names.called(path, text, shared))
         moved = {o.name for o in found if o.role != "use" and not o.scope}
         shared, unbound = shared - moved, [o for o in unbound if o.name not in moved]
-    if unbound and "import *" not in file.new_text:
+    if unbound and not re.search(_WILDCARD_IMPORT, file.new_text):
         use = min(unbound, key=lambda o: o.line)
         return f"{use.name} is removed, but {file.path}:{use.line} still uses it"
     for path, text in elsewhere.items():

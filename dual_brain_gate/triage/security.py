@@ -81,7 +81,9 @@ def _in_lines(table: tuple[Signal, ...], lines: list[Line]) -> Iterator[str]:
 
 
 def _around(reading: Reading, lines: list[Line]) -> Iterator[str]:
-    imported = imported_names(reading.file.new_text or reading.file.old_text, signals.MODULES.split())
+    # Of both sides: a change that stops using a module often drops its import too.
+    file, modules = reading.file, signals.MODULES.split()
+    imported = imported_names(file.old_text, modules) | imported_names(file.new_text, modules)
     for line in lines:
         around = line.definitions()
         name = around[-1].name if around else ""

@@ -131,8 +131,9 @@ SUBJECTS = (
     Signal(
         "escaping",
         """escap* unescap* sanitiz* sanitis* safelist purify scrub* redact* html_entities htmlspecialchars
-        encode_uri* encode_url encodeurl urlencode url_encode decode_uri* unquote shlex_quote url_quote
-        shell_quote safe safely unsafe*""",
+        encode_entities replace_entities encode_html html_encode strip_tags encode_uri* encode_url encodeurl
+        urlencode url_encode decode_uri* unquote shlex_quote url_quote shell_quote safe safely
+        unsafe*""",
     ),
     Signal("transport security", "ssl* tls* x509 cert certs certif* ca_bundle check_hostname skip_verify"),
 )
@@ -211,6 +212,11 @@ TOPICS = (
         "URLs and hosts",
         "url urls uri href host hosts origin scheme protocol domain proxy proxies location ip remote_addr",
     ),
+    Signal(
+        "a request's input",
+        """request_args request_form request_vars request_get request_post request_params request_data
+        request_method req_query req_params req_body req_method get_parameter form_value""",
+    ),
     Signal("file paths", "path paths pathname filename file_name filepath dirname basename upload*"),
     Signal(
         "sessions and roles",
@@ -234,6 +240,7 @@ CHECKERS = (Signal("validation", "validate verify is_valid check_header check_ho
 REFUSALS = (
     *("raise ", "throw ", "abort(", "panic(", "panic!", "bail!", "ensure!", "return err(", "errors.new("),
     *("errorf(", "reject(", "http.error(", "badrequest", "bad_request", "status(40", "senderror("),
+    "unreachable!",
 )
 # Ways to print a value with its special characters made harmless.
 QUOTING = ("%q", "%#v", "%r", "!r}", ":?}", "repr(", "quote(", "json.stringify(", "json.dumps(")

@@ -10,6 +10,12 @@ SENSITIVE = {
     "named.py": (*python("n = 1", "n = 2", "check_password"), "check_password, around named.py:2"),
     "class.py": ("class LoginView:\n    n = 1\n", "class LoginView:\n    n = 2\n", "LoginView"),
     "alias.py": (*python("r(item)", "r(item, 1)", head="from subprocess import run as r\n"), "subprocess"),
+    "swap.py": (
+        python("parse(item)", "", head="from defusedxml.minidom import parse\n")[0],
+        python("read(item)", "")[0],
+        "a use of defusedxml around swap.py:3 (removed)",
+    ),
+    "query.js": ("if (req.query.a) b()\n", "if (req.query.a && c) b()\n", "a check on a request's input"),
     "call.py": (*python("int(item)", "eval(item)"), "running code or commands at call.py:2"),
     "near.py": (*python("q = 1\n    cur.execute(q)", "q = item\n    cur.execute(q)"), "next to near.py:2"),
     "sql.py": (*python("q = 1", "q = 'SELECT a FROM b WHERE c=' + item"), "a database query"),

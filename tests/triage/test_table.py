@@ -62,6 +62,16 @@ CASES = {
         {"a.js": None, "c.js": "f()\n"},
         "broken",
     ),
+    "a closure that moves into a macro": (
+        {"a.rs": "fn f(a: A) {\n    g(a.map(|n| n + 1));\n}\n"},
+        {"a.rs": "fn f(a: A) {\n    g!(a.map(|n| n + 1));\n}\n"},
+        "small",
+    ),
+    "an import that a wildcard covers": (
+        {"A.java": "import a.*;\nimport a.B;\nclass A { B b; }\n"},
+        {"A.java": "import a.*;\nclass A { B b; }\n"},
+        "small",
+    ),
     "half a rename": ({"a.py": LOCAL.format("x", "x")}, {"a.py": LOCAL.format("y", "x")}, "broken"),
     "a local rename": ({"a.py": LOCAL.format("x", "x")}, {"a.py": LOCAL.format("y", "y")}, "rename"),
     "the same in JavaScript": (
