@@ -60,6 +60,7 @@ def parse_arguments() -> argparse.Namespace:
         help="the variable that holds its key; no other is passed on",
     )
     add("--context-tokens", type=_positive, metavar="N", help="the model's context, if it is small")
+    add("--output-tokens", type=_positive, metavar="N", help="a reply's limit, for a model that runs on")
     add("--deadline", type=_positive, default=600, metavar="SECONDS", help="for each run (default: 600)")
     add("--cases", nargs="+", default=["*"], metavar="GLOB", help="by name, such as '05-*' or 'humanize-*'")
     add("--limit", type=_positive, metavar="N", help="only the first N")
@@ -90,7 +91,7 @@ def verify(chosen: Sequence[Case]) -> int:
 
 
 def measure(chosen: Sequence[Case], args: argparse.Namespace) -> int:
-    model = ways.Model(args.model, args.base_url, args.key_variable, args.context_tokens)
+    model = ways.Model(args.model, args.base_url, args.key_variable, args.context_tokens, args.output_tokens)
     saved = results.Results(args.results, model)
     waiting = [
         case

@@ -1,5 +1,6 @@
 """The ways to review a case, and what each would have cost alone."""
 
+import json
 import os
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ class Model(NamedTuple):
     base_url: str
     key_variable: str
     context_tokens: int | None
+    output_tokens: int | None
 
 
 class Cost(NamedTuple):
@@ -47,8 +49,8 @@ def review(case: Case, space: Workspace, model: Model, deadline: int) -> list[Re
         return [_gate("built-in checks", space, options, {}, [])]
     options += [f"--model={model.name}"] + [f"--base-url={model.base_url}"] * bool(model.base_url)
     env = {"DUAL_BRAIN_API_KEY": os.environ[model.key_variable]} if model.key_variable else {}
-    if model.context_tokens:
-        space.configure(f"context_tokens: {model.context_tokens}\n")
+    reviewer = {"model": model.name, "max_output_tokens": model.output_tokens}
+    space.configure(json.dumps({"context_tokens": model.context_tokens, "reviewers": [reviewer]}))
 
     reviews = []
     paid: dict[str, Cost] = {}  # by prompt

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from dual_brain_gate.brains.replies import Findings, MemoryCheck, ProposedFinding, Subtask
+from dual_brain_gate.brains.replies import Findings, MemoryCheck, ProposedEdit, ProposedFinding, Subtask
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.core.finding import Confirmation, Edit, Finding, Kind, finding_id
 from dual_brain_gate.core.memory import MemoryItem
@@ -47,7 +47,7 @@ def quoted(items: Iterable[MemoryItem]) -> list[str]:
 
 def to_finding(job: Job, proposed: ProposedFinding, memory: Mapping[str, MemoryItem]) -> Finding:
     cited = [memory[item] for item in dict.fromkeys(proposed.memory_ids) if item in memory]
-    path = _path(proposed.path)
+    path = path_of(job, proposed.path)
     finding = Finding(
         # Going against a recorded decision is for a person to weigh, not a matter of taste.
         kind="risk" if cited and proposed.kind == "design" else proposed.kind,
@@ -58,8 +58,8 @@ def to_finding(job: Job, proposed: ProposedFinding, memory: Mapping[str, MemoryI
         pattern="-".join(re.findall(r"[a-z0-9]+", proposed.pattern.lower()))[:60],
         detail="\n".join([proposed.detail, *quoted(cited)]).strip(),
         basis=proposed.basis,
-        edits=tuple(Edit(_path(edit.path) or path, edit.old, edit.new) for edit in proposed.edits),
-        test_path=_path(proposed.test_path),
+        edits=tuple(_edit(job, edit, path) for edit in proposed.edits),
+        test_path=proposed.test_path.removeprefix("./"),
         test=proposed.test.rstrip("\n") + "\n" if proposed.test.strip() else "",
         memory_ids=tuple(item.id for item in cited),
     )
@@ -68,10 +68,11 @@ def to_finding(job: Job, proposed: ProposedFinding, memory: Mapping[str, MemoryI
 
 
 def confirm(job: Job, claim: str, path: str, quote: str) -> Confirmation | None:
-    place = anchor.find_quote(job, _path(path), quote)
+    path = path_of(job, path)
+    place = anchor.find_quote(job, path, quote)
     if not place or not claim.strip():
         return None
-    return Confirmation(claim, quote.strip().split("\n")[0][:200], _path(path), place[0])
+    return Confirmation(claim, quote.strip().split("\n")[0][:200], path, place[0])
 
 
 def remark(kind: Kind, text: str, origin: str, pattern: str = "", detail: str = "") -> Finding:
@@ -101,6 +102,11 @@ def reconcile_subtasks(evidence: Evidence) -> Evidence:
     return evidence._replace(findings=tuple(each for each in evidence.findings if not is_done(each)))
 
 
+def _edit(job: Job, edit: ProposedEdit, default: str) -> Edit:
+    path = path_of(job, edit.path) if edit.old else edit.path.removeprefix("./")  # a new file is as named
+    return Edit(path or default, edit.old, edit.new)
+
+
 def _subtask(job: Job, subtask: Subtask) -> Evidence:
     if done := confirm(job, _DONE + subtask.text, subtask.path, subtask.quote):
         return Evidence(confirmed=(done,))
@@ -110,7 +116,8 @@ def _subtask(job: Job, subtask: Subtask) -> Evidence:
 
 
 def _memory_check(job: Job, check: MemoryCheck, item: MemoryItem) -> Evidence:
-    place = anchor.find_quote(job, _path(check.path), check.quote)
+    path = path_of(job, check.path)
+    place = anchor.find_quote(job, path, check.quote)
     if not place:
         return Evidence()
     if check.holds:
@@ -118,7 +125,7 @@ def _memory_check(job: Job, check: MemoryCheck, item: MemoryItem) -> Evidence:
     stale = Finding(
         "risk",
         f'A memory item is stale, since the code contradicts it: "{item.text}"',
-        _path(check.path),
+        path,
         check.quote,
         "low",
         "stale-memory",
@@ -129,5 +136,12 @@ def _memory_check(job: Job, check: MemoryCheck, item: MemoryItem) -> Evidence:
     return Evidence(findings=(anchor.place_at(job, stale, *place),))
 
 
-def _path(path: str) -> str:
-    return path.removeprefix("./")
+def path_of(job: Job, written: str) -> str:
+    """Models add a line number to a path, or leave out its folders."""
+    path = written.strip().removeprefix("./")
+    if not path or job.change.file(path) or path in job.repo.listing(job.change.new_tree):
+        return path
+    path = re.sub(r":\d+([-:]\d+)?$", "", path)
+    fitting = [file.path for file in job.change.files if f"/{file.path}".endswith(f"/{path}")]
+    is_meant = len(fitting) == 1 and path not in job.repo.listing(job.change.new_tree)
+    return fitting[0] if is_meant else path

@@ -95,13 +95,13 @@ class PlanReview:
     def _verified(self, answer: PlanFindings, known: Mapping[str, MemoryItem]) -> Evidence:
         job, plan = self._job, self._plan.path
         for proposed in answer.findings:
-            if not anchor.find_quote(job, proposed.path.removeprefix("./"), proposed.quote):
+            if not anchor.find_quote(job, claims.path_of(job, proposed.path), proposed.quote):
                 proposed.path = plan  # models name it loosely; a misquote is still dismissed
             if proposed.mitigation.strip():
                 proposed.detail = f"{proposed.detail}\nMitigation: {proposed.mitigation}"
             proposed.edits, proposed.test = [], ""
         # Only code can make an item stale: a plan that goes against one is a finding.
-        answer.memory_checks = [c for c in answer.memory_checks if c.path.removeprefix("./") != plan]
+        answer.memory_checks = [c for c in answer.memory_checks if claims.path_of(job, c.path) != plan]
         evidence = claims.to_evidence(job, answer, known)
         untestable = Trial("A plan has no code to test.")
         findings = (

@@ -306,3 +306,11 @@ def test_a_wrong_constant_can_be_proven_without_a_call(shop, model):
     wrong = {"quote": "SHIPPING = 490", "basis": "Shipping costs 390", "edits": [edit("= 490", "= 390")]}
     model.finds(with_test("assert cart.SHIPPING == 390", **wrong))
     assert shop.review("--request", "Shipping costs 390 cents")["completed"]
+
+
+@pytest.mark.parametrize("path", ["./shop/cart.py:31", "cart.py"])
+def test_a_loosely_written_path_still_leads_to_its_file(shop, model, path):
+    model.finds(finding(path=path, edits=[finding()["edits"][0] | {"path": path}]))
+    assert [(found["path"], found["proof"]) for found in shop.review()["completed"]] == [
+        ("shop/cart.py", "fixed")
+    ]
