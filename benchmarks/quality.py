@@ -15,9 +15,8 @@ The first two believe the model. Any correctness or security claim blocks, misqu
 is every edit of theirs that applies. They see the gate's brief, memory included, but no result of a check,
 and nothing is run for them. No option of the command does that, so they call the installed package.
 
-The ways share a reply where their prompts are identical, and each is charged its calls, tokens and time as
-if it had run alone. A call that failed is not shared, and `--deadline` counts only the time that a run
-really takes, so a later way may finish where an earlier one did not.
+The ways share a call where their prompts are identical, whether it was answered or failed, and each is
+charged its calls, tokens and time as if it had run alone.
 
     caught          a defect or risk is shown within two lines of the reference fix, or the missed subtask is
                     named, or the patch is correct. Its wording is not judged, so a lucky guess counts

@@ -13,6 +13,7 @@ from quality_harness.cases import REAL, Case
 from quality_harness.workspace import INSIDE, Workspace
 
 _BELIEVING = {"one plain pass": "quick", "two brains": "full"}
+_PROVING = "two brains with proof"
 
 
 class Model(NamedTuple):
@@ -50,7 +51,8 @@ def review(case: Case, space: Workspace, model: Model, deadline: int) -> list[Re
     options += [f"--model={model.name}"] + [f"--base-url={model.base_url}"] * bool(model.base_url)
     env = {"DUAL_BRAIN_API_KEY": os.environ[model.key_variable]} if model.key_variable else {}
     reviewer = {"model": model.name, "max_output_tokens": model.output_tokens}
-    space.configure(json.dumps({"context_tokens": model.context_tokens, "reviewers": [reviewer]}))
+    settings = {"context_tokens": model.context_tokens, "reviewers": [reviewer]}
+    space.configure(json.dumps(settings))
 
     reviews = []
     paid: dict[str, Cost] = {}  # by prompt
@@ -60,7 +62,14 @@ def review(case: Case, space: Workspace, model: Model, deadline: int) -> list[Re
         costs = [paid[ask["prompt"]] for ask in said["asked"]]
         seconds += sum(paid[ask["prompt"]].seconds for ask in said["asked"] if ask["cached"])
         reviews.append(_believe(way, said, total(costs)._replace(seconds=seconds)))
-    return [*reviews, _gate("two brains with proof", space, options, env, costs)]
+    if reviews[-1].failure:
+        # The same prompts have just failed. Only a result of the checks would make them other ones.
+        space.configure(json.dumps(settings | {"max_calls": 0}))
+        unasked = _gate(_PROVING, space, options, env, [])
+        if not unasked.alarms:
+            return [*reviews, reviews[-1]._replace(way=_PROVING, alarms=(), patched=())]
+        space.configure(json.dumps(settings))
+    return [*reviews, _gate(_PROVING, space, options, env, costs)]
 
 
 def _believe(way: str, said: dict[str, Any], cost: Cost) -> Review:
