@@ -1,11 +1,13 @@
-"""Check the config, hook, reviewers, interpreter and sandbox, and say how to mend each.
+"""Check the config, hook, reviewers, interpreter, test runners and sandbox, and say how to mend each.
 
 No model is asked without --call. Exit codes: 0 the gate can work; 1 something is broken.
 """
 
 import argparse
 import json
+import posixpath
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator
 from math import ceil
 from pathlib import Path
@@ -15,19 +17,23 @@ from dual_brain_gate import config, reviewers
 from dual_brain_gate.commands import _options
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.config.settings import Project, ReviewerSpec
+from dual_brain_gate.core import paths
 from dual_brain_gate.core.deadline import Deadline
-from dual_brain_gate.core.phrases import counted
+from dual_brain_gate.core.phrases import counted, some
 from dual_brain_gate.core.report import SCHEMA
 from dual_brain_gate.core.reviewer import Reviewer
 from dual_brain_gate.errors import CannotRunError, GateError, ReviewerError
 from dual_brain_gate.git import hooks
 from dual_brain_gate.git.repository import Repository
+from dual_brain_gate.proof import runners
 from dual_brain_gate.proof.runners.interpreter import find_interpreter
+from dual_brain_gate.proof.runners.projects import prefix_of
 from dual_brain_gate.proof.sandbox import open_sandbox
 from dual_brain_gate.render import terminal
 from dual_brain_gate.render.text import Line
 from dual_brain_gate.render.wording import PROGRAM, printable
 from dual_brain_gate.reviewers.authors import authorship
+from dual_brain_gate.triage import kinds
 
 _STYLES = {"ok": "green", "warning": "bold yellow", "broken": "bold red"}
 
@@ -58,7 +64,9 @@ def main(args: argparse.Namespace) -> int:
     else:
         results[:0] = [("config", result) for result in _config(job)]
         results += [("reviewer", result) for result in _reviewers(job, args.call)]
-        results += [("interpreter", result) for result in _interpreters(job)]
+        projects = _projects(job)
+        results += [("interpreter", result) for result in _interpreters(job, projects)]
+        results += [("runner", result) for result in _other_runners(job, projects)]
         results.append(("sandbox", _sandbox(job)))
     if args.format == "json":
         checks = [{"check": name, **result._asdict()} for name, result in results]
@@ -148,25 +156,49 @@ def _try_out(reviewer: Reviewer, deadline: Deadline) -> str:
     return f"It answered in {deadline.elapsed:.1f} s."
 
 
-def _interpreters(job: Job) -> Iterator[Result]:
-    projects = [project for project in job.settings.projects if project.python or project.runner == "python"]
-    for project in projects or [Project()]:
-        configured = project.python or job.settings.python
-        try:
-            python = find_interpreter(job, project.path, configured)
-        except CannotRunError as error:
-            yield Result("broken", error.message, error.hint)
+def _projects(job: Job) -> list[Project]:
+    """Those of the committed source files. One file of each kind stands for its folder."""
+    listing = job.repo.listing(job.change.new_tree)
+    samples = {(posixpath.dirname(path), posixpath.splitext(path)[1]): path for path in listing}
+    own = (path for path in samples.values() if not paths.is_test(path) and not kinds.made_by_a_tool(path))
+    return sorted({project for path in own if (project := runners.project_of(job, path))})
+
+
+def _interpreters(job: Job, found: list[Project]) -> Iterator[Result]:
+    named = [project for project in job.settings.projects if project.python or project.runner == "python"]
+    projects = named + [project for project in found if project.runner == "python"]
+    is_other_language = found and not projects and not job.settings.python
+    if not is_other_language:
+        yield from dict.fromkeys(_interpreter(job, project) for project in projects or [Project()])
+
+
+def _interpreter(job: Job, project: Project) -> Result:
+    try:
+        python = find_interpreter(job, project.path, project.python or job.settings.python)
+    except CannotRunError as error:
+        return Result("broken", error.message, error.hint)
+    found = f"{python.executable} (Python {python.version[0]}.{python.version[1]})"
+    if python.has("pytest"):
+        return Result("ok", f"{found} runs Python tests with pytest.")
+    if job.repo.grep(job.change.new_tree, ["import pytest"], globs=[f"{prefix_of(project.path)}*.py"]):
+        mend = "Install the project's test dependencies there, or name another with `python:` in the config."
+        return Result("warning", f"{found} lacks pytest, which the project's tests import.", mend)
+    return Result("ok", f"{found} runs Python tests with unittest.")
+
+
+def _other_runners(job: Job, projects: list[Project]) -> Iterator[Result]:
+    """A missing one is only a warning: the repository may hold code that this user never touches."""
+    folders = defaultdict(list)
+    for project in projects:
+        if project.runner == "python":
             continue
-        found = f"{python.executable} (Python {python.version[0]}.{python.version[1]})"
-        if python.has("pytest"):
-            yield Result("ok", f"{found} runs Python tests with pytest.")
-        elif job.repo.grep(job.change.new_tree, ["import pytest"], globs=["*.py"]):
-            mend = (
-                "Install the project's test dependencies there, or name another with `python:` in the config."
-            )
-            yield Result("warning", f"{found} lacks pytest, which the project's tests import.", mend)
-        else:
-            yield Result("ok", f"{found} runs Python tests with unittest.")
+        try:
+            result = Result("ok", f"Found {runners.make_runner(job, project).name} for")
+        except CannotRunError as error:
+            result = Result("warning", f"{error.message} No finding can be proven in", error.hint)
+        folders[result].append("the top folder" if project.path == "." else project.path)
+    for result, names in folders.items():
+        yield result._replace(found=f"{result.found} {some(names)}.")
 
 
 def _sandbox(job: Job) -> Result:

@@ -6,6 +6,7 @@ import venv
 import pytest
 
 from tests.reviewers.helpers import always, answer, dead_url, error
+from tests.support import toolchains
 
 
 def examine(project, check, *args, **options):
@@ -120,6 +121,33 @@ def test_an_interpreter_without_the_projects_test_runner(project):
     venv.create(project.root / ".venv", symlinks=True)
 
     assert "lacks pytest" in examine(project, "interpreter")[1]
+
+
+def test_each_python_project_is_checked_with_its_own_environment(project):
+    project.commit({"api/pyproject.toml": "", "api/app.py": "", "api/tests/test_a.py": "import pytest\n"})
+    venv.create(project.root / "api/.venv", symlinks=True)
+
+    line = examine(project, "interpreter")[1]
+
+    assert "api/.venv" in line
+    assert "lacks pytest" in line
+
+
+def test_another_languages_runner_is_checked_in_place_of_python(project):
+    toolchains.use_node(project)
+    project.commit({"web/package.json": '{"scripts": {"test": "jest"}}', "web/src/a.js": ""})
+    project.commit({"tests/fixtures/go.mod": "", "tests/fixtures/a.go": ""})
+
+    code, line = examine(project, "runner")
+    assert code == 0
+    assert line.startswith("warning: jest is not installed")
+    assert "npm install" in line
+
+    toolchains.use_node(project, "jest", folder="web")
+    checks = project.gate("doctor", "--format", "json").json["checks"]
+    assert [each["found"] for each in checks if each["check"] in ("interpreter", "runner")] == [
+        "Found jest for web."
+    ]
 
 
 def test_without_a_sandbox_fail_on_high_is_offered(project):
