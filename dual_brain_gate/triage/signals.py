@@ -176,6 +176,7 @@ OPERATIONS = (
             *(r'"\\\\"', r"'\\\\'", r'"\\n"'),
         ),
     ),
+    Signal("a way around a URL check", texts=('"//"', "'//'", "%2e", "%2f", "%5c", "%00", "%0a", "%0d%0a")),
     Signal("input taken for an option", texts=('startswith("-', "startswith('-", '"--",', "'--',")),
     Signal("internals shown to a user", "format_exc format_exception format_tb stack_trace err_stack"),
     Signal("parsing a URL", "urlparse urlsplit urljoin urlopen url_parse parse_url new_url netloc hostname"),

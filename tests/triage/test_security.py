@@ -34,6 +34,7 @@ SENSITIVE = {
     "scan.py": (*python("go(item)", "go(item)  # nosec"), "a silenced scanner"),
     "listed.py": ("TRUSTED = [\n    'a',\n]\n", "TRUSTED = [\n    'a',\n    'b',\n]\n", "listed.py:3"),
     "files.py": (*python("pass", "if '..' in item: return"), "a path from outside"),
+    "next.py": (*python("pass", "if item[:2] == '//': return"), "a way around a URL check"),
     "bidi.py": ("a = 1\n", "a = 1  # \u202e\n", "\\u202e"),
     "trim.js": ("s.replace(/ /, '')\n", "s.replace(/( +)+$/, '')\n", "a regular expression"),
     "merge.js": ("a(k)\n", "if (k !== '__proto__') a(k)\n", "prototype"),
