@@ -97,6 +97,16 @@ def test_a_believed_model_gets_no_credit_for_a_built_in_check(quality, server):
     ]
 
 
+def test_a_failed_call_is_shared_and_counts_against_every_way(quality, server):
+    server.scripts["questions"] = server.scripts["findings"] = ["Looks fine to me."]
+
+    result = quality("--model", "scripted", "--base-url", server.url, "--cases", CLEAN)
+
+    assert row(result, "two brains with proof")[5:9] == row(result, "two brains")[5:9]
+    assert row(result, "two brains")[5] == "1/1"
+    assert len(server.requests) == sum(int(row(result, way)[6]) for way in ("one plain pass", "two brains"))
+
+
 def test_verify_notices_a_case_that_is_not_what_it_says(harness):
     case = harness("cases").own_cases()[0]
     already_fixed = case._replace(change={**case.change, **case.fix})
