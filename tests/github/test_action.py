@@ -68,7 +68,9 @@ def test_the_install_step_takes_nothing_from_the_pull_request(runner, project):
     runner.github.pull["labels"] = [{"name": "dual-brain-skip"}]
     job = runner.job()
 
-    run = job.action(install_with={"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": wheels.as_uri()})
+    # pip reads the last one as the value of `compile`; compiling the SDK would double the test's time.
+    pip = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": wheels.as_uri(), "PIP_NO_COMPILE": "0"}
+    run = job.action(install_with=pip)
 
     assert (run.code, run.outputs["status"]) == (0, "skipped"), run.err
     assert list(job.temp.glob("dual-brain-gate/lib/*/site-packages/dual_brain_gate/brains/prompts/left.md"))

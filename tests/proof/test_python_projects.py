@@ -48,8 +48,11 @@ def test_unittest_is_used_where_pytest_is_absent(shop, model, body, proof):
     assert "unittest.TestCase" in model.prompts()[0]
 
 
-@pytest.mark.parametrize("sandbox", ["auto", "landlock", "off"])
-@pytest.mark.parametrize("source", ["src/", "lib/", ""])
+# With the sandbox off the working tree can be read, so that is where each layout could leak.
+@pytest.mark.parametrize(
+    ("source", "sandbox"),
+    [("src/", "off"), ("lib/", "off"), ("", "off"), ("lib/", "auto"), ("lib/", "landlock")],
+)
 def test_an_editable_install_does_not_leak_the_working_tree(project, model, source, sandbox):
     if sandbox == "landlock" and sys.platform != "linux":
         pytest.skip("Landlock is Linux's")

@@ -33,6 +33,12 @@ _FORKS.set_forkserver_preload(
         "dual_brain_gate.gate",
         "dual_brain_gate.cli",
         "dual_brain_gate.config.reader",
+        "dual_brain_gate.commands.run",
+        "dual_brain_gate.commands.github",
+        "dual_brain_gate.pipeline.attempt",
+        "dual_brain_gate.reviewers.http",
+        "dual_brain_gate.triage.security",
+        "httpcore2",
     ]
 )
 
