@@ -88,6 +88,8 @@ _STAND_IN = (
     r"(?i)example|sample|dummy|fake|placeholder|change.?me|your[_-]|redacted|xxxx|\*\*\*|\.\.\."
     r"|^[$%<]|[{}]"
 )
+_WORD = r"(?:[A-Za-z]{1,12}\d{0,4}|\d{1,4}[A-Za-z]?)"
+_JOINED_WORDS = rf"{_WORD}(?:[-_./]{_WORD}){{2,}}"  # a name with a version, as in `X-Auth-Token-V2`
 _SETTINGS_FILES = r"(?i)\.(ya?ml|ini|cfg|conf|toml|properties|sh|txt|md|rst)$|rc$|(^|/)(\.env|[^/.]+$)"
 _CUT_SHORT = r"(?<![\w+/=-])([\w+/=-]*)(?:\.\.\.|\[\d+ chars\])([\w+/=-]*)"
 _SECRET_FILES = r"(^|/)(\.env(\.(?!example|sample|template)[^/]+)?|[^/]+\.env|\.netrc|\.pgpass|\.pypirc)$"
@@ -103,7 +105,8 @@ def find_secrets(text: str, path: str = "") -> Iterator[Secret]:
                     made_up = len(set(value)) < 8 or (len(value) < 200 and re.search(_STAND_IN, value))
                     yield Secret(rule.kind, value, match.start(1), not made_up)
                 elif _could_be_secret(value, rule):
-                    certain = _looks_random(value) and not re.search(_STAND_IN, value)
+                    is_wording = re.search(_STAND_IN, value) or re.fullmatch(_JOINED_WORDS, value)
+                    certain = _looks_random(value) and not is_wording
                     if certain or not rule.unquoted or re.search(_SETTINGS_FILES, path):
                         yield Secret(rule.kind, value, match.start(1), certain)
     if " -u " in text or any(word in lowered for word in _WORDS):

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Mapping
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError, field_validator, model_validator
 
@@ -91,8 +91,12 @@ class ProposedFinding(Part):
 
     @field_validator("kind", mode="before")
     @classmethod
-    def _any_case(cls, value: Any) -> str:
-        return str(value).lower()
+    def _nearest_kind(cls, value: Any) -> str:
+        """One finding of a kind that the model made up must not cost the others their review."""
+        word = str(value).lower()
+        if word in get_args(Kind) or not re.fullmatch(r"[a-z][\w -]*", word):
+            return word
+        return "correctness" if re.search("bug|logic|error|defect|regression", word) else "risk"
 
     @field_validator("severity", mode="before")
     @classmethod

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dual_brain_gate import syntax
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.core import paths
-from dual_brain_gate.core.finding import Confirmation, Finding, Trial
+from dual_brain_gate.core.finding import Confirmation, Finding, Trial, digest
 from dual_brain_gate.core.phrases import some
 from dual_brain_gate.core.report import Evidence
 from dual_brain_gate.proof import anchor, intent
 from dual_brain_gate.proof.prover import how_to_equip
 from dual_brain_gate.proof.related import RelatedTests
-from dual_brain_gate.proof.runners.base import Runner, TestResult
+from dual_brain_gate.proof.runners.base import Runner, TestResult, TestRun
 from dual_brain_gate.proof.snapshot import AS_IS, Overlay
 from dual_brain_gate.syntax import bare
 
@@ -24,6 +24,8 @@ def find_regressions(job: Job, related: RelatedTests) -> Evidence:
     evidence = Evidence(notes=tuple(related.troubles), provisional=bool(related.troubles))
     for runner, results in tuple(related.results.items()):
         evidence = evidence.merge(_judge(job, related, runner, list(results.values())))
+    stops = (_stop_finding(job, related, runner, files, run) for runner, files, run in tuple(related.stopped))
+    evidence = evidence.merge(Evidence(findings=tuple(filter(None, stops))))
     if related.unfinished:
         ran = sum(map(len, related.results.values()))
         note = (
@@ -70,6 +72,40 @@ def _judge(job: Job, related: RelatedTests, runner: Runner, results: list[TestRe
         notes=tuple(notes),
         provisional=bool(lacking),
     )
+
+
+def _stop_finding(
+    job: Job, related: RelatedTests, runner: Runner, files: Sequence[str], run: TestRun
+) -> Finding | None:
+    """Tests that ran to their end at base, and now hang or end the process, give no result to compare."""
+    files = [path for path in files if not job.change.file(path)]
+    allowed = job.test_budget(job.deadline.remaining)
+    # Where the finished tests explain the time, the suite is merely long.
+    if not files or (run.timed_out and sum(result.seconds for result in run.results) > allowed / 4):
+        return None
+    started = job.deadline.elapsed
+    before = related.run_whole(runner, files, job.change.base_tree, allowed / 4 if run.timed_out else allowed)
+    if not (before.finished and any(result.outcome == "passed" for result in before.results)):
+        return None
+    ample = min(allowed, 4 * (job.deadline.elapsed - started) + 1)
+    now = related.run_whole(runner, files, job.change.new_tree, ample, _tests_at_base(job))
+    if now.finished and not now.timed_out:
+        return None
+    what = "hang, or take several times as long" if now.timed_out else f"stop {runner.name} itself"
+    finding = Finding(
+        "correctness",
+        f"Related tests ran to their end before this change, and now {what}",
+        files[0],
+        quote="",
+        severity="high",
+        pattern="regression",
+        detail=f"Run {some(files)} to see where.",
+        origin=ORIGIN,
+        established=not now.timed_out,  # time also depends on what else the machine is doing
+        proof="inconclusive" if now.timed_out else "reproduced",
+        trial=Trial(output=now.output, at_base="passes"),
+    )
+    return _for_this_commit(job, anchor.place_at(job, finding, 1), files)
 
 
 def _regressed(job: Job, related: RelatedTests, runner: Runner, tests: list[TestResult]) -> list[TestResult]:
@@ -139,7 +175,12 @@ def _finding(job: Job, failing: list[TestResult], is_regression: bool) -> Findin
         proof="reproduced",
         trial=Trial(output=first.output or first.message, at_base="passes" if is_regression else "differs"),
     )
-    return anchor.place_at(job, finding, line_of(job, first))
+    return _for_this_commit(job, anchor.place_at(job, finding, line_of(job, first)), [t.id for t in failing])
+
+
+def _for_this_commit(job: Job, finding: Finding, failing: Sequence[str]) -> Finding:
+    """A rejection excuses these failures in this commit. It must not switch the test off for good."""
+    return finding._replace(definition_digest=digest(job.change.base_commit, *sorted(failing))[:16])
 
 
 def line_of(job: Job, test: TestResult) -> int:

@@ -10,7 +10,12 @@ from dual_brain_gate.git.repository import Repository
 def staged(repo: Repository) -> Change:
     new_tree = trees.staged_tree(repo)
     head = repo.resolve("HEAD")
-    base_tree = _merge_result(repo) or _tree_of(repo, head)
+    if (repo.git_dir / "MERGE_HEAD").exists():
+        from dual_brain_gate.git import merges
+
+        if change := merges.resolution(repo, new_tree, head):
+            return change
+    base_tree = _tree_of(repo, head)
     return Change("staged", base_tree, new_tree, compare(repo, base_tree, new_tree), head)
 
 
@@ -46,13 +51,3 @@ def _merge_base(repo: Repository, base: str, head: str) -> str:
         return commit
     hint = "If this is a shallow clone, run `git fetch --unshallow`."
     raise UsageError(f"{base!r} and {head!r} have no common ancestor.", hint)
-
-
-def _merge_result(repo: Repository) -> str:
-    """While a merge is being concluded, what git made by itself: only the rest is the author's work."""
-    if not (repo.git_dir / "MERGE_HEAD").exists():
-        return ""
-    if tree := repo.resolve("AUTO_MERGE^{tree}"):
-        return tree
-    # Not every merge leaves AUTO_MERGE. A git too old for this form prints nothing.
-    return repo.text("merge-tree", "--write-tree", "HEAD", "MERGE_HEAD", ok=(0, 1, 128, 129)).split("\n")[0]

@@ -1,5 +1,6 @@
 """Retrying is no way past the gate: what blocked an earlier attempt is tried again by its saved test."""
 
+import re
 from collections.abc import Sequence
 
 from dual_brain_gate import syntax, synthesis
@@ -37,12 +38,22 @@ def _recheck(job: Job, prover: Prover, saved: Finding, lessons: Lessons) -> Evid
         return Evidence()  # the code is no longer part of this commit
     names = (each.name for each in syntax.definitions(finding.path, anchor.text_of(job, finding.path)))
     is_deleted = any(file.path == finding.path and file.status == "deleted" for file in job.change.files)
-    unresolved = (
-        quote_remains or bool(finding.trial.obstacle) or (saved.definition in names and not is_deleted)
-    )
+    remains = not is_deleted and (saved.definition in names or _is_only_renamed(job, finding))
+    unresolved = quote_remains or remains or bool(finding.trial.obstacle)
     state = "its test does not show it fixed" if unresolved else "that code is gone"
     trial = finding.trial._replace(note=f"It blocked an earlier attempt, and {state}. {finding.trial.note}")
     return Evidence(findings=(finding._replace(unresolved=unresolved, trial=trial),))
+
+
+def _is_only_renamed(job: Job, finding: Finding) -> bool:
+    """Whether the change still writes the faulty line, with a few of its names replaced."""
+    file, quoted = job.change.file(finding.path), re.findall(r"\w+|\S", finding.quote)
+    for line in file.added_lines().values() if file else ():
+        if len(tokens := re.findall(r"\w+|\S", line)) == len(quoted):
+            swapped = [old + new for old, new in zip(quoted, tokens, strict=True) if old != new]
+            if len(swapped) <= len(quoted) / 3 and all(pair.isidentifier() for pair in swapped):
+                return True
+    return False
 
 
 def _follow(job: Job, saved: Finding) -> tuple[Finding, bool]:

@@ -13,6 +13,7 @@ from dual_brain_gate.core.paths import GATE_FOLDER
 _SOURCE_LINES = 6
 _MAX_BASIS_FILES = 200
 _COMMENT_MARKS = r"(?m)^\s*(#+|//+!?|/?\*+/?|--)|[\"'`]"
+_BARE_SIGNATURE = r"(export )?(async )?(def|function) \w+\([\w, *]*\) ?[:{]?"  # it promises nothing
 _PROSE = r'(?s)""".*?(?:"""|\Z)|/\*.*?(?:\*/|\Z)|(?:#|//)[^\n]*'
 
 
@@ -87,7 +88,11 @@ def has_basis(job: Job, finding: Finding) -> bool:
             continue
         if any(words in text for text in stated):
             return True
-        if words not in accused and _stands_in_tree(job, words, finding.path):
+        if (
+            words not in accused
+            and not re.fullmatch(_BARE_SIGNATURE, words)
+            and _stands_in_tree(job, words, finding.path)
+        ):
             return True
     return False
 

@@ -44,6 +44,18 @@ def by_own_tests(change: Change, finding: Finding, broken: Sequence[TestResult])
     return ""
 
 
+def by_rewritten_test(change: Change, finding: Finding) -> str:
+    """Too weak to overrule a working fix: the change gives up what a test expected of this function."""
+    call = rf"\b{re.escape(bare(finding.definition))}\("
+    for file in change.files:
+        if finding.definition and paths.is_test(file.path):
+            kept = "".join(file.new_text.split())
+            removed = (line for hunk in file.hunks for line in hunk.removed if re.search(call, line))
+            if any("".join(line.split()) not in kept for line in removed):
+                return f"The change rewrites what {file.path} expects of `{finding.definition}`."
+    return ""
+
+
 def is_written_by(change: Change, test: TestResult) -> bool:
     """Whether the change adds or edits this test. Where that cannot be told, any edit of its file counts."""
     file = change.file(test.path)

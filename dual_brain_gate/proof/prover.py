@@ -1,5 +1,6 @@
 """Running one finding's test, and saying what that shows."""
 
+import re
 from collections.abc import Sequence
 from typing import Literal
 
@@ -12,6 +13,12 @@ from dual_brain_gate.proof.lab import Lab
 from dual_brain_gate.proof.related import RelatedTests
 from dual_brain_gate.proof.runners.base import Runner, Selection, TestResult, TestRun
 from dual_brain_gate.proof.snapshot import AS_IS, Overlay
+
+# How a sound test fails in its own line when the project hands back a wrong value.
+_TRIPPED = (
+    r"(KeyError|IndexError|StopIteration)\b|ValueError: .* values to unpack|\w+Error: .*\bNoneType\b"
+    r"|TypeError: Cannot read properties of (undefined|null)"
+)
 
 
 class Prover:
@@ -83,6 +90,8 @@ class Prover:
             intended=intent.by_new_raise(self._change, failures),
         )
         finding = self._try_edits(runner, finding._replace(trial=trial), failures)
+        if finding.proof != "fixed" and all(failure.outcome == "broken" for failure in failures):
+            return _with(finding, "inconclusive", _defect_of(first))  # only the fix could vouch for this test
         # Nothing that the base could show would change the verdict on a fixed, well-founded new line.
         if not (finding.proof == "fixed" and finding.has_basis and finding.touched == "line"):
             trial = finding.trial._replace(at_base=self._at_base(runner, finding, failures))
@@ -95,7 +104,7 @@ class Prover:
             trial = finding.trial._replace(
                 note=note,
                 output=finding.trial.output + (f"\n\nWith the edits:\n{output}" if output else ""),
-                intended=intended,
+                intended=intended or intent.by_rewritten_test(self._change, finding),
                 repairable=bool(finding.edits) and not intended,
             )
             return _with(finding, "reproduced", trial)
@@ -140,7 +149,9 @@ def how_to_equip(test_path: str) -> str:
 
 
 def _real_failures(run: TestRun) -> list[TestResult]:
-    return [r for r in run.results if r.outcome in ("assertion", "crash") and r.ran_project]
+    tripped = [r for r in run.results if r.outcome == "broken" and r.name and re.match(_TRIPPED, r.message)]
+    failed = [r for r in run.results if r.outcome in ("assertion", "crash")]
+    return [result for result in failed if result.ran_project] or [r for r in tripped if r.ran_project]
 
 
 def _defect_of(run: TestRun) -> Trial:

@@ -10,7 +10,7 @@ from dual_brain_gate.core import paths
 from dual_brain_gate.core.deadline import Deadline
 from dual_brain_gate.errors import CannotRunError
 from dual_brain_gate.proof.lab import Lab
-from dual_brain_gate.proof.runners.base import Runner, Selection, TestResult
+from dual_brain_gate.proof.runners.base import Runner, Selection, TestResult, TestRun
 from dual_brain_gate.proof.snapshot import AS_IS, Overlay
 from dual_brain_gate.syntax import bare
 
@@ -23,6 +23,7 @@ class RelatedTests:
         self.results: dict[Runner, dict[str, TestResult]] = defaultdict(dict)  # on the new tree
         self.unfinished: list[str] = []  # test files that did not fit the budget
         self.troubles: list[str] = []  # runners that stopped for another reason
+        self.stopped: list[tuple[Runner, tuple[str, ...], TestRun]] = []  # the runs behind both lists
         self._lab = lab
         self._job = lab.job
         self._covered: set[str] = set()
@@ -82,6 +83,11 @@ class RelatedTests:
             for test in tests
         }
 
+    def run_whole(
+        self, runner: Runner, files: Sequence[str], tree: str, seconds: float, overlay: Overlay = AS_IS
+    ) -> TestRun:
+        return self._lab.run(runner, Selection(tuple(files)), tree, overlay, seconds)
+
     def _readers_of(self, changed: Sequence[str]) -> list[str]:
         """Source files that name a changed data file or template."""
         data = [path for path in changed if path.endswith(_DATA) and not paths.matches(path, _MANIFESTS)]
@@ -103,6 +109,8 @@ class RelatedTests:
             selection = Selection(files, first=self._changed_names())
             run = self._lab.run(runner, selection, self._job.change.new_tree, seconds=seconds)
             self.results[runner].update(run.by_id)
+            if run.timed_out or not run.finished:
+                self.stopped.append((runner, files, run))
             if run.timed_out:
                 self.unfinished += files
             elif not run.finished:

@@ -86,6 +86,7 @@ SOUND = {
     "sets_attribute": "from app.core import Client\nc = Client('h')\nc.extra = 1\nprint(c.extra)",
     "lazy": "def __getattr__(name):\n    return {'old_name': 1}[name]",
     "uses_lazy": "from app.lazy import old_name",
+    "mixin": "class NamedMixin:\n    def __init__(self, name):\n        super().__init__(name)",
     "private": "import re\nre._cache",
 }
 
@@ -202,3 +203,17 @@ def test_a_script_may_import_a_sibling_that_has_a_namesake_at_the_root(project):
     project.stage({"tools/release.py": "from config import load, save\n\nload()\nsave()\n"})
     report = project.review("--force")
     assert (report["status"], report["flagged"]) == ("checked", [])
+
+
+def test_a_script_that_changes_its_import_path_is_only_flagged(check):
+    script = "import sys\nsys.path.insert(0, 'tools')\nfrom utils import slug\n"
+
+    report = check({"utils.py": "", "tools/utils.py": "slug = 1\n"}, {"scripts/run.py": script})
+
+    assert verdicts(report) == {"run": False}
+
+
+def test_a_cooperative_constructor_is_only_flagged(check):
+    dated = "class Dated:\n    def __init__(self, day):\n        super().__init__(day=day)\n"
+
+    assert verdicts(check(BASE, {"app/dated.py": dated})) == {"dated": False}

@@ -173,3 +173,33 @@ def test_a_new_red_row_in_a_table_of_cases_is_flagged(project):
         "checked",
         ["failing-new-test"],
     )
+
+
+def test_tests_are_found_by_the_names_that_pytest_is_told(project):
+    config = "[pytest]\npython_files =\n    check_*.py\n"
+    project.commit({"pytest.ini": config, "tests/test_cart.py": None, "checks/check_cart.py": CART_TEST})
+    project.stage(BROKEN)
+    assert [found["path"] for found in project.review("--force")["flagged"]] == ["checks/check_cart.py"]
+
+
+def test_a_change_that_ends_the_test_process_is_a_regression(project):
+    project.stage({"shop/cart.py": CART + "\nraise SystemExit(1)\n"})
+    assert project.review("--force")["status"] == "blocked"
+
+
+def test_a_rejection_excuses_those_failures_in_that_commit_alone(project):
+    project.commit(
+        {"tests/test_cart.py": CART_TEST + "\n\ndef test_empty():\n    assert subtotal([]) == 0\n"}
+    )
+    project.stage(BROKEN)
+    project.gate(
+        "reject", project.review("--force")["flagged"][0]["id"], "--why", "The next commit mends it."
+    )
+    assert project.review("--force")["status"] == "checked"
+
+    project.stage({"shop/cart.py": BROKEN["shop/cart.py"].replace("return sum", "return 1 + sum")})
+    assert project.review("--force")["status"] == "blocked"
+
+    project.commit({"shop/cart.py": CART + "\nLIMIT = 1\n"})
+    project.stage(BROKEN)
+    assert project.review("--force")["status"] == "blocked"

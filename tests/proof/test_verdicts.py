@@ -27,6 +27,7 @@ BAD_FINDINGS = {
     "test that passes anyway": (with_test(f"assert {CALL} < 300"), "dismissed", "refuted"),
     "NameError in the test": (with_test(f"assert {CALL} == expected"), "flagged", "inconclusive"),
     "wrong arguments in the test": (with_test("assert cart.goods() == 0"), "flagged", "inconclusive"),
+    "wrong key in the test": (with_test(f"assert {{1: 0}}[{CALL}] == 0"), "flagged", "inconclusive"),
     "test that does not import": (finding(test="import shop.coupons\n"), "flagged", "inconclusive"),
     "test that skips": (with_test(f"{CALL}; pytest.skip()"), "flagged", "inconclusive"),
     "test that exits early": (with_test(f"{CALL}; os._exit(0)"), "flagged", "inconclusive"),
@@ -47,6 +48,7 @@ BAD_FINDINGS = {
     "invented basis": (finding(basis="Totals must never be below zero."), "flagged", "fixed"),
     "no basis": (finding(basis=""), "flagged", "fixed"),
     "one word as basis": (finding(basis="negative"), "flagged", "fixed"),
+    "a bare signature as basis": (finding(basis="def subtotal(items):"), "flagged", "fixed"),
     "the faulty line as its own basis": (finding(basis=FAULTY_LINE), "flagged", "fixed"),
     "patch that breaks another test": (
         finding(edits=[edit(FAULTY_LINE, FIXED_LINE), edit("price * count", "price")]),
@@ -84,6 +86,37 @@ def test_a_bad_finding_neither_blocks_nor_is_completed(shop, model, case):
     assert report["artifacts"]["patch"] is None
     found_in, found = only_finding(report)
     assert (found_in, found["proof"], found["blocking"]) == (section, proof, False)
+
+
+def test_a_test_that_trips_over_the_wrong_value_counts_if_the_fix_mends_it(shop, model):
+    model.finds(with_test(f"assert {{0: 'free'}}[{CALL}] == 'free'"))
+    assert shop.review()["completed"][0]["blocking"]
+
+
+def test_a_shared_fixture_calls_the_project_for_each_of_its_tests(shop, model):
+    fixture = f"@pytest.fixture(scope='module')\ndef price():\n    return {CALL}\n\n"
+    tests = "def test_low(price):\n    assert price < 300\n\ndef test_floor(price):\n    assert price == 0\n"
+    model.finds(finding(test=IMPORTS + fixture + tests))
+    assert shop.review()["completed"][0]["blocking"]
+
+
+def test_a_finding_of_a_made_up_kind_does_not_cost_the_others(shop, model):
+    model.finds(finding(kind="Bug"), finding(kind="performance", quote="SHIPPING = 490"))
+    report = shop.review()
+    assert (report["status"], [found["kind"] for found in report["flagged"]]) == ("blocked", ["risk"])
+
+
+def test_old_behaviour_that_the_changes_own_test_gives_up_is_only_a_question(project, model):
+    project.commit(BASE)
+    line = 'return sum(item["price"] for item in items)'
+    test = 'from shop.cart import subtotal\ndef test_it():\n    assert subtotal([{"price": 6}]) == 6\n'
+    project.stage({"shop/cart.py": f"def subtotal(items):\n    {line}\n", "tests/test_cart.py": test})
+    model.finds(with_test("assert cart.subtotal([(1, 2)]) == 2", quote=line, basis="", edits=[]))
+
+    found = only_finding(project.review("--force"))[1]
+
+    assert (found["proof"], found["blocking"]) == ("reproduced", False)
+    assert "rewrites what tests/test_cart.py expects" in found["why"]
 
 
 def test_a_flaky_test_is_inconclusive(shop, model):

@@ -45,6 +45,11 @@ def test_rewording_the_faulty_line_and_dropping_its_basis_is_no_way_past(shop, b
     assert [found["id"] for found in shop.review()["flagged"] if found["blocking"]] == [blocked]
 
 
+def test_renaming_the_function_and_a_parameter_is_no_way_past(shop, blocked):
+    shop.stage({"shop/cart.py": BUGGY_CART.replace("goods(", "net(").replace("code", "coupon")})
+    assert [found["id"] for found in shop.review()["flagged"] if found["blocking"]] == [blocked]
+
+
 def test_the_authors_own_fix_lifts_the_block_until_it_is_undone(shop, blocked):
     shop.stage(
         {"shop/cart.py": BUGGY_CART.replace(FAULTY_LINE, "return max(subtotal(items) - discount(code), 0)")}

@@ -68,6 +68,8 @@ def test_a_new_secret_blocks_under_any_rule(project, path, text):
         'password = os.environ["DB_PASSWORD"]',
         'password = "correct-horse-battery"',
         'token = "access_token_v2_refresh"',
+        'TOKEN_HEADER = "X-Auth-Token-V2"',
+        'tokenizer = "all-MiniLM-L6-v2"',
         'API_KEY = "sk-your-key-here-0000000000000000000000"',
         'URL = "postgres://user:password@localhost/db"',
         'URL = f"postgres://user:{password}@localhost/db"',

@@ -26,6 +26,10 @@ def judge_call(job: Job, environment: Environment, modules: Modules, spot: Spot)
         return _UNSEEN
     if re.search(r"parameters? \d+(, \d+)*$", spot.diagnostic.message):
         return None  # all that ty has is a `Callable` annotation, not a real signature
+    if ast.unparse(call.func).startswith("super(") and "`object." in spot.diagnostic.message:
+        owning_class = spot.innermost(ast.ClassDef)
+        is_mixin = owning_class and "mixin" in owning_class.name.lower()
+        return None if is_mixin else "A subclass with more bases may send this call to one that accepts it."
     path = spot.diagnostic.path
     package = environment.package_of(path, job.repo.listing(job.change.new_tree))
     head, dot, rest = ast.unparse(call.func).partition(".")

@@ -62,6 +62,8 @@ class Judge:
             return None
         if guard or is_silenced:
             doubt = doubt or "The code guards this line, so it may never fail."
+        elif pattern == "missing-member" and "sys.path.insert" in spot.text and not was_removed:
+            doubt = doubt or "The file changes `sys.path`, so it may import another module of this name."
         elif not spot.chain:
             doubt = doubt or "The gate's own Python cannot parse this file, so it cannot see a guard."
         return Fault(found.path, found.line, pattern, title, doubt)

@@ -16,7 +16,7 @@ _SUFFIXES = {
     "cargo": (".rs",),
     **dict.fromkeys(("node", "vitest", "jest", "mocha"), JAVASCRIPT_SUFFIXES),
 }
-_PYTHON_MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py", "pytest.ini", "tox.ini")
+PYTHON_MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py", "pytest.ini", "tox.ini")
 _CONFIGS: dict[Literal["vitest", "jest", "mocha"], tuple[str, ...]] = {
     "vitest": ("vitest.config", "vitest.workspace"),
     "jest": ("jest.config",),
@@ -78,7 +78,7 @@ def test_script(manifest: dict[str, Any]) -> str:
 
 def _detect(job: Job, path: str, python: str) -> Project | None:
     if path.endswith(".py"):
-        return Project(nearest(job, path, _PYTHON_MANIFESTS) or ".", "python", python)
+        return Project(nearest(job, path, PYTHON_MANIFESTS) or ".", "python", python)
     if path.endswith(".go") and (folder := nearest(job, path, ["go.mod"])):
         return Project(folder, "go")
     if path.endswith(".rs") and (folder := nearest(job, path, ["Cargo.toml"])):

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.core import paths
+from dual_brain_gate.proof.runners import projects
 
 _HOPS = 4
 
@@ -33,7 +34,10 @@ def module_name(path: str, files: Collection[str], roots: Iterable[str]) -> str:
 def related_tests(job: Job, changed: Sequence[str]) -> list[str]:
     """Tests named after the files, then those that import them, then those that import their importers."""
     tree = job.change.new_tree
-    tests = [path for path in job.repo.listing(tree) if is_test_module(path)]
+    own_names = _configured_names(job, changed)
+    tests = dict.fromkeys(
+        path for path in job.repo.listing(tree) if is_test_module(path) or paths.matches(path, own_names)
+    )
     stems = {paths.module_stem(path) for path in changed}
     found = [path for path in tests if re.sub(r"^test_|_test$", "", paths.module_stem(path)) in stems]
     frontier, seen = list(changed), set(changed)
@@ -41,11 +45,20 @@ def related_tests(job: Job, changed: Sequence[str]) -> list[str]:
         for path in frontier:
             if posixpath.basename(path) == "conftest.py":
                 found += [test for test in tests if test.startswith(path.removesuffix("conftest.py"))]
-        found += filter(is_test_module, frontier)
+        found += (path for path in frontier if path in tests)
         frontier = [path for path in _importers(job, frontier) if path not in seen]
         seen.update(frontier)
-    found += filter(is_test_module, frontier)
-    return [path for path in dict.fromkeys(found) if path in job.repo.listing(tree)]
+    found += (path for path in frontier if path in tests)
+    return list(dict.fromkeys(found))
+
+
+def _configured_names(job: Job, changed: Sequence[str]) -> list[str]:
+    """pytest's `python_files`. A bare `*.py` would make a test of every module."""
+    folders = {folder for path in changed for folder in projects.folders_above(path)}
+    configs = (projects.prefix_of(folder) + name for folder in folders for name in projects.PYTHON_MANIFESTS)
+    text = "\n".join(job.repo.read(job.change.new_tree, path) or "" for path in configs)
+    values = re.findall(r"(?m)^python_files\s*=(.*(?:\n[ \t]+\S.*)*)", text)
+    return [name for name in re.findall(r"[\w*/-]+\.py", " ".join(values)) if name != "*.py"]
 
 
 def _importers(job: Job, modules: Sequence[str]) -> list[str]:

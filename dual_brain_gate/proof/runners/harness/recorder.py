@@ -25,6 +25,7 @@ class Recorder:
         self.root = plan["root"] + os.sep
         self.count = 0
         self.called_project = False
+        self.called_in_setup = False  # a shared fixture runs once, for all the tests that follow
         self.read_source = False
         self._is_test = re.compile(plan["test_pattern"]).search
         if plan["traced"]:
@@ -106,7 +107,7 @@ class Recorder:
         self.write(
             {"path": path, "name": name, "definition": definition, "ran_project": ran_project, **details}
         )
-        self.called_project = False
+        self.called_project = self.called_in_setup
         self.count += 1
 
     def record_unloaded(self, path: str, output: str, skipped: bool = False) -> None:

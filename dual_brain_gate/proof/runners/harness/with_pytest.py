@@ -40,8 +40,12 @@ class Plugin:
     def pytest_runtest_setup(self) -> Any:
         with self.recorder.watching():
             yield
+        self.recorder.called_in_setup = self.recorder.called_project
 
-    pytest_runtest_call = pytest_runtest_setup
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_call(self) -> Any:
+        with self.recorder.watching():
+            yield
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, call: Any) -> Any:
