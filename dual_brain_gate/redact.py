@@ -34,9 +34,11 @@ def _token(kind: str, prefixes: str, rest: str) -> _Rule:
 
 _WORDS = ("passw", "_pass", "pwd", "secret", "token", "key", "credential")
 _NAME = (
-    r"(?i:pass(?:word|wd|phrase)|_pwd|_pass|secret|token|credentials?"
+    r"(?i:pass(?:word|wd|phrase)|_pwd|_pass|secret|(?<!publickey)token|credentials?"
     r"|(?:api|access|secret|private|auth|signing|encryption|account|master|license)[_-]?key)"
 )
+_ASSIGNED = r"""['"]?\]?(?:(?::? ?\w{1,20}|: [\w\[\]|. ]{1,40})(?= =))?[ \t]*(?::=|=>|[:=])[ \t]*(?:\(\s*)?"""
+_PASSWORD = r"(?i:pass(?:word|wd|phrase))"
 _QUOTED = r"""[bru]?['"`]{1,3}([^\s'"`]{8,500})['"`]"""
 # Whatever looks generated and follows such a name closely, in any syntax. Too loose to block on.
 _NEARBY = rf"""(?:{_NAME}|\s-u \w+:)(?:[\s'"`,:=()>|\]-]|value){{0,40}}?(?<!\w)([\w+/-]{{16,500}}=*)"""
@@ -67,7 +69,7 @@ _RULES = (
     _Rule(
         "credential",
         _WORDS,
-        _NAME + r"""['"]?\]?(?::? ?\w{1,20}(?= =))?[ \t]*(?::=|=>|[:=])[ \t]*(?:\(\s*)?""" + _QUOTED,
+        _NAME + _ASSIGNED + _QUOTED,
         False,
     ),
     _Rule(  # the default of a variable
@@ -83,13 +85,34 @@ _RULES = (
         False,
         unquoted=True,
     ),
+    # A password that a person chose need not have a digit, or keep to a token's characters.
+    _Rule(
+        "credential",
+        ("passw",),
+        _PASSWORD + r"(?:=|: | = )([^\s'\"`(\[]{8,200})[ \t]*(?:\r?\n|\Z)",
+        False,
+        unquoted=True,
+    ),
+    _Rule(
+        "credential",
+        ("pass",),
+        _PASSWORD + _ASSIGNED + r"""['"]((?=[\w ]*\d)[a-z]+(?: \w+){1,4})['"]""",
+        False,
+    ),
+    _Rule(
+        "credential",
+        ("password>", "password=", ";pwd=", "env ", "_auth="),
+        r"(?im)(?:<password>|;(?:pwd|password)=|^ENV \w*password |(?<!\w)_auth=)([^\s;<'\"]{6,200})",
+        False,
+    ),
+    _Rule("password in a URL", ("@tcp(",), r"\w:([^\s:/@'\"]{3,200})@tcp\(", False),
 )
 _STAND_IN = (
     r"(?i)example|sample|dummy|fake|placeholder|change.?me|your[_-]|redacted|xxxx|\*\*\*|\.\.\."
-    r"|^[$%<]|[{}]"
+    r"|^[$%<^]|[{}]|\[a-z"
 )
-_WORD = r"(?:[A-Za-z]{1,12}\d{0,4}|\d{1,4}[A-Za-z]?)"
-_JOINED_WORDS = rf"{_WORD}(?:[-_./]{_WORD}){{2,}}"  # a name with a version, as in `X-Auth-Token-V2`
+_WORD = r"(?:[A-Za-z]{1,12}\d{0,4}|[A-Za-z]?\d{1,4}[A-Za-z]?)"
+_JOINED_WORDS = rf".* .*|{_WORD}(?:[-_./]{_WORD}){{2,}}"  # a phrase, or a name such as `X-Auth-Token-V2`
 _SETTINGS_FILES = r"(?i)\.(ya?ml|ini|cfg|conf|toml|properties|sh|txt|md|rst)$|rc$|(^|/)(\.env|[^/.]+$)"
 _CUT_SHORT = r"(?<![\w+/=-])([\w+/=-]*)(?:\.\.\.|\[\d+ chars\])([\w+/=-]*)"
 _SECRET_FILES = r"(^|/)(\.env(\.(?!example|sample|template)[^/]+)?|[^/]+\.env|\.netrc|\.pgpass|\.pypirc)$"
@@ -106,8 +129,10 @@ def find_secrets(text: str, path: str = "") -> Iterator[Secret]:
                     yield Secret(rule.kind, value, match.start(1), not made_up)
                 elif _could_be_secret(value, rule):
                     is_wording = re.search(_STAND_IN, value) or re.fullmatch(_JOINED_WORDS, value)
-                    certain = _looks_random(value) and not is_wording
-                    if certain or not rule.unquoted or re.search(_SETTINGS_FILES, path):
+                    is_code = rule.unquoted and not re.search(_SETTINGS_FILES, path)
+                    is_variable = is_code and path and re.fullmatch(r"[A-Za-z_][\w.]*", value)
+                    certain = _looks_random(value) and not (is_wording or is_variable)
+                    if certain or not is_code:
                         yield Secret(rule.kind, value, match.start(1), certain)
     if " -u " in text or any(word in lowered for word in _WORDS):
         for match in re.finditer(_NEARBY, text):

@@ -22,7 +22,7 @@ def _added_secrets(file: FileChange) -> list[tuple[Secret, int]]:
     lines = dict(enumerate(split_lines(file.new_text), 1)) if "PRIVATE KEY" in file.new_text else added
     text, numbers = "\n".join(lines.values()), list(lines)
     found: dict[int, Secret] = {}
-    for secret in find_secrets(text):
+    for secret in find_secrets(text, file.path):
         if secret.certain:
             first = text.count("\n", 0, secret.start)
             span = numbers[first : first + secret.value.count("\n") + 1]

@@ -69,6 +69,12 @@ def test_a_new_secret_blocks_under_any_rule(project, path, text):
         'password = "correct-horse-battery"',
         'token = "access_token_v2_refresh"',
         'TOKEN_HEADER = "X-Auth-Token-V2"',
+        "token = base64ToUtf8",
+        "password = md5.b64.x2.utf8Of",
+        'errors = {"password": "use 8 to 64 glyphs"}',
+        'pull_secret = "k8s-us-east-1-prod-v2"',
+        'TOKEN_FORM = r"^[a-zA-Z0-9][a-zA-Z0-9_.@]*$"',
+        'publicKeyToken = "30ad4fe6b2a6aeed"',
         'tokenizer = "all-MiniLM-L6-v2"',
         'API_KEY = "sk-your-key-here-0000000000000000000000"',
         'URL = "postgres://user:password@localhost/db"',
@@ -128,6 +134,22 @@ def test_no_secret_reaches_the_model_or_a_file(project, model):
 )
 def test_a_generated_value_beside_a_telling_name_is_hidden(text):
     assert Redactor()(text.format(PASSWORD)) == text.format("[REDACTED]")
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "password"),
+    [
+        ("a.py", 'DB_PASSWORD: str | None = "{}"', "Wint3rIsHere!"),
+        ("a.py", 'PASSWORD = "{}"', "blue river stone 77"),
+        ("a.py", 'DSN = "Server=db;Pwd={};"', "Winter24"),
+        ("a.go", 'dsn := "root:{}@tcp(db)/app"', "Winter24"),
+        ("a.yml", "POSTGRES_PASSWORD: {}", "blueriverstone"),
+        ("Dockerfile", "ENV DB_PASSWORD {}", "Winter24"),
+        ("a.xml", "<password>{}</password>", "Winter24"),
+    ],
+)
+def test_a_password_that_a_person_chose_is_hidden(path, text, password):
+    assert Redactor()(text.format(password), path) == text.format("[REDACTED]")
 
 
 def test_a_key_that_a_test_runner_shortened_is_hidden_too():
