@@ -1,17 +1,23 @@
 """Files that count toward no trigger."""
 
+import re
 from functools import cached_property
 
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.core import paths
 from dual_brain_gate.core.change import FileChange, Hunk, split_lines
 from dual_brain_gate.syntax import language_of
-from dual_brain_gate.syntax.shape import GENERATED_MARKS
 from dual_brain_gate.triage import kinds, signals
 from dual_brain_gate.triage.reading import Reading, by_lines, read
 
 Verdict = tuple[str, str]  # a rule and its reason
 _HEADER_LINES = 10
+# It must be said of the file itself, not of the ids or passwords that the file deals with.
+_SAYS_GENERATED = (
+    r"(?m)@generated|do not edit"
+    r"|^\W*(this (\w+ ){0,2}(is|was|has been) (an? )?)?"
+    r"auto-?generated( (by|from|with|file|code)\b| ?[^\w ]|$)"
+)
 _PROGRAMS = (".exe", ".dll", ".so", ".dylib", ".jar", ".class", ".pyc", ".wasm", ".node", ".whl", ".pkl")
 _SCRIPTS = (".sh", ".bash", ".rb", ".php", ".pl", ".c", ".h", ".cc", ".cpp", ".cs", ".kt", ".html", ".sql")
 
@@ -84,8 +90,8 @@ class Sorter:
 
 def is_marked(text: str) -> bool:
     header = [row.strip() for row in text[:2000].lower().split("\n")[:_HEADER_LINES]]
-    comments = " ".join(row for row in header if row.startswith(("#", "//", "/*", "*", "<!--", "--", '"""')))
-    return "generated" in comments and any(mark in comments for mark in GENERATED_MARKS)
+    comments = "\n".join(row for row in header if row.startswith(("#", "//", "/*", "*", "<!--", "--", '"""')))
+    return "generated" in comments and re.search(_SAYS_GENERATED, comments) is not None
 
 
 def _nature(path: str) -> tuple[bool, bool]:

@@ -20,6 +20,7 @@ _BY_PATTERN = {
     "build.gradle.kts": r"""(?m)^\s*\w+[ (]+['"]([\w.-]+:[\w.-]+)""",
     ".csproj": r'<PackageReference Include="([^"]+)',
 }
+_OTHER_SOURCE = r"(npm|github|gitlab|git|git\+\w+|https?):@?[\w./:-]+"  # the name stays, the package does not
 _NAME = r"[A-Za-z0-9][\w.-]*"
 
 
@@ -61,4 +62,7 @@ def _package(entry: values.Entry) -> str:
         ),
         None,
     )
-    return "" if table is None or keys[table + 1] == values.ITEM else entry.key[table + 1]
+    if table is None or keys[table + 1] == values.ITEM:
+        return ""
+    source = re.match(_OTHER_SOURCE, entry.value.strip('"'))
+    return entry.key[table + 1] + (f" from {source[0]}" if source else "")

@@ -28,7 +28,7 @@ _GATE_RECORDS = {"memory.md", "rules.md", ".gitattributes"}
 _VENDORED = {
     "vendor", "vendored", "_vendor", "node_modules", "third_party", "third-party", "bower_components",
 }  # fmt: skip
-_BUILT_FOLDERS = {"dist", "__generated__", "__snapshots__"}
+_BUILT_FOLDERS = {"__generated__", "__snapshots__"}
 _BUILT_SUFFIXES = (
     *(".min.js", ".min.css", ".min.mjs", ".js.map", ".css.map", ".mjs.map", ".snap"),
     *("_pb2.py", "_pb2.pyi", "_pb2_grpc.py", ".pb.go", ".pb.gw.go", ".pb.cc", ".pb.h", "_pb.js", "_pb.d.ts"),
@@ -84,7 +84,9 @@ def made_by_a_tool(path: str) -> str:
         folder for i, folder in enumerate(folders) if folder != "vendor" or _may_vendor(folders[:i])
     ):
         return "vendored code"
-    return "a built file" if name.endswith(_BUILT_SUFFIXES) or not _BUILT_FOLDERS.isdisjoint(folders) else ""
+    is_dist = "dist" in folders and "src" not in folders[: folders.index("dist")]  # else perhaps statistics
+    is_built = is_dist or name.endswith(_BUILT_SUFFIXES) or not _BUILT_FOLDERS.isdisjoint(folders)
+    return "a built file" if is_built else ""
 
 
 def _may_vendor(above: list[str]) -> bool:

@@ -19,6 +19,7 @@ _LOGIC_KEYS = {
 }
 _OPPOSITES = ("un", "in", "im", "ir", "il", "de", "a")
 _VERSIONED = ("go.mod", "gemfile", "pom.xml", "version")
+_CODE_IN_TEXT = ("{{{}", "{{{{ {}", "%({})", "${}", "{}(")  # a placeholder or a call
 _MARKUP = (".html", ".htm", ".po", ".pot", ".tex", ".jinja", ".j2", ".xml", ".1")
 
 
@@ -54,6 +55,9 @@ def _changed_words(reading: Reading, pattern: str) -> list[tuple[str, str]] | No
 def _typo(reading: Reading) -> str:
     words = _changed_words(reading, "[A-Za-z]+") if len(reading.removed) == len(reading.added) == 1 else None
     if not words or len(words) > 2 or not all(_is_misspelling(*pair) for pair in words):
+        return ""
+    line = "".join(reading.removed.values())
+    if any(form.format(was) in line for was, _ in words for form in _CODE_IN_TEXT):
         return ""
     if reading.shapes:  # it must be in a sentence: a name or a key means something to the program
         old, new = (set(shape.keys) for shape in reading.shapes)
@@ -100,11 +104,15 @@ def _version(reading: Reading) -> str:
     """Version numbers in a manifest that is not parsed, or in a constant that says it is one."""
     path = reading.file.path
     is_manifest = kinds.split(path)[1] in _VERSIONED or kinds.is_requirements(path)
-    if not is_manifest and not all("version" in row.lower() for row in reading.added.values()):
+    if not is_manifest and not all(_names_a_version(row) for row in reading.added.values()):
         return ""
     if any(" if " in f" {row.strip()}" for row in reading.added.values()):
         return ""
     return "only a version number changed" if _changed_words(reading, r"\d+(?:\.\d+)+[\w.+-]*") else ""
+
+
+def _names_a_version(row: str) -> bool:
+    return "version" in row.lower().replace("conversion", "").replace("inversion", "")
 
 
 def _follows_a_file(reading: Reading, renamed: Sequence[FileChange]) -> str:
@@ -136,6 +144,8 @@ def _local_rename(reading: Reading) -> str:
     is_one_to_one = len({swap[:2] for swap in swaps}) == len(set(pairs.values())) == len(pairs)
     if not is_one_to_one or not all(name.isidentifier() for pair in pairs.items() for name in pair):
         return ""
+    if file.path.endswith(".rs") and "_" in (*pairs, *pairs.values()):
+        return ""  # a value that is bound to `_` is dropped at once
     before = names.called(file.old_path, file.old_text, {*pairs, *pairs.values()})
     changed = Counter((was, line) for was, _, line in swaps)
     declarations = [o for o in before if o.role == "declare" and (o.name, o.line) in changed]
