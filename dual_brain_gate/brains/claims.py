@@ -102,13 +102,27 @@ def reconcile_subtasks(evidence: Evidence) -> Evidence:
     return evidence._replace(findings=tuple(each for each in evidence.findings if not is_done(each)))
 
 
+def unchecked_completion(job: Job, evidence: Evidence) -> Evidence:
+    """Under `--done`, silence about the subtasks must not read as "all done"."""
+    is_judged = any(each.claim.startswith(_DONE) for each in evidence.confirmed) or any(
+        each.origin == "subtask" for each in evidence.findings
+    )
+    if not job.done or is_judged or evidence.failures:
+        return Evidence()
+    why = (
+        "the reviewer listed no subtasks" if job.request else "there is no request; give it with `--request`"
+    )
+    return Evidence(notes=(f"Whether the task is done was not checked: {why}.",))
+
+
 def _edit(job: Job, edit: ProposedEdit, default: str) -> Edit:
     path = path_of(job, edit.path) if edit.old else edit.path.removeprefix("./")  # a new file is as named
     return Edit(path or default, edit.old, edit.new)
 
 
 def _subtask(job: Job, subtask: Subtask) -> Evidence:
-    if done := confirm(job, _DONE + subtask.text, subtask.path, subtask.quote):
+    is_promise = re.match(r"\W*(TODO|FIXME)\b", subtask.quote) and "TODO" not in subtask.text.upper()
+    if not is_promise and (done := confirm(job, _DONE + subtask.text, subtask.path, subtask.quote)):
         return Evidence(confirmed=(done,))
     detail = "The reviewer found no code for this part of the request."
     missing = remark("risk", _NOT_DONE + subtask.text, "subtask", "missing-subtask", detail)

@@ -56,6 +56,7 @@ class Review:
             worker.result()
         own = Evidence(reviewer=self.conversation.reviewer, notes=self.conversation.notes)
         evidence = own.merge(self._unreadable(), *(done[position] for position in sorted(done)))
+        evidence = evidence.merge(claims.unchecked_completion(self._job, evidence))
         return claims.reconcile_subtasks(evidence) if len(self._debates) > 1 else evidence
 
     def repair(self, findings: Sequence[Finding]) -> list[tuple[Finding, Finding]]:

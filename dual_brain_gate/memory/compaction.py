@@ -63,7 +63,8 @@ def _merge_duplicates(items: Sequence[Item]) -> tuple[list[Item], list[str]]:
     changes = []
     for item in sorted(items, key=lambda item: TIERS.index(item.tier)):
         is_dead = item.tier == "archived" or item.type == "superseded"
-        key = item.line if item.is_prose else (item.id, item.topic, item.type == "rejected", is_dead)
+        exact = (*item.text.split("`")[1::2], "[x]" in item.tags.lower())  # case matters in code
+        key = item.line if item.is_prose else (item.id, item.topic, item.type == "rejected", is_dead, exact)
         if twin := kept.get(key):
             changes.append(f"Merged a duplicate of {label(twin)}")
         kept[key] = _merged(twin, item) if twin else item

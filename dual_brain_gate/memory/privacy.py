@@ -5,6 +5,12 @@ from collections.abc import Callable, Iterator
 
 from dual_brain_gate.redact import find_secrets
 
+# These say how a secret is kept, not what it is: `argon2id-hashed`, `bcrypt(12)`, `12-character`, `HttpOnly`.
+_SAYS_HOW = (
+    r"(?i:-[a-z]+ed$|^(argon2|pbkdf2|sha-?\d|base64$)|^\d+-[a-z]+$)"
+    r"|^\w+\(.*\)$|^(X-|Http|SameSite)[A-Za-z-]*$"
+)
+
 
 def _passes_luhn(number: str) -> bool:
     digits = [int(digit) for digit in reversed(re.findall(r"\d", number))]
@@ -16,9 +22,17 @@ def _is_iban(number: str) -> bool:
     return int("".join(str(int(sign, 36)) for sign in compact[4:] + compact[:4])) % 97 == 1
 
 
+def _is_no_unit(address: str) -> bool:
+    return not address.endswith((".service", ".socket", ".timer"))
+
+
 # The category, a pattern whose group 1 is the data, and a further test of that.
 _PERSONAL: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
-    ("email address", r"(?<![\w.+-])(?!git@)([\w.+-]+@(?!\dx\.)(?:[\w-]+\.)+[^\W\d_]{2,})", bool),
+    (
+        "email address",
+        r"(?<![\w.+-])(?<!ssh )(?!git@)([\w.+-]+@(?!\dx\.)(?:[\w-]+\.)+[^\W\d_]{2,})",
+        _is_no_unit,
+    ),
     ("phone number", r"(?<![\w+])(\+\d{1,3}(?:[ .()-]{0,2}\d){7,12})(?!\d)", bool),
     ("phone number", r"(?<![\w.-])((?:\(\d{3}\) ?|\d{3}[.-])\d{3}[.-]\d{4})(?![\w-])", bool),
     ("social security number", r"(?<![\w-])(\d{3}-\d\d-\d{4})(?![\w-])", bool),
@@ -28,10 +42,7 @@ _PERSONAL: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
         "password",
         r"(?i)\bpass(?:word|phrase)(?: (?:for|of) [\w -]{1,40}?)?(?: is:?|:| =) "
         r"[`'\"]?([^\s`'\"]{5,}[^\s`'\".,;])",
-        # A name such as `argon2id-hashed` or `base64-encoded` says how it is kept, not what it is.
-        lambda word: (
-            bool(re.search(r"\d", word)) and not re.search(r"(?i)ed$|^(argon2|pbkdf2|sha-?\d)", word)
-        ),
+        lambda word: bool(re.search(r"\d", word)) and not re.search(_SAYS_HOW, word),
     ),
 )
 
@@ -52,6 +63,8 @@ def removal_notice(categories: list[str], place: str) -> list[str]:
 
 
 def _spans(text: str) -> Iterator[tuple[int, int, str]]:
-    yield from ((secret.start, secret.end, secret.kind) for secret in find_secrets(text))
+    for secret in find_secrets(text):
+        if secret.certain or not re.search(_SAYS_HOW, secret.value):
+            yield secret.start, secret.end, secret.kind
     for category, pattern, is_real in _PERSONAL:
         yield from ((*match.span(1), category) for match in re.finditer(pattern, text) if is_real(match[1]))

@@ -58,6 +58,13 @@ def test_python_names_are_checked_against_the_repository_and_its_packages_withou
     assert all("Mitigation:" in finding["detail"] for finding in report["flagged"])
 
 
+def test_a_config_key_or_a_call_that_is_to_go_is_no_invented_api(planned):
+    planned.commit({"shop/log.py": "import logging, os\n"})
+    plan = "The config key `logging.level` sets it.\n\nReplace the calls to `os.getcwdu()`. Use `os.cwd()`."
+
+    assert check(planned, plan)[1] == {"os.cwd": True}
+
+
 def test_other_languages_are_searched_and_what_cannot_be_checked_is_said(project):
     project.commit({"cart.js": "export class Cart {\n  total() {}\n}\n", ".gitignore": "node_modules\n"})
     project.write({"node_modules/money/index.js": "exports.format = () => 1;\n"})

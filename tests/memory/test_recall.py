@@ -175,6 +175,17 @@ def test_done_shows_each_subtask_and_its_decisions_are_recorded_by_sync(notes, m
     assert tiers(notes) == {}
 
 
+def test_done_takes_neither_silence_nor_a_todo_for_completion(notes, model):
+    options = ("--done", "--request", "Send a receipt.")
+    assert "was not checked: the reviewer listed no subtasks" in str(notes.review(*options)["notes"])
+
+    notes.stage({"receipt.c": "// TODO: send a receipt\n"})
+    model.finds(
+        subtasks=[{"text": "Send a receipt", "path": "receipt.c", "quote": "// TODO: send a receipt"}]
+    )
+    assert [found["title"] for found in notes.review(*options)["flagged"]] == ["Not done: Send a receipt"]
+
+
 def test_the_decisions_of_a_blocked_change_wait(notes, model):
     model.finds(remark(0, kind="correctness", severity="high"), decisions=["Shipping is a flat fee."])
     options = ("--done", "--request", "Charge shipping.", "--fail-on", "high")

@@ -157,3 +157,17 @@ def test_a_correction_is_kept_when_the_model_fails(project, model):
     assert result.code == 0
     assert "No model worded the rule" in result.out
     assert "No yarn here." in project.read(MEMORY)
+
+
+def test_upkeep_keeps_what_only_looks_private_or_repeated(project):
+    typed = (
+        "- The session token: `HttpOnly` cookie only.\n"
+        "- The password is 12-character minimum; password: `bcrypt(12)`.\n"
+        "- Run `ssh deploy@build.example.org` and restart `getty@tty1.service`.\n"
+        "- Use `MAX`.\n- Use `max`.\n"
+    )
+    project.write({MEMORY: f"## Warm Memory\n{typed}"})
+
+    project.gate("memory", "add", "Logs are JSON.")
+
+    assert typed in project.read(MEMORY)

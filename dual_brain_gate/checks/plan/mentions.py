@@ -23,7 +23,8 @@ _SCRIPT_IMPORT = r"\s*(?:import|const|let|var)\s+(.+?)\s*(?:from|= *require\()\s
 _STANCE = (
     r"(?i)\b(?:(?P<new>add|creat|introduc|defin|implement|writ|expos|renam|extract|generat|provid)"
     r"(?:e|es|s|ed|ing)?|(?P<named>new|named)"
-    r"|(?P<avoided>(?:not|n't|never) (?:use|call)|avoid|no|instead of|rather than|without)"
+    r"|(?P<avoided>(?:not|n't|never) (?:use|call)|avoid|no|instead of|rather than|without"
+    r"|(?:key|setting|option)$|(?:replac|remov)(?:e|es|ing) (?:the |all )?(?:calls? to|uses? of))"
     r"|(?P<used>us(?:e|es|ing)|call(?:s|ing)?|via|with|through|existing|reuses?|extends?|imports?|from))\b"
 )
 _DENIED_AFTER = (
