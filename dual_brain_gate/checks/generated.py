@@ -1,11 +1,15 @@
 """Files that a build makes: they are in no tree, yet the code may refer to them."""
 
 import os
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import islice
 
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.core import paths
 from dual_brain_gate.git.repository import SUBMODULE_MODE, SYMLINK_MODE
+
+_MAX_DECLARATIONS = 2000
 
 
 def may_be_built(job: Job, candidates: Sequence[str]) -> bool:
@@ -19,3 +23,15 @@ def may_be_built(job: Job, candidates: Sequence[str]) -> bool:
         return True
     query = os.fsencode("".join(f"{path}\0" for path in inside))
     return bool(job.repo.run("check-ignore", "--no-index", "-z", "--stdin", stdin=query, ok=(0, 1, 128)))
+
+
+def ignored_declarations(job: Job, folder: str) -> dict[str, str]:
+    """The `.d.ts` files that a framework has written under this folder, by name. No snapshot has them."""
+    listed = job.repo.text("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    entries = (entry for entry in listed.split("\0")[:-1] if entry.startswith(folder))
+    found: dict[str, str] = defaultdict(str)
+    for entry in (job.repo.root / entry for entry in entries if "node_modules" not in entry):
+        for file in islice(entry.rglob("*.d.ts"), _MAX_DECLARATIONS) if entry.is_dir() else [entry]:
+            if file.name.endswith(".d.ts") and file.is_file() and "node_modules" not in file.parts:
+                found[file.name] += file.read_text("utf-8", "replace")
+    return found

@@ -172,9 +172,8 @@ def _defect_of(run: TestRun) -> Trial:
     if run.timed_out:
         return Trial("The test ran out of time.")
     if not run.finished or not run.results:
-        return Trial(
-            "The test file gave no result: it has no test, or exits early.", run.output, repairable=True
-        )
+        note = "The test file gave no result: it has no test, exits early, or is not collected at its path."
+        return Trial(note, run.output, repairable=True)
     return Trial("The test never calls the project's code, or reads its source text.", repairable=True)
 
 

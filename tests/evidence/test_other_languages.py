@@ -123,3 +123,35 @@ def test_typescript_that_could_not_be_checked_is_said(project, check, lacking):
 
     assert report["status"] == "checked"
     assert any("were not checked" in note and lacking in note for note in report["notes"])
+
+
+def test_a_name_or_file_that_lives_on_in_another_form_is_not_lost(check):
+    base = {
+        "counter.js": "export function inc() {}\n",
+        "Button.js": "export default 1\n",
+        "main.js": "import { inc } from './counter'\nimport Button from './Button'\n",
+        "money.go": "package p\n\nfunc Cents(n int) int { return n }\n",
+        "main.go": "package p\n\nvar a = Cents(1)\n",
+    }
+    change = {
+        "counter.js": "export const { inc } = { inc() {} }\n",
+        "Button.js": None,
+        "Button.ios.js": "export default 'for phones'\n",
+        "money.go": "package p\n\ntype Cents = int\n",
+    }
+
+    assert verdicts(check(base, change)) == {}
+
+
+def test_declarations_that_a_framework_writes_and_git_ignores_count(project, check):
+    use_node(project, "typescript")
+    project.write({"auto.d.ts": "declare const ref: number\n", ".kit/$types.d.ts": "export type Load = 1\n"})
+    project.write({"dist/old.d.ts": "export declare const stale: number\n"})
+    change = {
+        "page.ts": "import type { Load } from './$types'\nexport const a = ref\n",
+        "left.ts": "export const b = stale\n",
+    }
+
+    report = check(TYPESCRIPT | {".gitignore": "auto.d.ts\n.kit\ndist\n"}, change)
+
+    assert verdicts(report) == {"left.ts": True}

@@ -39,7 +39,9 @@ def as_files(cases):
     return {f"app/{name}.py": text + "\n" for name, text in cases.items()}
 
 
+FOR_TYPES = "import typing\nif typing.TYPE_CHECKING:\n    from decimal import Decimal\n"
 CERTAIN = {
+    "typing_only": FOR_TYPES + "def f():\n    return Decimal(1)",
     "own_module": "import app.nothing",
     "relative_module": "from .absent import thing",
     "own_member": "from app.core import missing",
@@ -86,6 +88,8 @@ SOUND = {
     "sets_attribute": "from app.core import Client\nc = Client('h')\nc.extra = 1\nprint(c.extra)",
     "lazy": "def __getattr__(name):\n    return {'old_name': 1}[name]",
     "uses_lazy": "from app.lazy import old_name",
+    "annotates": FOR_TYPES + "def f(a: 'Decimal'):\n    b: Decimal = a",
+    "imports_late": FOR_TYPES + "def f():\n    from decimal import Decimal\n    return Decimal(1)",
     "mixin": "class NamedMixin:\n    def __init__(self, name):\n        super().__init__(name)",
     "private": "import re\nre._cache",
 }

@@ -187,6 +187,13 @@ def test_a_change_that_ends_the_test_process_is_a_regression(project):
     assert project.review("--force")["status"] == "blocked"
 
 
+def test_a_change_that_makes_the_tests_hang_is_flagged(project):
+    project.configure("test_budget: 12")
+    project.stage({"shop/cart.py": f"import time\n{CART}\ntime.sleep(600)\n"})
+    (found,) = project.review("--force")["flagged"]
+    assert ("hang" in found["title"], found["blocking"]) == (True, False)
+
+
 def test_a_rejection_excuses_those_failures_in_that_commit_alone(project):
     project.commit(
         {"tests/test_cart.py": CART_TEST + "\n\ndef test_empty():\n    assert subtotal([]) == 0\n"}

@@ -11,7 +11,10 @@ from dual_brain_gate.checks.languages.tokens import is_guarded, is_live
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.git.repository import Match
 
-_SCRIPT_ENDINGS = (".ts", ".tsx", ".d.ts", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".json")
+_SCRIPT_ENDINGS = (
+    *(".ts", ".tsx", ".d.ts", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".json"),
+    *(f".{system}.{kind}" for system in ("ios", "android", "native") for kind in ("js", "jsx", "ts", "tsx")),
+)
 RELATIVE_IMPORT = r"""\b(from|import|require)\s*\(?\s*["'](?P<name>\.\.?(?:/[^"']*)?)["']"""
 
 

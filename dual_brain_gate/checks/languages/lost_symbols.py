@@ -52,7 +52,7 @@ def lost_symbols(job: Job) -> Iterator[Fault]:
         tokens = [(m, token_at(job, m, found.start())) for m, found in islice(places, _MAX_PLACES + 1)]
         if len(tokens) > _MAX_PLACES:
             continue  # so common a word has other meanings
-        uses = [(match, token) for match, token in tokens if token.type.endswith("identifier")]
+        uses = [(match, token) for match, token in tokens if "identifier" in token.type]
         certain = []
         if family == "javascript" and name == dotted:
             certain = _script_imports(job, file, name, uses)
@@ -90,9 +90,8 @@ def _script_imports(job: Job, file: FileChange, name: str, uses: list[Use]) -> l
 def _go_calls(file: FileChange, uses: list[Use]) -> list[Use]:
     """Plain calls in the function's own package, if nothing there gives the name another meaning."""
     folder = posixpath.dirname(file.old_path)
-    near = [
-        (m, token) for m, token in uses if posixpath.dirname(m.path) == folder and token.type == "identifier"
-    ]
+    plain = ("identifier", "type_identifier")  # a conversion to a type looks like a call
+    near = [(m, token) for m, token in uses if posixpath.dirname(m.path) == folder and token.type in plain]
     is_generated = "go:generate" in file.old_text + file.new_text or "DO NOT EDIT" in file.old_text
     return near if all(_field(token) == "function" for _, token in near) and not is_generated else []
 

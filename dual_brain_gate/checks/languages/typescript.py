@@ -2,12 +2,12 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 
 from dual_brain_gate.checks.diagnostics import Diagnostic, only_new
 from dual_brain_gate.checks.faults import Fault
-from dual_brain_gate.checks.generated import may_be_built
+from dual_brain_gate.checks.generated import ignored_declarations, may_be_built
 from dual_brain_gate.checks.languages.lost_files import script_candidates
 from dual_brain_gate.checks.languages.lost_symbols import removed_names
 from dual_brain_gate.config.job import Job
@@ -73,6 +73,9 @@ def type_faults(lab: Lab, config: str) -> list[Fault]:
         if each.rule in ("TS2304", "TS2307") and not _module(each).startswith(".")
     }
     lacks_types = any(each.rule == "TS2307" and not _module(each).startswith(".") for each in now)
+    if any(_PATTERN_OF[each.rule] in ("undefined-name", "missing-module") for each in new):
+        built = ignored_declarations(job, config.removesuffix(posixpath.basename(config)))
+        new = [each for each in new if not _is_declared_in(built, each)]
     faults, unparsed = [], set()
     for each in new:
         doubt = _doubt(job, each, lacks_types)
@@ -84,6 +87,16 @@ def type_faults(lab: Lab, config: str) -> list[Fault]:
             )
             unparsed |= {each.path} if prefix else set()
     return faults
+
+
+def _is_declared_in(built: Mapping[str, str], found: Diagnostic) -> bool:
+    """A stale `dist/` declares what the change has removed, so a name counts only in a file of globals."""
+    name, pattern = _module(found), _PATTERN_OF[found.rule]
+    if pattern == "missing-module":
+        return posixpath.basename(name).startswith("$") and f"{posixpath.basename(name)}.d.ts" in built
+    declares = rf"\b(const|let|var|function|class|interface|type) {re.escape(name)}\b"
+    of_globals = (text for text in built.values() if "declare global" in text or "export " not in text)
+    return pattern == "undefined-name" and any(re.search(declares, text) for text in of_globals)
 
 
 def _exports(lines: tuple[str, ...]) -> list[str]:

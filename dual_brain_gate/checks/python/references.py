@@ -10,6 +10,7 @@ from dual_brain_gate.checks.python.completion import Found, complete
 from dual_brain_gate.checks.python.environment import Environment, environment_of
 from dual_brain_gate.checks.python.judge import Judge
 from dual_brain_gate.checks.python.spots import spot_of
+from dual_brain_gate.checks.python.typing_only import typing_only_faults
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.config.settings import Project
 from dual_brain_gate.core import paths
@@ -43,6 +44,8 @@ def check_python(lab: Lab, is_wanted: Callable[[str], bool]) -> Evidence:
         finding, unmended = complete(job, environment, changes, check.run({}), check.run)
         completed += [finding] if finding else []
         left += unmended
+    changed = (file for file in job.change.files if file.path in files)
+    left += (fault for file in changed for fault in typing_only_faults(file))
     findings = (*completed, *faults.to_findings(job, left))
     evidence = f"ty: nothing newly unresolved in {counted(len(files), 'changed or dependent file')}"
     confirmed = Confirmation("Python imports, names and arguments resolve.", evidence)
