@@ -7,7 +7,7 @@ demo: .venv/installed
 	@$(BIN)/dual-brain-gate demo $(ARGS)
 
 test: .venv/installed
-	$(BIN)/pytest -n auto $(ARGS)
+	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .
