@@ -2,7 +2,10 @@
 
 import json
 import threading
+from contextlib import suppress
 from typing import Any
+
+from pydantic import ValidationError
 
 from dual_brain_gate.brains.replies import A, read_answer
 from dual_brain_gate.config.job import Job
@@ -40,10 +43,11 @@ class Conversation:
         """`cache_as` stands for the user message in the cache, where that holds output which varies."""
         key = (prompt.system, cache_as or prompt.user, json.dumps(prompt.schema))
         for reviewer in self._reviewers:
-            if (stored := self._cache.get(reviewer.identity, *key)) is not None:
+            with suppress(ValidationError):  # none is stored, or one that no longer reads
+                stored = shape.model_validate(self._cache.get(reviewer.identity, *key))
                 self._count(Usage(cached_replies=1))
                 self._answered[reviewer] = None
-                return shape.model_validate(stored)
+                return stored
         working = [r for r in self._reviewers if r not in self._failed] or list(self._reviewers[-1:])
         for reviewer in working:
             # A reviewer that hangs must leave its fallback some time.

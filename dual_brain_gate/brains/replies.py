@@ -127,6 +127,15 @@ class Findings(Answer):
     subtasks: list[Subtask] = []
     decisions: list[str] = []
 
+    @field_validator("findings")
+    @classmethod
+    def _filled_in(cls, findings: list[ProposedFinding]) -> list[ProposedFinding]:
+        """Small models hand back the prompt's blank outline, which is no review and must not pass as one."""
+        filled = [each for each in findings if (each.title + each.detail + each.quote).strip()]
+        if findings and not filled:
+            raise ValueError("all are blank, but the list must be filled in or empty")
+        return filled
+
 
 A = TypeVar("A", bound=Answer)
 
@@ -151,7 +160,8 @@ def read_answer(text: str, shape: type[A]) -> A:
         return shape.model_validate(found)
     except ValidationError as error:
         first = error.errors()[0]
-        raise ValueError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+        problem = first["msg"].removeprefix("Value error, ")
+        raise ValueError(f"{'.'.join(map(str, first['loc']))}: {problem}") from None
 
 
 def schema_of(shape: type[Answer], omit: Collection[str] = ()) -> dict[str, Any]:

@@ -21,6 +21,7 @@ from tests.reviewers.helpers import (
 
 HTML = "<!doctype html><html><head><title>Sign in</title></head><body>Welcome</body></html>"
 REFUSAL = [{"message": {"content": None, "refusal": "I cannot help with that."}, "finish_reason": "stop"}]
+BLANK = {"kind": "correctness", "severity": "high", "title": "", "path": "", "quote": ""}
 
 
 def drop(handler, request):
@@ -114,6 +115,19 @@ def test_a_passing_fault_is_recovered_from(change, model, fault):
 
     assert change.review("--depth", "quick")["status"] == "passed"
     assert len(model.requests) == (1 if fault in ("fenced JSON", "reasoning first", "text in parts") else 2)
+
+
+def test_a_blank_outline_handed_back_is_no_review(change, model):
+    model.finds(BLANK, BLANK)
+
+    assert "twice gave an unreadable reply (findings: all are blank" in failure(change)
+    assert "filled in or empty" in model.prompts()[-1]
+
+
+def test_a_blank_finding_beside_a_real_one_is_dropped(change, model):
+    model.finds(BLANK, BLANK | {"title": "An invention", "quote": "invented()"})
+
+    assert [finding["title"] for finding in change.review()["dismissed"]] == ["An invention"]
 
 
 @pytest.mark.parametrize(
