@@ -54,8 +54,11 @@ def _judge(job: Job, related: RelatedTests, runner: Runner, results: list[TestRe
         before = related.rerun(runner, in_edited, job.change.base_tree)
         own += [test for test in in_edited if before[test.id].outcome == "skipped"]
 
+    known = _faults_of_the_setup(job, related, runner, own, failing)
+    own = [test for test in own if test.message not in known]
+
     notes = []
-    if excused := [test.id for test in suspects if test not in regressed and test not in own]:
+    if excused := [test.id for test in failing if test not in regressed and test not in own]:
         notes.append(f"Not held against this change, being flaky or not passing before it: {some(excused)}.")
     if lacking := [result for result in results if result.outcome == "environment"]:
         notes.append(
@@ -72,6 +75,16 @@ def _judge(job: Job, related: RelatedTests, runner: Runner, results: list[TestRe
         notes=tuple(notes),
         provisional=bool(lacking),
     )
+
+
+def _faults_of_the_setup(
+    job: Job, related: RelatedTests, runner: Runner, own: list[TestResult], failing: list[TestResult]
+) -> set[str]:
+    """Messages that broke tests at base already, as when a fixture does not suit the installed pytest."""
+    messages = {test.message for test in own if test.outcome == "broken" and test.message}
+    alike = [test for test in failing if test.message in messages]
+    before = related.rerun(runner, alike, job.change.base_tree) if alike else {}
+    return {result.message for result in before.values() if result.outcome == "broken"} & messages
 
 
 def _stop_finding(

@@ -175,6 +175,20 @@ def test_a_new_red_row_in_a_table_of_cases_is_flagged(project):
     )
 
 
+def test_a_fixture_that_was_broken_before_is_not_laid_on_a_new_test(project):
+    fixture = "import os, pytest\n@pytest.fixture\ndef till():\n    return os.gone\n"
+    tests = "def test_old(till):\n    assert till\n"
+    project.commit({"tests/conftest.py": fixture, "tests/test_till.py": tests})
+    tests += "def test_new(till):\n    assert till\ndef test_typo():\n    assert ''.uper()\n"
+    project.stage({"tests/test_till.py": tests})
+
+    report = project.review("--force")
+
+    red = [found["title"] for found in report["flagged"] if found["pattern"] == "failing-new-test"]
+    assert red == ["test_typo, written or edited in this change, fails"]
+    assert "test_till.py::test_new" in str(report["notes"])
+
+
 def test_tests_are_found_by_the_names_that_pytest_is_told(project):
     config = "[pytest]\npython_files =\n    check_*.py\n"
     project.commit({"pytest.ini": config, "tests/test_cart.py": None, "checks/check_cart.py": CART_TEST})
