@@ -4,7 +4,6 @@ It is the real pipeline: with the model that you name, or else with the built-in
 """
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
@@ -20,7 +19,12 @@ from dual_brain_gate.render import terminal
 
 _PROJECT = Path(__file__).with_name("demo_project")
 _REQUEST = "Add coupons and shipping to the cart, and rename cart_sum to subtotal."
-_GIT_SETTINGS = {"user.name": "demo", "user.email": "demo@example.invalid", "commit.gpgsign": "false"}
+_GIT_SETTINGS = {
+    "user.name": "demo",
+    "user.email": "demo@example.invalid",
+    "commit.gpgsign": "false",
+    "core.hooksPath": ".git/hooks",  # keeps the user's global hooks out, and lets them try `init`
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -54,7 +58,7 @@ def _make_repository(folder: Path) -> Repository:
     except (OSError, subprocess.CalledProcessError):
         raise UsageError("`git init` failed.", "Install git and put it on PATH.") from None
     repo = Repository(folder, env)
-    for name, value in {**_GIT_SETTINGS, "core.hooksPath": os.devnull}.items():
+    for name, value in _GIT_SETTINGS.items():
         repo.run("config", name, value)
     _stage(repo, "before")
     repo.run("commit", "--quiet", "--message", "A tiny shop")

@@ -66,6 +66,7 @@ def test_the_demo_has_a_verified_patch_that_lets_the_change_through(project):
     assert (result.code, result.json["status"], result.json["usage"]["calls"]) == (0, "blocked", 0)
     assert [found["proof"] for found in result.json["completed"]] == ["fixed"]
     (folder,) = project.tmp.glob("dual-brain-demo-*")
+    assert project.gate("init", cwd=folder).code == 0
     assert project.gate("apply", cwd=folder).code == 0
     assert project.review(cwd=folder)["status"] == "checked"
 
