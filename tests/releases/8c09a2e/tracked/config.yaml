@@ -1,0 +1,3 @@
+threshold: 5
+ignore: ["fixtures/**"]
+constraints: ["Totals are never rounded."]

@@ -1,0 +1,1 @@
+collect_ignore = ["8c09a2e"]  # a stored report holds a test
