@@ -38,8 +38,9 @@ def find_regressions(job: Job, related: RelatedTests) -> Evidence:
 
 def _judge(job: Job, related: RelatedTests, runner: Runner, results: list[TestResult]) -> Evidence:
     failing = [result for result in results if result.failed]
-    own = [test for test in failing if intent.is_written_by(job.change, test)]
-    suspects = [test for test in failing if test not in own]
+    uncompiled = [test for test in failing if _is_compile_error(test)]
+    own = [test for test in failing if _is_own(job, test)]
+    suspects = [test for test in failing if test not in (*own, *uncompiled)]
     regressed = _regressed(job, related, runner, suspects)
     if regressed and (old_tests := _tests_at_base(job)):
         # An edited fixture or table can turn an untouched test red: that is the author's test-first work.
@@ -57,8 +58,10 @@ def _judge(job: Job, related: RelatedTests, runner: Runner, results: list[TestRe
     known = _faults_of_the_setup(job, related, runner, own, failing)
     own = [test for test in own if test.message not in known]
 
+    uncompiled = _compiled_at_base(job, related, runner, uncompiled)
+
     notes = []
-    if excused := [test.id for test in failing if test not in regressed and test not in own]:
+    if excused := [test.id for test in failing if test not in (*regressed, *own, *uncompiled)]:
         notes.append(f"Not held against this change, being flaky or not passing before it: {some(excused)}.")
     if lacking := [result for result in results if result.outcome == "environment"]:
         notes.append(
@@ -70,11 +73,55 @@ def _judge(job: Job, related: RelatedTests, runner: Runner, results: list[TestRe
         "Related tests pass.", f"{runner.name}: {len(passed)} passed in {some(list(dict.fromkeys(passed)))}"
     )
     return Evidence(
-        findings=(*_findings(job, regressed, is_regression=True), *_findings(job, own, is_regression=False)),
+        findings=(
+            *(_compile_finding(job, test) for test in {test.raised_in: test for test in uncompiled}.values()),
+            *_findings(job, regressed, is_regression=True),
+            *_findings(job, own, is_regression=False),
+        ),
         confirmed=(confirmed,) if passed and not failing else (),
         notes=tuple(notes),
         provisional=bool(lacking),
     )
+
+
+def _is_own(job: Job, test: TestResult) -> bool:
+    """A file that the project's code keeps from loading is no test-first work, whoever edited it."""
+    return bool(test.name or not test.raised_in) and intent.is_written_by(job.change, test)
+
+
+def _is_compile_error(test: TestResult) -> bool:
+    """The fault lies in the project's code, though none of that ran."""
+    return test.outcome == "broken" and bool(test.raised_in) and not (test.name or test.ran_project)
+
+
+def _compiled_at_base(
+    job: Job, related: RelatedTests, runner: Runner, tests: list[TestResult]
+) -> list[TestResult]:
+    if not tests:
+        return []
+    files, change = [test.path for test in tests], job.change
+    # With today's tests, since the base may have none that builds this code.
+    overlay = {path: job.repo.read_one(change.new_tree, path) for path in files if paths.is_test(path)}
+    before = related.run_whole(runner, files, change.base_tree, job.settings.test_timeout, overlay)
+    unbuilt = {r.path for r in before.results if _is_compile_error(r) or r.outcome == "environment"}
+    return [test for test in tests if test.path not in unbuilt and not before.timed_out]
+
+
+def _compile_finding(job: Job, test: TestResult) -> Finding:
+    finding = Finding(
+        "correctness",
+        f"{test.raised_in} does not compile after this change",
+        test.raised_in,
+        quote="",
+        severity="high",
+        pattern="regression",
+        detail=test.message,
+        origin=ORIGIN,
+        established=True,
+        proof="reproduced",
+        trial=Trial(output=test.output, at_base="passes"),
+    )
+    return _for_this_commit(job, anchor.place_at(job, finding, test.raised_at), [test.message])
 
 
 def _faults_of_the_setup(

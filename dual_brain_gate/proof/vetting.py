@@ -28,7 +28,7 @@ def vet_edits(job: Job, finding: Finding) -> tuple[tuple[Edit, ...], dict[str, b
     """The edits, each naming one place, and the files that they give. Raises EditError."""
     tree = job.change.new_tree
     for edit in finding.edits:
-        if paths.is_test(edit.path) or _edits_inline_test(job, edit):
+        if paths.is_test(edit.path):
             raise EditError(f"The edits change {edit.path}, and a fix may not touch a test.")
         if paths.matches(edit.path, _PROTECTED):
             raise EditError(f"The edits change {edit.path}, which only a person may change.")
@@ -39,18 +39,18 @@ def vet_edits(job: Job, finding: Finding) -> tuple[tuple[Edit, ...], dict[str, b
     if all(data == editable_bytes(job.repo, tree, path) for path, data in files.items()):
         raise EditError("The edits change nothing.")
     for path, data in files.items():
-        problem = syntax.syntax_error(path, decode_text(data) or "")
-        if problem and not syntax.syntax_error(path, job.repo.read(tree, path) or ""):
+        old, new = job.repo.read(tree, path) or "", decode_text(data) or ""
+        problem = syntax.syntax_error(path, new)
+        if problem and not syntax.syntax_error(path, old):
             raise EditError(f"With the edits, {path} does not parse: line {problem.line}, {problem.message}.")
+        if _inline_tests(path, old) != _inline_tests(path, new):
+            raise EditError(f"The edits change the tests in {path}, and a fix may not touch a test.")
     return edits, files
 
 
-def _edits_inline_test(job: Job, edit: Edit) -> bool:
-    """Rust keeps unit tests at the end of the source file."""
-    text = (job.repo.read(job.change.new_tree, edit.path) or "") if edit.path.endswith(".rs") else ""
-    text = text.replace("\r\n", "\n")
-    tests = re.search(r"#\[cfg\(test\)\]\s*(pub\s+)?mod \w+\s*\{", text)
-    return tests is not None and text.find(edit.old) + len(edit.old) > tests.start()
+def _inline_tests(path: str, text: str) -> list[list[str]]:
+    lines = split_lines(text.replace("\r\n", "\n"))
+    return [lines[first - 1 : last] for first, last in syntax.inline_tests(path, text)]
 
 
 def _pin(job: Job, finding: Finding, edit: Edit) -> Edit:

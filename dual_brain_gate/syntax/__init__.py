@@ -16,6 +16,7 @@ __all__ = [
     "definitions_at",
     "enclosing",
     "family_of",
+    "inline_tests",
     "language_of",
     "shapes",
     "syntax_error",
@@ -54,6 +55,16 @@ def definitions_at(path: str, text: str, line: int) -> list[Definition]:
     from dual_brain_gate.syntax import grammars
 
     return grammars.definitions_at(language, text, line)
+
+
+def inline_tests(path: str, text: str) -> list[tuple[int, int]]:
+    """The first and last line of each test, or group of tests, that stands in a source file."""
+    language = language_of(path)
+    if language is None or not language.test_mark:
+        return []
+    from dual_brain_gate.syntax import grammars
+
+    return list(grammars.inline_tests(language, text))
 
 
 def shapes(path: str, old: str, new: str) -> tuple[Shape, Shape] | None:

@@ -1,6 +1,7 @@
 """Every language but Python, through tree-sitter."""
 
 import re
+from collections.abc import Iterator
 from functools import cache, lru_cache
 from importlib import import_module
 
@@ -63,6 +64,17 @@ def definitions_at(language: Language, text: str, line: int) -> list[Definition]
             prefix = f"{definition.name}."
         node = next((c for c in reversed(node.named_children) if span(c)[0] <= line <= span(c)[1]), None)
     return found
+
+
+def inline_tests(language: Language, text: str) -> Iterator[tuple[int, int]]:
+    root = parse(language, text)
+    for mark in re.finditer(language.test_mark.encode(), encode(text)):
+        sign = root.descendant_for_byte_range(mark.start(), mark.start() + 1)
+        if sign and sign.type == "#" and (attribute := sign.parent):  # not in a string or a comment
+            item = attribute.parent if attribute.type.startswith("inner") else attribute
+            while item and item.type.endswith(("attribute_item", "comment")):
+                item = item.next_named_sibling
+            yield span(attribute)[0], span(item or attribute)[1]
 
 
 def _definition(language: Language, node: tree_sitter.Node, prefix: str) -> Definition | None:

@@ -47,6 +47,7 @@ class Language(NamedTuple):
     # Valid code that the grammar cannot parse, and text of the same length that it can.
     gaps: tuple[tuple[bytes, bytes], ...] = ()
     package_is_folder: bool = False  # files in one folder see each other's names without an import
+    test_mark: str = ""  # a regular expression for an attribute that makes a test of what follows it
 
 
 _JAVASCRIPT = Language(
@@ -122,6 +123,7 @@ LANGUAGES = (
             *("use_declaration.argument", "use_list", "use_as_clause.alias"),
         ),
         public=r"^\s*(pub |impl\b)",
+        test_mark=r"#!?\[\s*(cfg\s*\(\s*(all\(([^()]*,)?\s*)?test\s*[,)]|(\w+::)*(rs)?test\b)",
     ),
     Language(
         "java",

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.runners.kits import COMMAND, GO, MOCHA, NODE, RUST, VITEST, allow_ample_time
+from dual_brain_gate import syntax
+from tests.runners.kits import COMMAND, GO, MOCHA, NODE, NODE_TYPESCRIPT, RUST, VITEST, allow_ample_time
 
 
 def blockers(report):
@@ -193,7 +194,7 @@ def test_a_rust_unit_test_that_does_not_compile_yet_blocks_nothing_but_broken_co
     broken = project.review("--force")
 
     assert [(each["path"], each["blocking"]) for each in test_first["flagged"]] == [("src/a.rs", False)]
-    assert "mismatched types" in blockers(broken)["src/b.rs"]["trial"]["output"]
+    assert "mismatched types" in blockers(broken)["src/a.rs"]["trial"]["output"]
 
 
 def test_a_report_that_names_no_files_is_taken_file_by_file(project):
@@ -246,3 +247,63 @@ def test_a_test_cannot_write_to_the_build_cache(kit, statement, project, model):
 
     [finding] = report["flagged"] + report["suggested"]
     assert re.search(r"(?i)no such file|read-only|permission denied", finding["trial"]["output"])
+
+
+@pytest.mark.parametrize(
+    ("kit", "fault", "is_tested"),
+    [
+        (RUST, 'pub const WRONG: i64 = "1";\n', False),
+        (GO, 'var wrong int = "1"\n', False),
+        (GO, 'var wrong int = "1"\n', True),
+        (VITEST, "const wrong = ;\n", True),
+        (NODE_TYPESCRIPT, "const wrong = ;\n", True),
+    ],
+    ids=["rust", "go-untested", "go", "vitest", "tsx"],
+)
+def test_code_that_stops_compiling_blocks_with_a_new_test_or_none(kit, fault, is_tested, project):
+    allow_ample_time(project)
+    kit.equip(project)
+    project.commit({path: text for path, text in kit.base.items() if path != kit.existing_test})
+    tests = {kit.existing_test: kit.base[kit.existing_test]} if is_tested else {}
+    project.stage({kit.source: kit.base[kit.source] + fault, **tests})
+
+    report = project.review("--force")
+
+    finding = blockers(report)[kit.source]
+    assert (finding["line"], finding["origin"]) == (kit.base[kit.source].count("\n") + 1, "regression")
+    assert "test-first" not in json.dumps(report)
+
+
+def test_go_that_did_not_compile_before_is_not_held_against_the_change(project):
+    GO.start(project)
+    broken = GO.base[GO.source] + 'var wrong int = "1"\n'
+    project.commit({GO.source: broken})
+    project.stage({GO.source: broken + "var right = 1\n"})
+
+    assert project.review("--force")["flagged"] == []
+
+
+@pytest.mark.parametrize(
+    ("code", "lines"),
+    [
+        ("#[cfg(test)]\n// why\n#[allow(unused)]\nmod a {\n}\nfn b() {}", [(1, 5)]),
+        ("#[cfg(all(unix, test))]\nuse a;\nfn b() {}\n#[tokio::test]\nasync fn c() {}", [(1, 2), (4, 5)]),
+        ("mod a {\n#![cfg(test)]\nfn b() {}\n}\nfn c() {}", [(2, 4)]),
+        ('#[cfg(not(test))]\nmod a {}\n// #[test]\nconst B: &str = "#[cfg(test)]";', []),
+    ],
+)
+def test_rusts_inline_tests_end_where_their_item_does(code, lines):
+    assert syntax.inline_tests("src/lib.rs", code) == lines
+
+
+def test_a_fix_may_stand_below_rusts_unit_tests_but_not_in_them(project, model):
+    RUST.start(project)
+    unit = "#[cfg(test)]\nmod tests {\n    const SPARE: i64 = 1;\n}\n"
+    project.stage({RUST.source: RUST.base[RUST.source] + unit + RUST.addition})
+    in_test = [{"path": RUST.source, "old": "i64 = 1;", "new": "i64 = 2;"}]
+    model.finds(RUST.finding(), RUST.finding("crashing", quote="*prices.first().unwrap()", edits=in_test))
+
+    report = project.review("--depth", "quick")
+
+    assert [each["proof"] for each in report["completed"]] == ["fixed"]
+    assert "may not touch a test" in report["flagged"][0]["trial"]["note"]

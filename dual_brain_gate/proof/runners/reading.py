@@ -1,5 +1,6 @@
 """What the runners of several languages share in reading a run's results."""
 
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -52,3 +53,11 @@ def combine(runs: Iterable[TestRun]) -> TestRun:
         output = run.output if finished else output
         finished &= run.finished
     return TestRun(tuple(results), finished, False, output)
+
+
+def compile_error(result: TestResult, places: Iterable[tuple[Path, int]], root: Path) -> TestResult:
+    """Puts the failure of a whole file on the project's code, if the compiler names a place there."""
+    files = ((Path(os.path.normpath(file)), line) for file, line in places)
+    inside = ((f.relative_to(root).as_posix(), n) for f, n in files if f.is_relative_to(root) and f.is_file())
+    path, line = first_in_project(inside)
+    return result._replace(raised_in=path, raised_at=line, ran_project=False) if path else result

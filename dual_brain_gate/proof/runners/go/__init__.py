@@ -76,7 +76,10 @@ class GoRunner:
         rank = {folder: position for position, folder in enumerate(folders)}
         namesakes = {path.removesuffix(".go").removesuffix("_test") + "_test.go" for path in changed}
         tests = [path for path in self._files("_test.go") if posixpath.dirname(path) in rank]
-        return sorted(tests, key=lambda path: (path not in namesakes, rank[posixpath.dirname(path)]))
+        tests.sort(key=lambda path: (path not in namesakes, rank[posixpath.dirname(path)]))
+        tested = set(map(posixpath.dirname, tests))
+        # A package without tests must still compile.
+        return tests + [p for p in self._files(".go") if p in changed and posixpath.dirname(p) not in tested]
 
     def extras(self) -> Overlay:
         return AS_IS
@@ -110,7 +113,8 @@ class GoRunner:
         program = site.scratch / f"go-{os.urandom(4).hex()}.exe"
         built = self._build(program, folder, selection.traced, site)
         if built.timed_out or built.code or not program.is_file():
-            failed = tuple(output.unbuilt(path, built.output) for path in files if built.code)
+            unbuilt = (output.unbuilt(path, built.output, site.root) for path in files if built.code)
+            failed = tuple(each for each in unbuilt if each.raised_in or each.path.endswith("_test.go"))
             return TestRun(
                 () if built.timed_out else failed, not built.timed_out, built.timed_out, built.output
             )

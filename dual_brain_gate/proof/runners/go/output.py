@@ -64,11 +64,13 @@ def panicked(result: TestResult, output: str, root: Path) -> TestResult:
     )
 
 
-def unbuilt(path: str, output: str) -> TestResult:
+def unbuilt(path: str, output: str, root: Path) -> TestResult:
     lines = [line for line in output.split("\n") if not re.match(r"# |FAIL\b|go: downloading|$", line)]
     outcome: Outcome = "environment" if _NOT_INSTALLED.search(output) else "broken"
     text = "\n".join(lines)
-    return TestResult(path, "", outcome, reading.first_line(text), text)
+    named = re.findall(r"(?m)^(\S.*?\.go):(\d+):", text)
+    places = (((root / path).parent / file, int(line)) for file, line in named)
+    return reading.compile_error(TestResult(path, "", outcome, reading.first_line(text), text), places, root)
 
 
 def _judged(result: TestResult, word: str, said: str) -> TestResult:

@@ -17,6 +17,9 @@ _NOT_INSTALLED = re.compile(
     r"(?:(?:@[\w.-]+/)?\w[\w.-]*['\"/ ]|\S*/node_modules/)"
     r"|Failed to resolve entry for package|Unknown file extension|ERR_NO_TYPESCRIPT"
 )
+_NOT_COMPILED = re.compile(r"SyntaxError|Transform failed|\bTS\d+:")
+# Such as `src/cart.ts:3`, or Babel's `/src/cart.js: Unexpected token (3:4)`; not a frame of the stack.
+_PLACE = re.compile(r"(?m)^(?!\s+at ).*?([^\s:\[]+\.[cm]?[jt]sx?)(?::|: .* \()(\d+)")
 
 
 class Error(NamedTuple):
@@ -60,7 +63,8 @@ def results_of(records: list[Record], root: Path, traced: bool) -> Iterator[Test
             definition=record.titles[-1] if record.titles else "",
             ran_project=not traced or _ran_project(name, records),
         )
-        yield _failure(result, record.errors, root) if record.status == "failed" else result
+        is_failed = record.status == "failed"
+        yield _with_compile_error(_failure(result, record.errors, root), root) if is_failed else result
 
 
 def unloaded(path: str, output: str, root: Path) -> TestResult:
@@ -68,7 +72,17 @@ def unloaded(path: str, output: str, root: Path) -> TestResult:
     found = re.search(r"^ ?(\w*Error)(?: \[\w+\])?(?:\[.*\])?: (.*)", output, re.MULTILINE)
     error = Error(found[1], found[2]) if found else Error("Error", reading.first_line(output))
     shown = _without_noise(output.partition("\nNode.js v")[0], root)
-    return _failure(TestResult(path, "", "broken"), (error,), root)._replace(output=shown)
+    result = _failure(TestResult(path, "", "broken"), (error,), root)
+    return _with_compile_error(result._replace(output=shown), root)
+
+
+def _with_compile_error(result: TestResult, root: Path) -> TestResult:
+    if result.name or not _NOT_COMPILED.search(result.output):
+        return result
+    # A compiler names a file from its project's folder, which is one of those above the test.
+    folders = (root / result.path).parents
+    places = ((folder / file, int(n)) for file, n in _PLACE.findall(result.output) for folder in folders)
+    return reading.compile_error(result, places, root)
 
 
 def _ran_project(name: str, records: list[Record]) -> bool:

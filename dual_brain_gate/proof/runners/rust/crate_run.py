@@ -6,7 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from dual_brain_gate import syntax
 from dual_brain_gate.config.job import Job
+from dual_brain_gate.core import paths
 from dual_brain_gate.proof.runners import compiled, reading
 from dual_brain_gate.proof.runners.base import Selection, Site, TestResult, TestRun
 from dual_brain_gate.proof.runners.rust import crates, output, workbench
@@ -30,7 +32,8 @@ class CrateRun:
         done = self._bench.cargo(self._folder, "metadata", "--no-deps", "--format-version=1")
         described = next(output.messages(done.output), None)
         if described is None:
-            failed = tuple(output.unbuilt(path, done.output) for path in files if not done.timed_out)
+            unread = (output.unbuilt(path, done.output) for path in files if not done.timed_out)
+            failed = tuple(reading.compile_error(each, [(manifest, 1)], self._root) for each in unread)
             yield TestRun(failed, True, done.timed_out)
             return
         self._workspace = Path(described["workspace_root"])
@@ -50,8 +53,7 @@ class CrateRun:
         if build.timed_out:
             return TestRun((), False, True)
         if program is None:
-            blamed = self._blamed(files, build.output)
-            return TestRun(tuple(output.unbuilt(path, build.output) for path in blamed), True)
+            return self._unbuilt(files, build.output)
         listed = self._bench.start(self._folder, str(program), "--list")
         file_of = {
             name: self._file_of(name, target) for name in re.findall(r"(?m)^(\S+): test$", listed.output)
@@ -74,12 +76,19 @@ class CrateRun:
             self._bench.discard(program)
         return outcome
 
-    def _blamed(self, files: Sequence[str], said: str) -> Sequence[str]:
-        """Unit tests build together, and one that does not compile yet is no fault of the others."""
-        places = [(self._relative(self._workspace / e.path), e.line) for e in output.build_errors(said)]
-        if places and all(path in files and self._is_test_code(path, line) for path, line in places):
-            return list(dict.fromkeys(path for path, _ in places))
-        return files
+    def _unbuilt(self, files: Sequence[str], said: str) -> TestRun:
+        """A build without the tests tells whether the fault is theirs."""
+        if not self._selection.traced and output.build_errors(said):
+            plain = self._bench.cargo(self._folder, "build", "--message-format=json")
+            if plain.timed_out:
+                return TestRun((), False, True)
+            if places := [(self._workspace / e.path, e.line) for e in output.build_errors(plain.output)]:
+                failed = (output.unbuilt(path, plain.output) for path in files)
+                return TestRun(tuple(reading.compile_error(f, places, self._root) for f in failed), True)
+        # Unit tests build together, and one that does not compile yet is no fault of the others.
+        faulty = {self._relative(self._workspace / error.path) for error in output.build_errors(said)}
+        blamed = sorted(faulty) if faulty and faulty <= set(files) else files
+        return TestRun(tuple(output.unbuilt(path, said) for path in blamed), True)
 
     def _relative(self, file: Path) -> str:
         return Path(os.path.relpath(file, self._root)).as_posix()
@@ -120,7 +129,8 @@ class CrateRun:
         )
 
     def _is_test_code(self, path: str, line: int) -> bool:
-        return output.is_in_tests(path, self._text(self._root / path), line)
+        inline = syntax.inline_tests(path, self._text(self._root / path))
+        return paths.is_test(path) or any(first <= line <= last for first, last in inline)
 
     def _text(self, file: Path) -> str:
         return reading.read_written(file, self._root).decode(errors="replace")

@@ -46,7 +46,9 @@ def related_tests(job: Job, changed: Sequence[str]) -> list[str]:
         job.change.new_tree, ("#[test]", "::test]", "::test(", "test!(", "#[rstest]"), globs=["*.rs"]
     )
     tests = [p for p in dict.fromkeys(m.path for m in matches) if p in changed or crate_of(job, p) in crates]
-    return sorted(tests, key=lambda path: -1 if path in changed else crates.index(crate_of(job, path)))
+    tests.sort(key=lambda path: -1 if path in changed else crates.index(crate_of(job, path)))
+    # A file without tests must still compile.
+    return tests + [path for path in changed if path.endswith(".rs") and path not in tests]
 
 
 def project_names(job: Job, test: str) -> set[str]:

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dual_brain_gate.core import paths
 from dual_brain_gate.proof.runners import reading
 from dual_brain_gate.proof.runners.base import Outcome, TestResult
 
@@ -83,9 +82,3 @@ def failure(
     return result._replace(
         outcome=outcome, message=message, output=shown, raised_in=raised_in, raised_at=raised_at
     )
-
-
-def is_in_tests(path: str, text: str, line: int) -> bool:
-    """Unit tests stand at the end of the file that they test."""
-    tests = re.search(r"#\[cfg\((all\()?test\b.*\s*(pub\s+)?mod \w+\s*\{", text)
-    return paths.is_test(path) or (tests is not None and line > text.count("\n", 0, tests.start()))
