@@ -1,4 +1,4 @@
-"""The repository in which a release stored its files. Stored ids depend on every byte here: never edit one."""
+"""The repository in which a release stored its files. Stored ids depend on every byte here."""
 
 FIXED_DATES = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "2026-01-01T12:00:00Z") | {"TZ": "UTC"}
 CART = '''\
@@ -57,7 +57,8 @@ def reconnect(cfg):
 """,
     "shop/legacy.py": "def report():\n    return missing_helper()\n",
     "shop/sample.py": 'SAMPLE = "ghp_' + 'a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"\n',
-    "web/api.js": 'export function load(url) {\n  return fetch(url, {\n    credentials: "same-origin",\n  });\n}\n',
+    "web/api.js": "export function load(url) {\n"
+    '  return fetch(url, {\n    credentials: "same-origin",\n  });\n}\n',
 }
 DEFECT = {
     "kind": "correctness",
