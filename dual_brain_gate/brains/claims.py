@@ -8,7 +8,7 @@ from dual_brain_gate.config.job import Job
 from dual_brain_gate.core.finding import Confirmation, Edit, Finding, Kind, finding_id
 from dual_brain_gate.core.memory import MemoryItem
 from dual_brain_gate.core.report import Evidence
-from dual_brain_gate.memory.words import overlap, stems
+from dual_brain_gate.memory.relevance import overlap, stems
 from dual_brain_gate.proof import anchor
 
 _DONE, _NOT_DONE = "Done: ", "Not done: "

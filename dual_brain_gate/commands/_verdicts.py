@@ -11,7 +11,7 @@ from dual_brain_gate.core.paths import GATE_FOLDER
 from dual_brain_gate.core.report import Report
 from dual_brain_gate.errors import UsageError
 from dual_brain_gate.git.repository import Repository
-from dual_brain_gate.memory import upkeep, verdicts
+from dual_brain_gate.memory import sync, verdicts
 from dual_brain_gate.memory.store import Store
 from dual_brain_gate.render import terminal, text
 from dual_brain_gate.render.wording import printable
@@ -41,7 +41,7 @@ def give(choice: Choice, ids: Sequence[str], why: str | None) -> int:
 def fold(repo: Repository) -> None:
     """A verdict counts from the journal, so trouble with the tracked files is no failure."""
     try:
-        said = upkeep.update(repo)
+        said = sync.update(repo)
         say([*said, f"Commit {GATE_FOLDER}/ to share this with your team."] if said else [])
     except (UsageError, OSError) as error:
         print(printable(f"The verdict counts, but the memory was not updated. {error}"), file=sys.stderr)

@@ -13,8 +13,9 @@ from dual_brain_gate.core import codec
 from dual_brain_gate.core.report import SCHEMA
 from dual_brain_gate.errors import GateError
 from dual_brain_gate.git.repository import Repository
-from dual_brain_gate.memory import corrections, tracked
-from dual_brain_gate.memory.corrections import Correction
+from dual_brain_gate.memory import editing, tracked
+from dual_brain_gate.memory.editing import Correction
+from dual_brain_gate.memory.items import one_line
 from dual_brain_gate.render.wording import PROGRAM
 
 _DEADLINE = 60.0
@@ -30,15 +31,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     repo = Repository()
-    correction = corrections.record(
-        repo, _options.read_text("-") if args.text == ["-"] else " ".join(args.text)
-    )
+    correction = editing.correct(repo, _options.read_text("-") if args.text == ["-"] else " ".join(args.text))
     rule, notes = "", list(correction.changes)
     try:
         correction, rule = _ask_reviewer(repo, args, correction)
     except GateError as error:  # the correction is recorded, which is what matters
         notes.append(f"No model worded the rule: {error}")
-    rule = rule or corrections.plain_rule(correction)
+    rule = rule or editing.plain_rule(correction)
     if args.format == "json":
         found = {"correction": correction.item, "times": correction.times, "related": correction.related}
         fields = {name: codec.encode(value) for name, value in found.items()}
@@ -71,4 +70,4 @@ def _ask_reviewer(
     related = (
         item for item in correction.earlier if item.id in answer.memory_ids or item in correction.related
     )
-    return correction._replace(related=tuple(related)), " ".join(answer.rule.split())
+    return correction._replace(related=tuple(related)), one_line(answer.rule)

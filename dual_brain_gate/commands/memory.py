@@ -7,12 +7,13 @@ from typing import Any
 
 from dual_brain_gate.commands import _output, _verdicts
 from dual_brain_gate.core import codec
+from dual_brain_gate.core.memory import Verdict
 from dual_brain_gate.core.phrases import counted
 from dual_brain_gate.core.report import SCHEMA
 from dual_brain_gate.errors import UsageError
 from dual_brain_gate.git.repository import Repository
-from dual_brain_gate.memory import editing, learning, relevance, tracked, upkeep, verdicts
-from dual_brain_gate.memory.items import TIERS, TYPES, Item
+from dual_brain_gate.memory import editing, relevance, sync, tracked, verdicts
+from dual_brain_gate.memory.items import TIERS, TYPES, Item, one_line
 from dual_brain_gate.memory.privacy import scrub
 from dual_brain_gate.memory.store import Store
 from dual_brain_gate.render.wording import PROGRAM
@@ -52,7 +53,7 @@ def main(args: argparse.Namespace) -> int:
         _output.say([editing.restore(repo, args.name)])
         _verdicts.fold(repo)
     elif args.action == "sync":
-        _output.say(upkeep.update(repo, archive_stale=True) or ["The memory is up to date."])
+        _output.say(sync.update(repo, archive_stale=True) or ["The memory is up to date."])
     else:
         listed, lines = _search(repo, " ".join(args.words)) if args.action == "search" else _list(repo, args)
         _output.say([json.dumps({"schema": SCHEMA, **listed}, indent=2)] if args.format == "json" else lines)
@@ -62,8 +63,7 @@ def main(args: argparse.Namespace) -> int:
 def _search(repo: Repository, query: str) -> tuple[dict[str, Any], list[str]]:
     if not query.strip():
         raise UsageError("There is nothing to search for.", f"`{PROGRAM} memory list` shows everything.")
-    items = [item for name in (tracked.MEMORY, tracked.RULES) for item in tracked.read(repo, name).items]
-    found = relevance.matching(items, query)
+    found = relevance.matching(tracked.all_items(repo), query)
     lines = [f"{item.tier:<8}{_line(item)}" for item in found]
     return {"items": list(map(_object, found))}, lines or ["No item fits."]
 
@@ -71,7 +71,7 @@ def _search(repo: Repository, query: str) -> tuple[dict[str, Any], list[str]]:
 def _list(repo: Repository, args: argparse.Namespace) -> tuple[dict[str, Any], list[str]]:
     store = Store(repo)
     known = verdicts.known(repo, store)
-    silenced = {} if args.tier else learning.silenced(known)
+    silenced = {} if args.tier else verdicts.silenced(known)
     rejected = [v for v in verdicts.latest(known).values() if v.verdict == "reject" and args.silenced]
     items = [] if args.silenced else tracked.read(repo, tracked.MEMORY).items
     items = [item for item in items if args.tier in (None, item.tier)]
@@ -84,18 +84,18 @@ def _list(repo: Repository, args: argparse.Namespace) -> tuple[dict[str, Any], l
     lines += _section(f"Rules ({tracked.RULES})", list(map(_line, rules)))
     lines += _section(
         f"Silenced patterns (to undo: {PROGRAM} memory restore PATTERN)",
-        [f"  {pattern}: rejected {len(cases)} times" for pattern, cases in silenced.items()],
+        [f"  {one_line(pattern)}: rejected {len(cases)} times" for pattern, cases in silenced.items()],
     )
     lines += _section(
         f"Rejected findings (to undo: {PROGRAM} memory restore ID)",
-        [f"  {v.id}  {v.title} ({v.pattern or v.kind})\n            {v.who}: {v.why}" for v in rejected],
+        list(map(_rejection, rejected)),
     )
     if not lines:
         start = f' Start with `{PROGRAM} memory add "A decision."`' * (not args.silenced)
         lines = [
             "Nothing is silenced or rejected." if args.silenced else "Nothing is remembered here." + start
         ]
-    if waiting := len(store.pending()) + len(store.verdicts(unshared=True)):
+    if waiting := len(sync.due(store)) + len(store.verdicts(unshared=True)):
         store.notes.append(f"`{PROGRAM} memory sync` has {counted(waiting, 'update')} to fold in.")
     listed = {
         "items": list(map(_object, items)),
@@ -116,6 +116,11 @@ def _section(title: str, lines: Sequence[str]) -> list[str]:
 def _line(item: Item) -> str:
     facts = [item.type, *[f"refs {item.refs}"] * bool(item.refs), *["pinned"] * item.pinned]
     return f"  {item.id}  [{', '.join(facts)}] {scrub(item.text)[0]}"
+
+
+def _rejection(verdict: Verdict) -> str:
+    finding, reason = f"{verdict.title} ({verdict.pattern or verdict.kind})", f"{verdict.who}: {verdict.why}"
+    return f"  {one_line(verdict.id)}  {one_line(finding)}\n            {one_line(reason)}"
 
 
 def _object(item: Item) -> dict[str, Any]:

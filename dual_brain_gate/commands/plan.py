@@ -62,7 +62,8 @@ def _record(repo: Repository, report: Report, wanted: bool) -> list[str]:
         return ["If you adopt the plan, run this again with `--record` to remember its decisions."]
     if report.status != "passed":
         return ["Its decisions were not recorded, because the plan did not pass."]
+    conflicts = {item: f"{each.title} {each.quote}" for each in report.shown for item in each.memory_ids}
     try:
-        return [line for text in report.decisions for line in editing.add(repo, text, "decision")]
+        return editing.record_decisions(repo, report.decisions, conflicts)
     except UsageError as error:
         return [f"Its decisions were not recorded. {error}"]

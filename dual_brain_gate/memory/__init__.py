@@ -10,7 +10,8 @@ from dual_brain_gate.core.memory import MemoryItem, Recollection, Verdict
 from dual_brain_gate.core.report import Report
 from dual_brain_gate.errors import UsageError
 from dual_brain_gate.git.repository import Repository
-from dual_brain_gate.memory import learning, relevance, tracked, verdicts
+from dual_brain_gate.memory import relevance, sync, tracked, verdicts
+from dual_brain_gate.memory.items import one_line
 from dual_brain_gate.memory.privacy import removal_notice, scrub
 from dual_brain_gate.memory.store import Store
 
@@ -21,7 +22,7 @@ _LOOKUP_CHARACTERS = 1500
 def recall(job: Job, triage: Triage) -> Recollection:
     """What bears on this change. Trouble with the memory is a note, and never stops a commit."""
     store = Store(job.repo)
-    lessons = learning.lessons(verdicts.known(job.repo, store, job.rules_tree))
+    lessons = verdicts.lessons(verdicts.known(job.repo, store, job.rules_tree))
     if not triage.files:
         return Recollection((), lessons, tuple(store.notes))
     try:
@@ -54,7 +55,7 @@ def record_verdict(
     """Returns what the gate learned, as sentences. It changes no tracked file unless a rule is due."""
     store = Store(repo)
     earlier = verdicts.known(repo, store)
-    why, removed = scrub(" ".join(why.split()))
+    why, removed = scrub(one_line(why))
     # Who found it and whose work it was in: a later attempt at the commit may have run without a model.
     first = store.rows("SELECT reviewer, author, skill FROM findings WHERE id = ?", finding.id)
     reviewer, author, skill = first[0] if first else (report.reviewer, report.author, "")
@@ -82,7 +83,7 @@ def record_verdict(
 
 
 def rejected_ids(repo: Repository) -> set[str]:
-    return set(learning.lessons(verdicts.known(repo, Store(repo))).rejected)
+    return set(verdicts.lessons(verdicts.known(repo, Store(repo))).rejected)
 
 
 def rejections_added(repo: Repository, change: Change) -> tuple[Verdict, ...]:
@@ -93,16 +94,15 @@ def rejections_added(repo: Repository, change: Change) -> tuple[Verdict, ...]:
 
 
 def _learn(repo: Repository, pattern: str, earlier: list[Verdict], known: list[Verdict]) -> list[str]:
-    if pattern in learning.silenced(known).keys() - learning.silenced(earlier).keys():
+    if pattern in verdicts.silenced(known).keys() - verdicts.silenced(earlier).keys():
         return [
             f"Silenced `{pattern}` after three rejections; a proven finding still shows."
             f" To undo: dual-brain-gate memory restore {pattern}"
         ]
-    if rule := learning.prevention_rules(known).get(pattern):
-        from dual_brain_gate.memory import upkeep
-
+    if rule := verdicts.prevention_rules(known).get(pattern):
         try:
-            return upkeep.write_rules(repo, {pattern: rule})
+            with tracked.lock(repo):
+                return sync.write_rules(repo, {pattern: rule})
         except (UsageError, OSError) as error:
             return [f"A prevention rule is due, but was not written: {error}"]
     return []

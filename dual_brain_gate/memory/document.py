@@ -1,8 +1,13 @@
-"""A memory file as people type it. Whatever is not edited is written back exactly as it was read."""
+"""A memory file as people type it. Whatever is not edited is written back exactly as it was read.
+
+Items are found line by line, and not by CommonMark's rules: those would lose `•` bullets, bold headings and
+all that follows an unclosed fence, and an item's id depends on where it ends.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
+from textwrap import dedent
 from typing import NamedTuple
 
 from dual_brain_gate.memory.items import TIERS, TYPES, Item, Tier
@@ -67,6 +72,18 @@ class Document(NamedTuple):
 
 def parse(text: str) -> Document:
     return Document(tuple(_blocks(_LINE.findall(text))))
+
+
+def parts(item: Item) -> tuple[list[str], list[range], int | None]:
+    """The lines of an item, those of each table row and nested bullet in it, and where a table starts."""
+    from markdown_it import MarkdownIt  # slow to import, and no review needs it
+
+    lines = _LINE.findall(item.body)
+    tokens = MarkdownIt().enable("table").parse(lines[0].lstrip() + dedent("".join(lines[1:])))
+    spans = [(token.type, range(*token.map)) for token in tokens if token.map]
+    tables = [span.start for kind, span in spans if kind == "table_open"]
+    rows = [at for kind, at in spans if kind in ("tr_open", "list_item_open") and at.start not in tables]
+    return lines, rows, min(tables, default=None)
 
 
 def _blocks(lines: Sequence[str]) -> Iterator[Block]:

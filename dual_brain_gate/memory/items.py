@@ -14,6 +14,7 @@ TYPES = (
     *("correction", "note", "rule", "strength"),
 )
 _TAG = re.compile(r"\[([^\[\]]*)\]")
+_TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)")
 _FLAGS = ("", "x", "pinned")
 # What the headings of the older, untiered form say of their items. The first that fits counts.
 _HEADING_TYPES = {
@@ -47,6 +48,10 @@ class Item(NamedTuple):
     def id(self) -> str:
         """From the words alone, so that it outlasts new tags, wrapping and a move."""
         return "m" + digest(self.text.casefold().rstrip("."))[:8]
+
+    @property
+    def label(self) -> str:
+        return f"{self.id} {self.text if len(self.text) <= 70 else self.text[:67] + '...'}"
 
     @property
     def type(self) -> str:
@@ -115,12 +120,21 @@ class Item(NamedTuple):
 
 def new_item(text: str, kind: str, tier: Tier, today: date) -> Item:
     stamp = "archived" if tier == "archived" else "last_referenced"
-    return Item("- ", f"[{kind}][refs:0][{stamp}:{today}] ", as_body(text), tier)
+    return Item("- ", f"[{kind}][refs:0][{stamp}:{today}] ", _as_body(text), tier)
 
 
-def as_body(text: str) -> str:
-    """On one line, and with no bracket in front that would be read back as a tag."""
-    return re.sub(r"^\[(?![^\]]*\]\()", r"\\[", " ".join(text.split())) + "\n"
+def new_rule(text: str, kind: str) -> Item:
+    return Item("- ", f"[{kind}] ", _as_body(text), "hot" if kind == "rule" else "warm")
+
+
+def one_line(text: str) -> str:
+    """Without the line breaks, colours and control characters that come with pasted text."""
+    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", _TERMINAL_CODES.sub("", text)).split())
+
+
+def _as_body(text: str) -> str:
+    """With no bracket in front that would be read back as a tag."""
+    return re.sub(r"^\[(?![^\]]*\]\()", r"\\[", one_line(text)) + "\n"
 
 
 def _name(tag: str) -> str:

@@ -10,6 +10,13 @@ _SAYS_HOW = (
     r"(?i:-[a-z]+ed$|^(argon2|pbkdf2|sha-?\d|base64$)|^\d+-[a-z]+$)"
     r"|^\w+\(.*\)$|^(X-|Http|SameSite)[A-Za-z-]*$"
 )
+# Sizes, ports and order numbers can be grouped as a phone or card number is. The words beside them tell.
+_SAYS_PHONE = r"(?i)\b((tele)?phone|tel|fax|call|dial)(\W+(number|is|at|on|me|us))*\W*$"
+_SAYS_OTHER = (
+    r"(?i)\b(size|width|dimension|port|version|build|order|invoice|ticket|sku|part|range|step|timeout"
+    r"|limit|bucket|layer)s?(\W+(numbers?|no|ids?|is|are|of))*[\s:=#`]*$"
+)
+_UNIT = r"(?i)`? ?(px|[mn]?s|[kmg]i?b|bytes|bits|pixels|seconds|tokens|units|rows)\b"
 
 
 def _passes_luhn(number: str) -> bool:
@@ -67,4 +74,14 @@ def _spans(text: str) -> Iterator[tuple[int, int, str]]:
         if secret.certain or not re.search(_SAYS_HOW, secret.value):
             yield secret.start, secret.end, secret.kind
     for category, pattern, is_real in _PERSONAL:
-        yield from ((*match.span(1), category) for match in re.finditer(pattern, text) if is_real(match[1]))
+        for match in re.finditer(pattern, text):
+            if is_real(match[1]) and not (category.endswith("number") and _is_no_ones_number(match)):
+                yield *match.span(1), category
+
+
+def _is_no_ones_number(match: re.Match[str]) -> bool:
+    before = match.string[max(0, match.start() - 40) : match.start()]
+    groups = [int(group) for group in re.findall(r"\d+", match[1])]
+    is_round = len(groups) > 2 and all(n % 10 == 0 or n % 16 == 0 or n % 25 == 0 for n in groups)
+    is_named = re.search(_SAYS_OTHER, before) or re.compile(_UNIT).match(match.string, match.end())
+    return bool(is_round or (is_named and match[1][0].isdigit())) and not re.search(_SAYS_PHONE, before)

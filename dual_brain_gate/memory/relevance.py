@@ -1,16 +1,22 @@
-"""Which items a reviewer is shown. Counts, dates and order play no part, because this feeds cache keys."""
+"""Which items bear on a text, by the stems of their words.
+
+Counts, dates and order play no part, because what a reviewer is shown feeds cache keys.
+"""
 
 import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence, Set
+from functools import cache
+from unicodedata import normalize
+
+from Stemmer import Stemmer
 
 from dual_brain_gate import syntax
 from dual_brain_gate.core.change import FileChange
 from dual_brain_gate.core.memory import MemoryItem
 from dual_brain_gate.memory.items import Item
 from dual_brain_gate.memory.privacy import scrub
-from dual_brain_gate.memory.words import stems
 
 HOT_CHARACTERS = 8000
 _LONGEST_ITEM = 1000
@@ -19,6 +25,31 @@ _MAX_READ = 200_000
 # The share of its words that the new code must have for a dead idea to count as brought back.
 _REVIVED = {"rejected": 0.25, "superseded": 0.75}
 _DEAD = re.compile(r"(?i)reject|supersede")
+_PIECE = re.compile(r"[A-Z]{2,}(?=s\b)|[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
+_UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff]{2,}")  # Chinese and Japanese
+# Words of English, of programming languages and of any memory file, which tell nothing about a subject.
+_COMMON_WORDS = """
+a about add after again all also always an and any are as at be because been before being both but by can
+cannot could did do does don done each else every for from get had has have how if in instead into is isn it
+its just keep like make may me means more most must my need never new no none nor not now of off old on once
+one only or other our out over per please same set shall should so some still stop such than that the their
+them then there these they this those through to too two under until up us use used uses using very via want
+was we were what when where which while who why will with without won would yet you your
+args assert async await bool break case class const continue def elif except export false final fn func
+function import int kwargs len let lib nil null pass private pub public raise return self src static str
+string test this true try type var void go js md py rs ts
+change code constraint decision file project rejected removed superseded value
+"""
+_COMMON_STEMS = frozenset(Stemmer("english").stemWords(_COMMON_WORDS.split()))
+
+
+def stems(text: str) -> set[str]:
+    return set().union(*map(_stems_of, text.split()))
+
+
+def overlap(first: Set[str], second: Set[str]) -> float:
+    """The share of all their words that both have."""
+    return len(first & second) / (len(first | second) or 1)
 
 
 def for_change(
@@ -66,6 +97,13 @@ def ranked(items: Sequence[Item], words: Set[str]) -> list[Item]:
     return [item for item, _ in sharing]
 
 
+def rejecting(items: Sequence[Item], decision: str) -> list[Item]:
+    """The dead ideas that a decision seems to bring back."""
+    words = stems(decision)
+    dead = (item for item in items if item.type in _REVIVED)
+    return [item for item in dead if _is_revived(item, decision, words) or set() < stems(item.body) <= words]
+
+
 def size(item: Item) -> int:
     return min(len(item.text), _LONGEST_ITEM) + _OVERHEAD
 
@@ -105,3 +143,12 @@ def _within(items: Iterable[Item], budget: int) -> dict[str, MemoryItem]:
             text = text if len(text) <= _LONGEST_ITEM else f"{text[:_LONGEST_ITEM]}..."
             chosen[item.id] = MemoryItem(item.id, "superseded" if is_dead else item.type, text)
     return chosen
+
+
+@cache
+def _stems_of(token: str) -> frozenset[str]:
+    token = normalize("NFC", token)
+    pairs = [run[at : at + 2] for run in _UNSPACED.findall(token) for at in range(len(run) - 1)]
+    pieces = [piece.lower() for piece in _PIECE.findall(_UNSPACED.sub(" ", token)) if len(piece) > 1]
+    stemmer = Stemmer("english", 0)  # threads cannot share one
+    return frozenset(pairs + stemmer.stemWords(pieces)) - _COMMON_STEMS

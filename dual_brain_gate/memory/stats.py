@@ -7,7 +7,7 @@ from typing import Any
 
 from dual_brain_gate.core.stats import Count, Score, Stats, Waiver
 from dual_brain_gate.git.repository import Repository
-from dual_brain_gate.memory import learning, verdicts
+from dual_brain_gate.memory import verdicts
 from dual_brain_gate.memory.store import Store
 
 Row = Mapping[str, Any]
@@ -28,8 +28,8 @@ def collect(repo: Repository) -> Stats:
     costs = [run["cost"] for run in runs if run["cost"] is not None]
     return Stats(
         total=_score("all", reviews, findings),
-        statuses=_counts(run["status"] for run in reviews),
-        skips=_counts(run["rule"] for run in runs if run["status"] == "skipped"),
+        statuses=_counts("status", reviews),
+        skips=_counts("rule", (run for run in runs if run["status"] == "skipped")),
         waivers=tuple(
             Waiver(date.fromtimestamp(run["time"]).isoformat(), run["skipped_by"], run["reason"])
             for run in runs
@@ -43,13 +43,16 @@ def collect(repo: Repository) -> Stats:
         by_author=_scores("author", reviews, findings),
         by_skill=_scores("skill", reviews, findings),
         by_pattern=_scores("pattern", (), findings),
-        silenced_patterns=tuple(learning.silenced(known)),
+        silenced_patterns=tuple(verdicts.silenced(known)),
         notes=tuple(store.notes),
     )
 
 
-def _counts(names: Iterable[str]) -> tuple[Count, ...]:
-    return tuple(Count(*pair) for pair in Counter(names).most_common())
+def _counts(field: str, runs: Iterable[Row]) -> tuple[Count, ...]:
+    counts: Counter[str] = Counter()
+    for run in runs:
+        counts[run[field]] += run["count"]
+    return tuple(Count(*pair) for pair in counts.most_common())
 
 
 def _scores(field: str, runs: Sequence[Row], findings: Sequence[Row]) -> tuple[Score, ...]:
@@ -67,7 +70,7 @@ def _score(name: str, runs: Sequence[Row], findings: Sequence[Row]) -> Score:
     judged = given["accept"] + given["reject"]
     return Score(
         name,
-        reviews=len(runs),
+        reviews=sum(run["count"] for run in runs),
         findings=sum(bool(finding["shown"]) for finding in findings),
         catches=given["accept"] + sum(bool(f["caught"]) for f in findings if not f["verdict"]),
         accepted=given["accept"],

@@ -1,23 +1,27 @@
-"""Reading and writing the two Markdown files that a team shares."""
+"""Reading and writing the files that a team shares, under `.dual-brain/`."""
 
 import re
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
+from contextlib import suppress
 from pathlib import Path
+
+from filelock import BaseFileLock, FileLock
 
 from dual_brain_gate import config
 from dual_brain_gate.core.paths import GATE_FOLDER
 from dual_brain_gate.errors import UsageError
-from dual_brain_gate.git.repository import Repository, decode_text
+from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.memory.document import TITLES, Document, parse
-from dual_brain_gate.memory.items import Tier
+from dual_brain_gate.memory.items import Item, Tier
 from dual_brain_gate.state import files
 
 FORMAT = 1
 MEMORY = f"{GATE_FOLDER}/MEMORY.md"
 RULES = f"{GATE_FOLDER}/RULES.md"
-RULE_TITLES: dict[Tier, str] = TITLES | {
-    "hot": "Hot: prevention rules",
-    "warm": "Warm: keep doing this",
-    "archived": "Archived",
+VERDICTS = f"{GATE_FOLDER}/verdicts"
+TIER_TITLES: dict[str, dict[Tier, str]] = {
+    MEMORY: TITLES,
+    RULES: TITLES | {"hot": "Hot: prevention rules", "warm": "Warm: keep doing this", "archived": "Archived"},
 }
 _MARK = f"<!-- dual-brain-gate format {FORMAT} -->"
 _EMPTY = {
@@ -25,18 +29,21 @@ _EMPTY = {
     RULES: f"# Rules from earlier reviews\n\n{_MARK}\n",
 }
 # Two branches that each add an item would otherwise conflict; compaction merges what this doubles.
-_ATTRIBUTES = b"MEMORY.md merge=union\nRULES.md merge=union\n"
-_ENCODINGS = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be", b"\xef\xbb\xbf": "utf-8"}
+_ATTRIBUTES = "MEMORY.md merge=union\nRULES.md merge=union\n"
+_ENCODINGS = {BOM_UTF16_LE: "utf-16-le", BOM_UTF16_BE: "utf-16-be", BOM_UTF8: "utf-8", b"": "utf-8"}
 
 
 def read(repo: Repository, name: str, tree: str = "") -> Document:
     """From `tree`, or else from the working tree. A missing file reads as an empty one."""
     if not tree:
         location(repo, name)
-    text = decode_text(config.project_file(repo, name, tree) or b"")
-    if text is None:
+    data = config.project_file(repo, name, tree) or b""
+    try:
+        text = data.decode(_ENCODINGS[_bom(data)]).removeprefix("\ufeff")
+    except UnicodeDecodeError:
+        raise UsageError(f"{name} is not UTF-8 text.", "Save it as UTF-8.") from None
+    if "\0" in text:
         raise UsageError(f"{name} is not text: it holds a NUL byte.", "Remove that, or save it as UTF-8.")
-    text = text.removeprefix("\ufeff")
     if ("<<<<<<<" in text or ">>>>>>>" in text) and (marker := re.search(r"(?m)^(<{7}|>{7})(\s|$)", text)):
         line = text.count("\n", 0, marker.start()) + 1
         hint = "Keep the items of both sides, delete the marker lines, and run `dual-brain-gate memory sync`."
@@ -44,19 +51,42 @@ def read(repo: Repository, name: str, tree: str = "") -> Document:
     return parse(text if text.strip() else _EMPTY[name])
 
 
-def write(repo: Repository, name: str, document: Document) -> None:
-    """In the encoding that the file had."""
-    path, text = location(repo, name), document.render()
+def all_items(repo: Repository) -> list[Item]:
+    return read(repo, MEMORY).items + read(repo, RULES).items
+
+
+def lock(repo: Repository) -> BaseFileLock:
+    """Whoever writes holds this."""
+    return FileLock(files.shared_folder(repo) / "tracked.lock", timeout=60)
+
+
+def write(repo: Repository, name: str, text: str) -> None:
+    """In the encoding that the file had. A kill leaves no draft in the working tree."""
     if (mark := re.search(r"<!-- dual-brain-gate format (\d{1,9})", text)) and int(mark[1]) > FORMAT:
         raise UsageError(f"{name} was written by a newer dual-brain-gate.", "Upgrade this one to change it.")
-    old = path.read_bytes() if path.exists() else b""
-    bom = next((bom for bom in _ENCODINGS if old.startswith(bom)), b"")
-    mode = path.stat().st_mode if old else 0
-    files.write(path, bom + text.encode(_ENCODINGS.get(bom, "utf-8"), "surrogateescape"))
-    if mode:
-        path.chmod(mode)
-    if not (attributes := location(repo, f"{GATE_FOLDER}/.gitattributes")).exists():
-        files.write(attributes, _ATTRIBUTES)
+    path, draft = location(repo, name), files.shared_folder(repo) / "tracked.draft"
+    bom = _bom(path.read_bytes()) if path.exists() else b""
+    data = bom + text.encode(_ENCODINGS[bom], "backslashreplace")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft.unlink(missing_ok=True)
+    draft.write_bytes(data)
+    with suppress(FileNotFoundError):
+        draft.chmod(path.stat().st_mode)
+    try:
+        draft.replace(path)
+    except OSError:  # the git directory is on another disk
+        files.write(path, data)
+        path.chmod(draft.stat().st_mode)
+    if name in _EMPTY and not location(repo, attributes := f"{GATE_FOLDER}/.gitattributes").exists():
+        write(repo, attributes, _ATTRIBUTES)
+
+
+def remove_drafts(repo: Repository) -> None:
+    """Those that a killed `files.write` left beside its file."""
+    for folder in (GATE_FOLDER, VERDICTS):
+        for path in location(repo, folder).glob(".*"):
+            if re.fullmatch(r"\..+\.(md|json)\.\d+\.\d+|\.\.gitattributes[.\d]+", path.name):
+                path.unlink()
 
 
 def location(repo: Repository, name: str) -> Path:
@@ -65,3 +95,7 @@ def location(repo: Repository, name: str) -> Path:
     if not path.is_relative_to(root) or ".git" in path.relative_to(root).parts:
         raise UsageError(f"{name} leads out of the working tree.", "Replace the symlink by what it names.")
     return path
+
+
+def _bom(data: bytes) -> bytes:
+    return next(bom for bom in _ENCODINGS if data.startswith(bom))

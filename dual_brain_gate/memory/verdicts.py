@@ -1,4 +1,4 @@
-"""Verdicts: the user's own in the journal, and the team's in tracked files.
+"""Verdicts: the user's own in the journal, the team's in tracked files, and what their repeats teach.
 
 Each shared verdict is a file of its own that never changes, so no merge of two branches can conflict.
 """
@@ -8,22 +8,24 @@ import math
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from dual_brain_gate.core import codec
-from dual_brain_gate.core.finding import digest
-from dual_brain_gate.core.memory import Verdict
-from dual_brain_gate.core.paths import GATE_FOLDER
+from dual_brain_gate.core.finding import FROM_SECRET_SCAN, digest
+from dual_brain_gate.core.memory import Lessons, Verdict
 from dual_brain_gate.core.phrases import some
 from dual_brain_gate.errors import UsageError
 from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.memory import tracked
 from dual_brain_gate.memory.store import Store
-from dual_brain_gate.state import files, journal
+from dual_brain_gate.state import journal
 
 FORMAT = 1
-FOLDER = f"{GATE_FOLDER}/verdicts"
+THRESHOLD = 3
+# Under these origins, a pattern names one of the gate's own features and not a kind of mistake.
+_FEATURES = ("subtask", "stale-memory", "question")
 
 
 def known(repo: Repository, store: Store, tree: str = "") -> list[Verdict]:
@@ -43,7 +45,8 @@ def shared(repo: Repository, tree: str, notes: list[str]) -> list[Verdict]:
         notes.append(f"The team's verdicts were not read: {error}")
     if unreadable:
         problem = "damaged, or written by a newer dual-brain-gate"
-        notes.append(f"Ignored {FOLDER}/{some(unreadable, 1)}: {problem}. Restore it with git, or upgrade.")
+        hint = "Restore it with git, or upgrade."
+        notes.append(f"Ignored {tracked.VERDICTS}/{some(unreadable, 1)}: {problem}. {hint}")
     return _in_order(found)
 
 
@@ -61,23 +64,68 @@ def record(repo: Repository, verdict: Verdict, earlier: Iterable[Verdict]) -> Ve
         time=round(max(time.time(), max(rivals, default=0) + 0.001), 3),
         who=repo.text("config", "user.name", ok=(0, 1)) or os.environ.get("GIT_AUTHOR_NAME", "unknown"),
     )
-    journal.append(repo, "verdict", key=key_of(verdict), record=codec.encode(verdict))
+    journal.append(repo, "verdict", key=_key(verdict), record=codec.encode(verdict))
     return verdict
 
 
-def share(repo: Repository, store: Store) -> int:
+def share(store: Store) -> int:
     """Write each of the user's verdicts once: a file that someone deletes stays deleted."""
     unshared = store.verdicts(unshared=True)
     for verdict in unshared:
         fields = {name: value for name, value in verdict._asdict().items() if value}
         text = json.dumps({"format": FORMAT, **fields}, indent=2) + "\n"
-        files.write(tracked.location(repo, f"{FOLDER}/{key_of(verdict)}.json"), text.encode())
+        tracked.write(store.repo, f"{tracked.VERDICTS}/{_key(verdict)}.json", text)
     if unshared:
-        journal.append(repo, "folded", keys=[key_of(verdict) for verdict in unshared])
+        journal.append(store.repo, "folded", keys=[_key(verdict) for verdict in unshared])
     return len(unshared)
 
 
-def key_of(verdict: Verdict) -> str:
+def lessons(verdicts: Sequence[Verdict]) -> Lessons:
+    standing = sorted(latest(verdicts).items())
+    rejected = {key: verdict.definition_digest for key, verdict in standing if verdict.verdict == "reject"}
+    return Lessons(rejected, tuple(silenced(verdicts)))
+
+
+def silenced(verdicts: Sequence[Verdict]) -> dict[str, list[Verdict]]:
+    """Each silenced pattern, with its rejections since it was last restored."""
+    restored = {v.pattern: v.time for v in verdicts if v.verdict == "restore" and not v.id}
+    return _repeated(
+        [
+            verdict
+            for verdict in latest(verdicts).values()
+            if verdict.verdict == "reject"
+            and verdict.time > restored.get(verdict.pattern, 0)
+            # Three test keys say nothing of the next one.
+            and verdict.origin not in (*_FEATURES, FROM_SECRET_SCAN)
+        ]
+    )
+
+
+def prevention_rules(verdicts: Sequence[Verdict]) -> dict[str, str]:
+    """The rule for each pattern that was accepted often enough."""
+    accepted = [
+        verdict
+        for verdict in latest(verdicts).values()
+        if verdict.verdict == "accept" and verdict.origin not in ("stale-memory", "question")
+    ]
+    return {pattern: _rule(pattern, cases) for pattern, cases in _repeated(accepted).items()}
+
+
+def _repeated(verdicts: Sequence[Verdict]) -> dict[str, list[Verdict]]:
+    groups = defaultdict(list)
+    for verdict in verdicts:
+        groups[verdict.pattern].append(verdict)
+    return {name: group for name, group in sorted(groups.items()) if name and len(group) >= THRESHOLD}
+
+
+def _rule(pattern: str, cases: Sequence[Verdict]) -> str:
+    examples = dict.fromkeys(
+        case.title.rstrip(".") + f" ({case.path})" * bool(case.path) for case in cases[:THRESHOLD]
+    )
+    return f"Before you commit, check for {pattern.replace('-', ' ')}. Reviews caught: {'; '.join(examples)}."
+
+
+def _key(verdict: Verdict) -> str:
     subject = re.sub(r"[^a-z0-9]+", "-", verdict.id or verdict.pattern)
     return f"{subject}-{verdict.verdict}-{digest(repr(verdict.time), verdict.who)[:6]}"
 
@@ -88,10 +136,10 @@ def _in_order(verdicts: Iterable[Verdict]) -> list[Verdict]:
 
 def _files(repo: Repository, tree: str) -> Iterator[tuple[str, bytes]]:
     if not tree:
-        paths = sorted(tracked.location(repo, FOLDER).glob("*.json"))
+        paths = sorted(tracked.location(repo, tracked.VERDICTS).glob("*.json"))
         yield from ((path.name, path.read_bytes()) for path in paths if not path.is_symlink())
         return
-    for row in repo.text("ls-tree", "-z", tree, f"{FOLDER}/").split("\0")[:-1]:
+    for row in repo.text("ls-tree", "-z", tree, f"{tracked.VERDICTS}/").split("\0")[:-1]:
         details, path = row.split("\t", 1)
         mode, _, blob = details.split()
         if path.endswith(".json") and mode.startswith("100"):

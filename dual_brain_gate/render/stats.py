@@ -9,7 +9,7 @@ from dual_brain_gate.core.report import SCHEMA
 from dual_brain_gate.core.stats import Count, Score, Stats
 from dual_brain_gate.render.wording import PROGRAM, printable
 
-_LISTED_WAIVERS, _LISTED_SCORES = 5, 15
+_MAX_WAIVERS, _MAX_SCORES = 5, 15
 
 
 def stats_object(stats: Stats) -> dict[str, Any]:
@@ -42,7 +42,7 @@ def render(stats: Stats) -> str:
     lines += _table("pattern", marked, with_runs=False)
     if stats.waivers:
         lines += ["", "Reviews that were waived, latest last"]
-        lines += (f"  {each.day}  {each.who}: {each.why}" for each in stats.waivers[-_LISTED_WAIVERS:])
+        lines += (f"  {day}  {_cell(who)}: {_cell(why)}" for day, who, why in stats.waivers[-_MAX_WAIVERS:])
     return printable("\n".join([*lines, *stats.notes]))
 
 
@@ -70,6 +70,11 @@ def _breakdown(counts: Sequence[Count]) -> str:
     return f"{sum(count.runs for count in counts):,} ({parts})" if counts else "0"
 
 
+def _cell(text: str) -> str:
+    """A name or a reason is anyone's text, and must not start a row of its own."""
+    return printable(" ".join(text.split()))
+
+
 def _rate(score: Score) -> str:
     return "-" if score.false_positive_rate is None else f"{score.false_positive_rate:.0%}"
 
@@ -79,9 +84,9 @@ def _table(title: str, scores: Sequence[Score], with_runs: bool) -> list[str]:
         return []
     rows = [[f"By {title}", "findings", "catches", "rejected", "false pos.", "dismissed"]]
     rows[0] += ["reviews", "tokens", "seconds"] * with_runs
-    for s in scores[:_LISTED_SCORES]:
+    for s in scores[:_MAX_SCORES]:
         cells = [
-            f"  {s.name}",
+            f"  {_cell(s.name)}",
             f"{s.findings:,}",
             f"{s.catches:,}",
             f"{s.rejected:,}",
@@ -91,5 +96,5 @@ def _table(title: str, scores: Sequence[Score], with_runs: bool) -> list[str]:
         rows.append(cells + [f"{s.reviews:,}", f"{s.tokens:,}", f"{s.seconds:,.1f}"] * with_runs)
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
-    more = len(scores) - _LISTED_SCORES
+    more = len(scores) - _MAX_SCORES
     return ["", *lines, *[f"  and {more:,} more, which `--format json` lists"] * (more > 0)]

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from dual_brain_gate.memory.compaction import compact
 from dual_brain_gate.memory.document import parse
 from dual_brain_gate.memory.items import TIERS, TYPES, new_item
+from dual_brain_gate.memory.sync import compact
 from tests.memory.helpers import MEMORY, listed
 
 TODAY = date(2026, 6, 1)

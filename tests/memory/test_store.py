@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from dual_brain_gate.git.repository import Repository
-from dual_brain_gate.memory import schema
+from dual_brain_gate.memory import store
 from dual_brain_gate.memory.store import Store
 from tests.memory.helpers import PATH, ids, listed, remark, tiers
 from tests.support.project import GATE
@@ -19,9 +19,9 @@ STORE = ".git/dual-brain/memory.db"
 DIE_IN_MID_WRITE = """
 import os, signal, sys
 from dual_brain_gate import cli
-from dual_brain_gate.memory import schema
+from dual_brain_gate.memory import store
 
-take_in = schema.take_in
+take_in = store.take_in
 
 def take_in_and_die(db, entry):
     take_in(db, entry)
@@ -30,7 +30,7 @@ def take_in_and_die(db, entry):
         db.execute("INSERT INTO rules VALUES ('half', hex(randomblob(100000)))")
         os.kill(os.getpid(), signal.SIGKILL)
 
-schema.take_in = take_in_and_die
+store.take_in = take_in_and_die
 cli.main(sys.argv[1:])
 """
 
@@ -89,14 +89,14 @@ def test_a_kill_in_mid_write_loses_no_verdict(notes, model):
 
 @pytest.mark.parametrize("keep", [0, 5000])
 def test_a_damaged_store_is_set_aside_and_rebuilt(notes, rejected, keep):
-    store = notes.root / STORE
-    store.write_bytes(store.read_bytes()[:keep] + b"not a database" * 500)
+    file = notes.root / STORE
+    file.write_bytes(file.read_bytes()[:keep] + b"not a database" * 500)
 
     report = notes.review("--hook")
 
     assert (report["status"], ids(report, "dismissed")) == ("passed", [rejected])
     assert any("The store was damaged" in note for note in report["notes"])
-    assert len(list(store.parent.glob("memory.db.damaged-*"))) == 1
+    assert len(list(file.parent.glob("memory.db.damaged-*"))) == 1
     assert not any("damaged" in note for note in notes.review()["notes"])
 
 
@@ -109,9 +109,9 @@ def test_a_store_of_a_later_version_is_left_alone(notes, rejected):
 
 
 def test_a_migration_keeps_what_is_stored(notes, rejected, monkeypatch):
-    version = len(schema.MIGRATIONS)
+    version = len(store.MIGRATIONS)
     assert query(notes, "PRAGMA user_version") == [(version,)]
-    monkeypatch.setattr(schema, "MIGRATIONS", (*schema.MIGRATIONS, ("ALTER TABLE verdicts ADD mood TEXT",)))
+    monkeypatch.setattr(store, "MIGRATIONS", (*store.MIGRATIONS, ("ALTER TABLE verdicts ADD mood TEXT",)))
     (notes.root / ".git/dual-brain/journal.jsonl").unlink()
 
     assert [each.id for each in Store(Repository(notes.root, notes.env)).verdicts()] == [rejected]
