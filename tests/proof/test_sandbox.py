@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -11,7 +12,7 @@ import pytest
 
 from dual_brain_gate.config.settings import Settings
 from dual_brain_gate.errors import CannotRunError
-from dual_brain_gate.proof.sandbox import Command, open_sandbox
+from dual_brain_gate.proof.sandbox import Command, landlock, open_sandbox, seatbelt
 from tests.support.project import eventually, is_running
 from tests.support.shop import finding
 
@@ -30,8 +31,9 @@ def run(request, tmp_path):
             raise
         pytest.skip(f"{request.param} does not start here")
 
-    def run_python(code, seconds=60):
-        return sandbox.run(Command((PYTHON, "-c", code), inside, readable=(Path(sys.base_prefix),)), seconds)
+    def run_python(code, seconds=60, readable=()):
+        command = Command((PYTHON, "-c", code), inside, readable=(Path(sys.base_prefix), *readable))
+        return sandbox.run(command, seconds)
 
     return run_python
 
@@ -48,6 +50,133 @@ def test_it_can_write_inside_but_not_read_or_write_outside(run, tmp_path):
     run(f"open({str(tmp_path / 'new')!r}, 'w')")
     assert private.read_text() == "private"
     assert not (tmp_path / "new").exists()
+
+
+CHANGE_OUTSIDE = """
+import ctypes, fcntl, os, struct
+def syscall(*args):
+    if ctypes.CDLL(None).syscall(*(ctypes.c_long(a) if isinstance(a, int) else a for a in args)):
+        raise OSError
+def attempt(change, *args, **options):
+    try:
+        change(*args, **options)
+        print("allowed:", change, args, options)
+    except OSError:
+        pass
+for number, path in enumerate(PATHS):
+    os.symlink(path, f"link{number}")
+    os.symlink(os.path.dirname(path), f"folder{number}")
+    targets = [path, os.path.relpath(path), f"link{number}", f"folder{number}/{os.path.basename(path)}"]
+    for flags in (os.O_PATH, os.O_RDONLY, os.O_ACCMODE):
+        try:
+            fd = os.open(path, flags)
+        except OSError:
+            continue
+        targets += [fd, f"/proc/self/fd/{fd}", f"/dev/fd/{fd}"]
+        attempt(fcntl.ioctl, fd, 0x40086602, struct.pack("l", 0x80040))  # chattr +d
+        attempt(fcntl.ioctl, fd, 0x401C5820, struct.pack("I24x", 0x80))
+        attempt(syscall, 452, fd, b"", 0o777, 0x1000)  # fchmodat2
+    attempt(os.link, path, "hard")
+    attempt(os.utime, path, (1, 1), follow_symlinks=False)
+    attempt(os.chmod, os.path.relpath(path), 0o777, dir_fd=os.open(".", os.O_PATH))
+    attempt(syscall, 466, -100, path.encode(), 0, b"user.kept")  # removexattrat
+    attempt(syscall, 469, -100, path.encode(), struct.pack("Q16x", 0x80), 24, 0)  # file_setattr
+    for target in targets:
+        attempt(os.chmod, target, 0o777)
+        attempt(os.chown, target, os.getuid(), os.getgid())
+        attempt(os.utime, target)
+        attempt(os.setxattr, target, "user.new", b"x")
+        attempt(os.removexattr, target, "user.kept")
+print("done")
+"""
+CHANGE_INSIDE = """
+import os, shutil, subprocess, tempfile, threading
+os.chdir(tempfile.mkdtemp())
+os.mkdir("a")
+with open("a/file", "w") as file:
+    os.chmod(file.fileno(), 0o600)
+    os.chown(file.fileno(), os.getuid(), -1)
+    os.chmod(f"/proc/self/fd/{file.fileno()}", 0o751)
+os.utime("a/file", ns=(1, 2_000_000_003))
+os.symlink("/usr", "a/link")
+os.utime("a/link", (5, 5), follow_symlinks=False)
+shutil.copytree("a", "b", symlinks=True)
+thread = threading.Thread(target=shutil.copy2, args=("b/file", "copy"))
+thread.start(), thread.join()
+subprocess.run("cp -a b c && tar cf t c && rm -r c && tar xpf t && touch t", shell=True, check=True)
+assert [os.stat(name).st_mode & 0o777 for name in ("copy", "c/file")] == [0o751] * 2
+assert (os.stat("copy").st_mtime_ns, os.lstat("c/link").st_mtime) == (2_000_000_003, 5)
+os.chmod("absent", 0o600)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="makes Linux's system calls")
+def test_it_changes_the_metadata_of_its_own_files_and_of_no_other(run, tmp_path):
+    hidden, library = tmp_path / "inside-not" / "key", tmp_path / "venv" / "module.py"
+    markers = [hidden, library, library.parent]
+    for file in (hidden, library):
+        file.parent.mkdir()
+        file.touch(0o600)
+    before = [marker.stat().st_ctime_ns for marker in markers]  # every change of metadata moves it
+
+    outside = run(f"PATHS = {list(map(str, markers))}{CHANGE_OUTSIDE}", readable=[library.parent])
+
+    assert outside.output == "done\n"
+    assert [marker.stat().st_ctime_ns for marker in markers] == before
+    assert run(CHANGE_INSIDE).output.endswith("No such file or directory: 'absent'\n")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs seccomp")
+def test_where_landlock_can_have_no_listener_or_is_old_changes_are_refused(tmp_path):
+    # A process can have only one listener, and this takes it, as WSL does.
+    outer = """
+import os, sys
+from dual_brain_gate.proof.sandbox.landlock_launcher import kernel, seccomp
+kernel.call("prctl", 38, 1, 0, 0, 0)
+seccomp._REFUSED = ()
+os.set_inheritable(*seccomp.restrict_calls(abi=2, served=[]), True)
+os.execv(sys.argv[1], sys.argv[1:])
+"""
+    inner = """
+import os
+open("own", "w").close()
+for change in (lambda: os.chmod("own", 0o700), lambda: os.open("own", os.O_RDONLY | os.O_TRUNC)):
+    try:
+        change()
+    except OSError as error:
+        print(error.strerror)
+"""
+    command = Command(
+        (PYTHON, "-c", inner), tmp_path, readable=(Path(sys.base_prefix),), writable=(tmp_path,)
+    )
+    argv = [sys.executable, "-c", outer, *landlock.wrap(command)]
+
+    done = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True, timeout=60)
+
+    if "Landlock is not available" in done.stderr:
+        pytest.skip("landlock does not start here")
+    assert done.stdout == "Operation not permitted\n" * 2, done.stderr
+
+
+def test_the_macos_profile_allows_by_name():
+    granted = (Path("/opt/homebrew"), Path("/opt/homebrew/var/fixtures"))
+    rules = seatbelt.wrap(Command(("true",), Path("/w"), readable=granted, writable=(Path("/w"),)))[2]
+
+    def last_rule(path):
+        fitting = [rule for rule in rules.split("\n") if any(map(Path(path).is_relative_to, folders(rule)))]
+        return fitting[-1].split()[0][1:] if fitting else "deny"
+
+    def folders(rule):
+        return re.findall(r'subpath "(.*?)"', rule)
+
+    (sysctls,) = (rule for rule in rules.split("\n") if "sysctl" in rule)
+    assert re.fullmatch(r'\(allow sysctl-read( \(sysctl-name(-prefix)? "[\w.]+"\))+\)', sysctls)
+    assert not any(map("kern.procargs2.1".startswith, re.findall(r'"(.*?)"', sysctls)))
+    assert rules.endswith("(deny system-fcntl (fcntl-command 80 110))")
+    for path in ("/opt/homebrew/etc/my.cnf", "/usr/local/var/db", "/System/Volumes/Data/Users", "/dev/ttys1"):
+        assert last_rule(path) == "deny"
+    for path in ("/opt/homebrew/bin/node", "/usr/local/lib/a", "/opt/homebrew/var/fixtures/a", "/w/a"):
+        assert last_rule(path) == "allow"
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,104 @@
+"""A program that confines a command, runs it, and then kills every process that it started.
+
+It is imported apart from the gate, so that it starts quickly. Arguments: rPATH... wPATH... -- COMMAND...
+"""
+
+import os
+import signal
+import socket
+import struct
+import sys
+import threading
+from contextlib import suppress
+from typing import NoReturn
+
+from . import metadata, seccomp
+from .kernel import call
+
+_CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
+_EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR, _TRUNCATE = 1, 2, 4, 8, 1 << 14
+_FILE_RIGHTS = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE
+_SCOPE_SIGNALS_AND_SOCKETS = 3
+_CAPABILITY_VERSION = 0x20080522
+_SET_PDEATHSIG, _SET_CHILD_SUBREAPER, _SET_NO_NEW_PRIVS = 1, 36, 38
+
+
+def _restrict_files(grants: list[str], abi: int) -> None:
+    handled = (1 << {1: 13, 2: 14}.get(abi, 15)) - 1
+    scoped = _SCOPE_SIGNALS_AND_SOCKETS if abi >= 6 else 0
+    ruleset = call("syscall", _CREATE_RULESET, struct.pack("QQQ", handled, 0, scoped), 24, 0)
+    for grant in grants:
+        try:
+            target = os.open(grant[1:], os.O_PATH)
+        except OSError:
+            continue
+        rights = handled if grant[0] == "w" else _EXECUTE | _READ_FILE | _READ_DIR
+        if not os.path.isdir(grant[1:]):
+            rights &= _FILE_RIGHTS
+        call("syscall", _ADD_RULE, ruleset, 1, struct.pack("=Qi", rights, target), 0)
+    call("syscall", _RESTRICT_SELF, ruleset, 0)
+
+
+def _drop_capabilities() -> None:
+    call("capset", struct.pack("Ii", _CAPABILITY_VERSION, 0), bytes(24))
+
+
+def _confine_and_run(grants: list[str], argv: list[str], launcher: socket.socket) -> NoReturn:
+    try:
+        abi = call("syscall", _CREATE_RULESET, 0, 0, 1)
+        call("prctl", _SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+        _restrict_files(grants, abi)
+        # The kernel closes the listener on exec.
+        socket.send_fds(launcher, [b"."], seccomp.restrict_calls(abi, list(metadata.SERVED)))
+        _drop_capabilities()
+        signal.pthread_sigmask(signal.SIG_SETMASK, ())
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+        os.execv(argv[0], argv)
+    except (OSError, KeyError) as error:
+        print(f"Landlock is not available: {error}", file=sys.stderr, flush=True)
+    os._exit(126)
+
+
+def _children() -> list[int]:
+    found = []
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        with suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as stat:
+            if int(stat.read().rpartition(b")")[2].split()[1]) == os.getpid():
+                found.append(int(name))
+    return found
+
+
+def _kill_descendants() -> None:
+    """As a subreaper this process inherits each orphan, however it detached itself."""
+    with suppress(ChildProcessError):
+        while True:
+            os.waitpid(-1, os.WNOHANG)
+            for child in _children():
+                os.kill(child, signal.SIGKILL)
+                os.waitpid(child, 0)
+
+
+def main(args: list[str]) -> int:
+    events = {signal.SIGCHLD, signal.SIGTERM}
+    signal.pthread_sigmask(signal.SIG_BLOCK, events)
+    call("prctl", _SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    call("prctl", _SET_PDEATHSIG, signal.SIGTERM, 0, 0, 0)
+    divider = args.index("--")
+    grants, argv = args[:divider], args[divider + 1 :]
+    ours, theirs = socket.socketpair()
+    child = os.fork()
+    if child == 0:
+        _confine_and_run(grants, argv, theirs)
+    try:
+        theirs.close()
+        _drop_capabilities()  # what is done for a test is done with its rights
+        writable = [grant[1:] for grant in grants if grant[0] == "w" and os.path.isdir(grant[1:])]
+        for listener in socket.recv_fds(ours, 1, 1)[1]:
+            threading.Thread(target=metadata.serve, args=(listener, writable), daemon=True).start()
+        while signal.sigwait(events) == signal.SIGCHLD:
+            ended, status = os.waitpid(child, os.WNOHANG)
+            if ended:
+                return os.waitstatus_to_exitcode(status)
+        return 128 + signal.SIGTERM
+    finally:
+        _kill_descendants()

@@ -1,0 +1,77 @@
+"""The system calls that Landlock has no rule for: refused, or passed to the launcher."""
+
+import ctypes
+import errno
+import os
+import struct
+
+from .kernel import call
+
+# On x86-64, and on ARM64 if it has the call.
+_NUMBERS = {
+    "socket": (41, 198), "io_uring_setup": (425, 425), "add_key": (248, 217), "keyctl": (250, 219),
+    "seccomp": (317, 277), "ioctl": (16, 29),
+    "truncate": (76, 45), "open": (2,), "openat": (257, 56), "openat2": (437, 437),
+    "chmod": (90,), "fchmod": (91, 52), "fchmodat": (268, 53), "fchmodat2": (452, 452),
+    "chown": (92,), "fchown": (93, 55), "lchown": (94,), "fchownat": (260, 54),
+    "utime": (132,), "utimes": (235,), "futimesat": (261,), "utimensat": (280, 88),
+    "setxattr": (188, 5), "lsetxattr": (189, 6), "fsetxattr": (190, 7),
+    "removexattr": (197, 14), "lremovexattr": (198, 15), "fremovexattr": (199, 16),
+}  # fmt: skip
+_ARCHITECTURES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
+# io_uring opens sockets and sets attributes; a listener of the test's own could overrule the launcher.
+_REFUSED = ("socket", "io_uring_setup", "add_key", "keyctl", "seccomp")
+# From setxattrat on, and in x32, are more ways to change a file. Callers fall back as on an older kernel.
+_FIRST_UNKNOWN = 463
+# Mask and value: the requests of terminals and pipes, FICLONE, FS_IOC_GETFLAGS. Others can set inode flags.
+_HARMLESS_IOCTLS = ((0xFF00, 0x5400), (0xFFFFFFFF, 0x40049409), (0xFFFFFFFF, 0x80086601))
+
+_LOAD, _AND, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
+_SET_FILTER, _NEW_LISTENER = 1, 8
+_Step = tuple[int, int, int, int]
+_ALLOW, _NOTIFY = (_RETURN, 0, 0, 0x7FFF0000), (_RETURN, 0, 0, 0x7FC00000)
+_REFUSE, _ABSENT = (_RETURN, 0, 0, 0x50000 | errno.EPERM), (_RETURN, 0, 0, 0x50000 | errno.ENOSYS)
+
+
+def numbers() -> dict[str, int]:
+    column, _ = _ARCHITECTURES[os.uname().machine]
+    return {name: row[column] for name, row in _NUMBERS.items() if column < len(row)}
+
+
+def restrict_calls(abi: int, served: list[str]) -> list[int]:
+    """The listener for the `served` calls. Where there can be none, as in WSL, they are refused."""
+    try:
+        return [_install(_program(abi, served, _NOTIFY), _NEW_LISTENER)]
+    except OSError:
+        _install(_program(abi, served, _REFUSE), 0)
+        return []
+
+
+def _program(abi: int, served: list[str], serve: _Step) -> list[_Step]:
+    rules = {name: [_REFUSE] for name in _REFUSED} | {name: [serve] for name in served}
+    rules["ioctl"] = [*_if_argument(1, _HARMLESS_IOCTLS, _ALLOW), _REFUSE]
+    if abi < 3:  # Landlock has no rule for truncation yet, which needs no descriptor that can write
+        unwritable = [(os.O_TRUNC | os.O_ACCMODE, os.O_TRUNC | mode) for mode in (os.O_RDONLY, os.O_ACCMODE)]
+        rules |= {"truncate": [_REFUSE], "openat2": [_ABSENT]}
+        for name, flags in (("open", 1), ("openat", 2)):
+            rules[name] = [*_if_argument(flags, tuple(unwritable), _REFUSE), _ALLOW]
+    _, architecture = _ARCHITECTURES[os.uname().machine]
+    program = [(_LOAD, 0, 0, 4), (_IF_EQUAL, 1, 0, architecture), _REFUSE]
+    program += [(_LOAD, 0, 0, 0), (_IF_AT_LEAST, 0, 1, _FIRST_UNKNOWN), _ABSENT]
+    for name, number in numbers().items():
+        if steps := rules.get(name):
+            program += [(_IF_EQUAL, 0, len(steps), number), *steps]
+    return [*program, _ALLOW]
+
+
+def _if_argument(index: int, patterns: tuple[tuple[int, int], ...], verdict: _Step) -> list[_Step]:
+    steps = []
+    for mask, value in patterns:
+        steps += [(_LOAD, 0, 0, 16 + 8 * index), (_AND, 0, 0, mask), (_IF_EQUAL, 0, 1, value), verdict]
+    return steps
+
+
+def _install(program: list[_Step], flags: int) -> int:
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in program))
+    header = struct.pack("HP", len(program), ctypes.addressof(code))
+    return call("syscall", numbers()["seccomp"], _SET_FILTER, flags, header)
