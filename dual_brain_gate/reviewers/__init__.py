@@ -6,7 +6,7 @@ from dual_brain_gate.core.reviewer import Panel
 from dual_brain_gate.errors import SameModelError
 from dual_brain_gate.reviewers.authors import authorship
 from dual_brain_gate.reviewers.base import BaseReviewer
-from dual_brain_gate.reviewers.names import is_program, names_a_model, same_model, vendor_of
+from dual_brain_gate.reviewers.names import is_program, names_a_model, vendor_of
 
 
 def choose_panel(job: Job) -> Panel:
@@ -15,9 +15,19 @@ def choose_panel(job: Job) -> Panel:
     if not named:
         return Panel()
     authors = authorship(job)
-    others = [spec for spec in named if not authors.could_be(spec.model)]
+
+    def author_behind(spec: ReviewerSpec) -> str:
+        if author := authors.could_be(spec.model):
+            return author
+        if not (authors.models and is_program(spec)):
+            return ""
+        from dual_brain_gate.reviewers.program import ProgramReviewer
+
+        return authors.could_be(ProgramReviewer(job, spec).configured_model())
+
+    others = [spec for spec in named if not author_behind(spec)]
     if not others:
-        raise _refusal(named[0].model, authors.could_be(named[0].model))
+        raise _refusal(named[0].model, author_behind(named[0]))
     if authors.vendors:
         others.sort(key=lambda spec: vendor_of(spec.model) in authors.vendors)
     return Panel(tuple(make_reviewer(job, spec) for spec in others), ", ".join(authors.models))
@@ -38,10 +48,8 @@ def _refusal(reviewer: str, author: str) -> SameModelError:
     hint = "Name a different reviewer with `--model PROVIDER/NAME`."
     if reviewer == author:
         return SameModelError(f"{author} wrote this change, so it cannot review it.", hint)
-    if names_a_model(reviewer) and same_model(reviewer, author):
-        message = (
-            f"{reviewer} is the same model as {author}, which wrote this change, so it cannot review it."
-        )
-        return SameModelError(message, hint)
+    if names_a_model(reviewer):
+        message = f"{reviewer} may be the same model as {author}, which wrote this change."
+        return SameModelError(message, f"{hint} If they do differ, give both full names, with versions.")
     message = f"{reviewer} may run {author}, which wrote this change, so it cannot review it."
     return SameModelError(message, f"Say which other model to run, as in `--model {reviewer}/NAME`.")

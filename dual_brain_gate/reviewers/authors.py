@@ -79,9 +79,11 @@ def _model_in(name: str) -> str:
     model = inner[1] or inner[2] if inner else ""
     if not (inner and inner[1]) and not vendor_of(model):
         model = re.sub(r"\s*\(.*", "", name)
-    has_tier = re.search(r"(?i)\b(opus|sonnet|haiku)\b", model)
+    has_tier = re.search(r"(?i)\b(opus|sonnet|haiku|claude[ -]\w+)\b", model)
     # In `Claude Code 2.1`, the number is the tool's.
-    is_tool = re.match(r"(?i)(claude code|(codex|gemini|copilot)[ -]cli|aider|cursor)[ v\d.]*$", model)
+    is_tool = re.match(
+        r"(?i)(claude[ -](code|cli|agent)|(codex|gemini|copilot)[ -]cli|aider|cursor)[ v\d.]*$", model
+    )
     return model if (has_tier or re.search(r"\d", model)) and not is_tool else ""
 
 

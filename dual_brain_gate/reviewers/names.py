@@ -6,7 +6,7 @@ from typing import NamedTuple
 from dual_brain_gate.config.settings import ReviewerSpec
 
 _FAMILIES = {
-    "anthropic": "claude opus sonnet haiku",
+    "anthropic": "claude opus sonnet haiku fable mythos",
     "openai": r"gpt chatgpt codex o\d",
     "google": "gemini gemma codegemma",
     "meta": "llama codellama",
@@ -28,15 +28,28 @@ _DECORATIONS = (
 )
 # Release channels, routing and effort: none makes another model.
 _NOISE = (
-    "latest preview exp beta instruct chat it thinking low high xhigh free nitro floor online cloud gguf v"
+    "latest preview exp beta instruct chat it thinking reasoning minimal low high xhigh fast"
+    " free nitro floor online cloud gguf v"
 )
-_IMPLIED = {"opus": "claude", "sonnet": "claude", "haiku": "claude", "chatgpt": "gpt"}
+# Two names are taken for one model unless they show a difference. These lists only add differences, so a
+# word that they lack can cause a refusal, but never a review by the author.
+_TIERS = {"opus", "sonnet", "haiku", "fable", "mythos", "pro", "flash", "large", "medium", "small"}
+_OFFSHOOTS = {"mini", "nano", "lite", "air", "turbo", "codex", "coder", "oss", "vl", "o"}
+_FAMILY_WORDS = set(" ".join(_FAMILIES.values()).split()) - _TIERS - _OFFSHOOTS
 
 
 class _Fingerprint(NamedTuple):
-    words: frozenset[str]
+    vendor: str
+    family: set[str]  # claude, gpt
+    variant: set[str]  # all other words: opus, mini, sol
     version: str
     size: str
+
+    @property
+    def is_open(self) -> bool:
+        """An alias such as `best` or `opusplan`, which may run any model of its vendor."""
+        is_understood = self.variant and self.variant <= _TIERS | _OFFSHOOTS
+        return bool(self.vendor) and not (self.version or self.size or is_understood)
 
 
 def is_program(spec: ReviewerSpec) -> bool:
@@ -54,19 +67,26 @@ def vendor_of(name: str) -> str:
     for part in reversed(name.lower().split("/")):
         for word in re.split(r"[^a-z\d]+", part):
             for vendor, families in _FAMILIES.items():
-                if re.fullmatch(rf"{vendor}|({families.replace(' ', '|')})(\d\w*)?", word):
+                if re.fullmatch(rf"{vendor}|({families.replace(' ', '|')})(\d\w*|(?<=\w{{4}})\w+)?", word):
                     return vendor
     return ""
 
 
 def same_model(first: str, second: str) -> bool:
-    """An alias without a version, such as `sonnet`, may stand for any version."""
+    """Whether they may be one model. What a name leaves out, such as the version, may be anything."""
     a, b = _fingerprint(first), _fingerprint(second)
-    if a == b:
-        return any(a) or first == second
-    if a.words != b.words or not (vendor_of(first) and vendor_of(second)):
+    if not (any(a) and any(b)):
+        return first == second
+    if a.vendor == b.vendor and (a.is_open or b.is_open):
+        return True
+    stated = ((a.vendor, b.vendor), (a.family, b.family), (a.version, b.version), (a.size, b.size))
+    if any(x and y and x != y for x, y in stated) or (a.variant ^ b.variant) & _OFFSHOOTS:
         return False
-    return all(x == y or not (x and y) for x, y in ((a.version, b.version), (a.size, b.size)))
+    if a.vendor and b.vendor:
+        ours, theirs = a.variant - _OFFSHOOTS, b.variant - _OFFSHOOTS
+        return not (ours and theirs) or bool(ours & theirs)
+    shorter, longer = sorted((a.family | a.variant, b.family | b.variant), key=len)
+    return shorter <= longer and bool(shorter or not longer)
 
 
 def _fingerprint(name: str) -> _Fingerprint:
@@ -76,10 +96,11 @@ def _fingerprint(name: str) -> _Fingerprint:
     text = re.sub(r"(?<=\d)p(?=\d)", ".", text.replace("meta-llama", "llama"))  # Fireworks writes `v3p1`
     size = re.search(r"(?<![a-z\d.])[\dx.]*\db\b", text)
     text = text.replace(size[0], " ") if size else text
-    words = set(re.findall(r"[^\W\d_]+", text)).difference(_NOISE.split())
-    words = (words | {_IMPLIED[word] for word in words if word in _IMPLIED}) - {"chatgpt"}
-    if path == "cli/gemini":
-        words.add("gemini")
+    words = set(re.findall(r"[^\W\d_]+", text.replace("chatgpt", "gpt"))).difference(_NOISE.split())
+    # A program runs its own vendor's models; a gateway's prefix says nothing.
+    vendor = vendor_of(text) or (vendor_of(path) if path.startswith("cli/") else "")
     # Joined, because 3.5 is also written 3-5 and 35; and 4.0 is 4.
     version = "".join(re.findall(r"\d+", re.sub(r"(?<=\d)[.-]0(?!\d)", "", text)))
-    return _Fingerprint(frozenset(words), version, size[0] if size else "")
+    return _Fingerprint(
+        vendor, words & _FAMILY_WORDS, words - _FAMILY_WORDS, version, size[0] if size else ""
+    )

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from dual_brain_gate.core.deadline import Deadline
 
+START_FOLDER = "start"
 _MAX_OUTPUT_BYTES = 16 * 2**20
 
 
@@ -45,14 +46,14 @@ class Launcher:
     def run(
         self, argv: Sequence[str], stdin: str, env: Mapping[str, str], folder: Path, deadline: Deadline
     ) -> Finished:
-        """Starts in an empty folder inside `folder`. Raises TimeoutError, or OSError if it cannot start."""
+        """Starts in `folder`/START_FOLDER. Raises TimeoutError, or OSError if it cannot start."""
         # Files, not pipes: a child that the program leaves behind cannot keep the gate waiting.
-        given, out, err, empty = (folder / name for name in ("stdin", "stdout", "stderr", "empty"))
+        given, out, err, start = (folder / name for name in ("stdin", "stdout", "stderr", START_FOLDER))
         given.write_bytes(stdin.encode(errors="replace"))
-        empty.mkdir()
+        start.mkdir(exist_ok=True)
         with given.open("rb") as source, out.open("wb") as sink, err.open("wb") as log, self._starting:
             process = subprocess.Popen(
-                argv, cwd=empty, env=env, stdin=source, stdout=sink, stderr=log, start_new_session=True
+                argv, cwd=start, env=env, stdin=source, stdout=sink, stderr=log, start_new_session=True
             )
             self._running.add(process)
         try:

@@ -10,6 +10,7 @@ from dual_brain_gate.config.settings import ReviewerSpec
 from dual_brain_gate.core.deadline import Deadline
 from dual_brain_gate.core.reviewer import Prompt, Reply
 from dual_brain_gate.errors import PromptTooLongError, ReviewerError, UsageError
+from dual_brain_gate.reviewers.accounts import NETWORK
 from dual_brain_gate.reviewers.agents import AGENTS, USER_COMMAND
 from dual_brain_gate.reviewers.base import SMALLER_PROMPTS, BaseReviewer, NotAskedError, UnavailableError
 from dual_brain_gate.reviewers.process import Launcher
@@ -18,9 +19,9 @@ from dual_brain_gate.reviewers.response import OVERFLOW
 # What a program needs to start, find its login and reach the network.
 _INHERITED = (
     r"HOME|USER|LOGNAME|LANG|LC_\w+|TZ|TMPDIR|TE?MP|XDG_\w+|DBUS_SESSION_BUS_ADDRESS"
-    r"|(?i:(https?|all|no)_proxy)|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS"
-    r"|SYSTEMROOT|COMSPEC|PATHEXT|USERPROFILE|USERNAME|(LOCAL)?APPDATA|PROGRAM(FILES|DATA)"
+    rf"|{NETWORK}|SYSTEMROOT|COMSPEC|PATHEXT|USERPROFILE|USERNAME|(LOCAL)?APPDATA|PROGRAM(FILES|DATA)"
 )
+_SECRET = r"(KEY|TOKEN|SECRET|HEADER)\w*=.{8}"
 
 
 class ProgramReviewer(BaseReviewer):
@@ -42,16 +43,29 @@ class ProgramReviewer(BaseReviewer):
         self._argv = [program, *self._agent.subcommand, *(["--model", model] if model else [])]
 
     def check(self) -> str:
+        self._agent.account(self._job.repo.root)
         return f"runs {self._program()}"
+
+    def configured_model(self) -> str:
+        """Behind a gateway, a program's default or alias may be any vendor's model."""
+        try:
+            account = self._agent.account(self._job.repo.root)
+        except NotAskedError:  # the call will say so
+            return self.name
+        return account.model_for(self.name.removeprefix("cli/").partition("/")[2]) or self.name
 
     def warm_up(self) -> None:
         """A program starts anew for each call."""
 
     def _ask(self, prompt: Prompt, deadline: Deadline) -> Reply:
-        program = self._program()
+        program, account = self._program(), self._agent.account(self._job.repo.root)
+        self._secrets += [
+            value for name, value in account.env.items() if re.search(_SECRET, f"{name}={value}")
+        ]
         with self._launcher.folder() as folder:
-            call = self._agent.prepare(prompt, folder)
-            argv, env = [program, *self._argv[1:], *call.arguments], {**self._environment(), **call.env}
+            call = self._agent.prepare(prompt, account, folder)
+            argv = [program, *self._argv[1:], *call.arguments]
+            env = {**self._environment(), **account.env, **call.env}
             try:
                 done = self._launcher.run(argv, call.stdin, env, folder, deadline)
             except TimeoutError:
@@ -73,7 +87,9 @@ class ProgramReviewer(BaseReviewer):
             hint = "Its `command` must read the prompt on stdin and print the reply."
             failure = ReviewerError(f"{self.name} gave no reply ({ending}).", hint)
         else:
-            hint = f"Run `{self._argv[0]}` yourself, to check that it is logged in and up to date."
+            hint = (
+                f"Run `{self._argv[0]}` yourself, to check that it is up to date and has {self._agent.needs}."
+            )
             failure = ReviewerError(f"{self.name} gave no reply ({ending}).", hint)
         failure.spent = self._priced(answer.reply)[1:]
         raise failure
@@ -88,9 +104,9 @@ class ProgramReviewer(BaseReviewer):
         return found
 
     def _environment(self) -> dict[str, str]:
-        own = (*self._agent.variables, self._spec.api_key_env)
+        key = self._spec.api_key_env
         env = {
-            name: value for name, value in os.environ.items() if name in own or re.fullmatch(_INHERITED, name)
+            name: value for name, value in os.environ.items() if name == key or re.fullmatch(_INHERITED, name)
         }
         # The gate refuses to start where the last one is set.
         return env | {"PATH": self._path, "NO_COLOR": "1", "DUAL_BRAIN_REVIEWING": "1"}

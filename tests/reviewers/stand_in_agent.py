@@ -13,6 +13,7 @@ import tomllib
 from pathlib import Path
 
 REPLY = {"questions": [], "findings": []}
+SETTINGS = {}
 parser = argparse.ArgumentParser(allow_abbrev=False)
 add = parser.add_argument
 
@@ -30,15 +31,18 @@ def claude(fails):
         "--json-schema",
         "--tools",
         "--setting-sources",
-        "--system-prompt",
+        "--system-prompt-file",
+        "--settings",
     ):
         add(name)
     args = parser.parse_args()
     usage = {"input_tokens": 3, "cache_read_input_tokens": 997, "output_tokens": 50}
-    said = {"result": "Not logged in"} if fails else {"result": "Done.", "structured_output": REPLY}
+    said = {"errors": ["Not logged in"]} if fails else {"result": "Done.", "structured_output": REPLY}
     print(json.dumps({"type": "result", "is_error": fails, "usage": usage, **said}))
     confined = args.tools == args.setting_sources == "" and args.strict_mcp_config
-    return args.model, confined, args.system_prompt, json.loads(args.json_schema)
+    confined &= os.environ["ENABLE_CLAUDEAI_MCP_SERVERS"] == "false"
+    SETTINGS.update(json.loads(Path(args.settings).read_text()))
+    return args.model, confined, Path(args.system_prompt_file).read_text(), json.loads(args.json_schema)
 
 
 def codex(fails):
@@ -55,15 +59,15 @@ def codex(fails):
     else:
         Path(args.o).write_text(json.dumps(REPLY))
         print(json.dumps({"type": "turn.completed", "usage": {"input_tokens": 1000, "output_tokens": 50}}))
-    confined = (
-        args.sandbox == "read-only" and "features.shell_tool=false" in args.c and args.ignore_user_config
-    )
+    SETTINGS.update(tomllib.loads("\n".join(args.c)))
+    tools = [SETTINGS["features"][name] for name in ("shell_tool", "apps", "plugins", "hooks")]
+    confined = args.sandbox == "read-only" and not any(tools) and args.ignore_user_config
     return args.model, confined, "", json.loads(Path(args.output_schema).read_text())
 
 
 def gemini(fails):
     switches("--skip-trust")
-    for name in ("--model", "-p", "-o", "--policy", "-e"):
+    for name in ("--model", "-p", "-o", "--policy", "-e", "--allowed-mcp-server-names"):
         add(name)
     args = parser.parse_args()
     claim = {"claim": "Sets \\@total_0", "path": "sums.rb", "quote": "\\@total_0 = add(first_amount"}
@@ -73,6 +77,8 @@ def gemini(fails):
     print("Loaded cached credentials.\n" + json.dumps({"stats": stats, **said}, indent=2))
     (rule,) = tomllib.loads(Path(args.policy).read_text())["rule"]
     confined = (rule["toolName"], rule["decision"], args.e) == ("*", "deny", "none")
+    confined &= bool(args.allowed_mcp_server_names) and os.environ["GEMINI_CLI_TRUST_WORKSPACE"] == "true"
+    confined &= json.loads(Path(".gemini/settings.json").read_text())["hooksConfig"] == {"enabled": False}
     return args.model, confined, Path(os.environ["GEMINI_SYSTEM_MD"]).read_text(), None
 
 
@@ -88,6 +94,7 @@ def mine(fails):
 def main():
     behaviour = (Path.home() / "behaviour").read_text()
     call = {"stdin": sys.stdin.read(), "folder": os.getcwd(), "files": os.listdir(), "env": dict(os.environ)}
+    call |= {"argv": sys.argv, "settings": SETTINGS}
     if behaviour == "hang":
         child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(120)"])
         (Path.home() / "pids.new").write_text(f"{os.getpid()} {child.pid}")

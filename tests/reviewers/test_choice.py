@@ -1,5 +1,6 @@
 """The reviewer is never the author, and is of another vendor where the list has one."""
 
+import shutil
 import sys
 
 import pytest
@@ -29,6 +30,27 @@ SAME = [
     ("meta-llama/Meta-Llama-3.1-8B-Instruct", "accounts/fireworks/models/llama-v3p1-8b-instruct"),
     ("ollama/llama3.1", "meta.llama3-1-8b-instruct-v1:0"),
     ("house-model", "gateway/House_Model-2026-01-31"),
+    ("cli/claude/opusplan", "Claude Opus 5"),
+    ("cli/claude/opusplan[1m]", "Claude Sonnet 5"),
+    ("cli/claude/fable", "Claude Fable 5.1"),
+    ("cli/claude/default", "Claude Haiku 4.5"),
+    ("cli/gemini/auto", "gemini-2.5-flash-lite"),
+    ("gpt-5.6", "gpt-5.6-sol"),
+    ("gemini-3", "gemini-3-pro-preview"),
+    ("deepseek-reasoner", "deepseek-r1"),
+    ("opusplan", "claude-sonnet-5"),
+    # Names that nobody has used yet.
+    ("cli/claude/ballad", "Claude Ballad 7"),
+    ("cli/claude/cleverest", "Claude Opus 7"),
+    ("ballad", "anthropic/claude-ballad-7-2"),
+    ("claude-ballad-latest", "eu.anthropic.claude-ballad-7-20290101-v1:0"),
+    ("cli/codex/vega", "gpt-9.1-vega"),
+    ("cli/codex/gpt-9", "GPT-9 Vega (max)"),
+    ("gpt-9-vega-deep", "gpt-9-vega-quick"),
+    ("openai/gpt-latest", "gpt-9-vega"),
+    ("o9", "o9-vega"),
+    ("zephyrine-2", "acme/zephyrine-2-grand"),
+    ("ollama/zephyrine", "zephyrine2:30b"),
 ]
 DIFFERENT = [
     ("claude-sonnet-4-5", "claude-opus-4-5"),
@@ -43,7 +65,18 @@ DIFFERENT = [
     ("gemini-2.5-flash", "gemini-2.5-flash-lite"),
     ("qwen2.5-coder:7b", "qwen2.5-coder:32b"),
     ("deepseek-r1", "deepseek-v3"),
-    ("house-model", "house-model-2"),
+    ("house-model-1", "house-model-2"),
+    ("cli/claude/fable", "Claude Opus 5"),
+    ("cli/claude/best", "gpt-5"),
+    ("cli/codex/default", "house-model"),
+    ("claude-ballad-7", "claude-opus-7"),
+    ("claude-ballad-7", "claude-ballad-7-1"),
+    ("gpt-9-vega", "gpt-9-rigel"),
+    ("gpt-9-vega", "gpt-9.1"),
+    ("gemini-3-pro", "gemma-3"),
+    ("openai/house-model", "gpt-5"),
+    ("zephyrine-2", "gpt-2"),
+    ("o3", "gpt-3"),
     ("model-a", "model-b"),
     ("chat", "latest"),
 ]
@@ -90,7 +123,7 @@ def test_the_authors_own_model_is_refused(panel, server):
     refused, in_hook = panel.gate("run", *same), panel.gate("run", "--hook", *same)
 
     assert refused.code == 2
-    assert "openrouter/openai/gpt-5 is the same model as gpt-5-2025-08-07" in refused.text
+    assert "openrouter/openai/gpt-5 may be the same model as gpt-5-2025-08-07" in refused.text
     assert in_hook.code == 0
     assert "NOT REVIEWED" in in_hook.text
     assert server.requests == []
@@ -104,12 +137,24 @@ def test_an_agent_that_may_run_the_author_is_refused(change, author):
     assert "--model cli/claude/NAME" in result.text
 
 
+def test_an_alias_is_followed_through_the_programs_gateway_set_up(change):
+    env = {"ANTHROPIC_BASE_URL": "https://gate.invalid", "ANTHROPIC_DEFAULT_SONNET_MODEL": "glm-5"}
+    change.env["PATH"] = str(change.home)
+    (change.home / "git").symlink_to(shutil.which("git"))
+
+    result = change.gate("run", "--model", "cli/claude/sonnet", "--author-model", "GLM-5", env=env)
+
+    assert result.code == 2
+    assert "may be the same model as GLM-5" in result.text
+
+
 TRAILERS = {
     "Co-Authored-By: Claude Opus 4.5 <noreply@anthropic.com>": ("Claude Opus 4.5", "gpt-5"),
     "Co-Authored-By: Claude Opus 4.5 (1M context) <noreply@anthropic.com>": ("Claude Opus 4.5", "gpt-5"),
     "Co-authored-by: aider (openai/gpt-5) <aider@aider.chat>": ("openai/gpt-5", "claude-opus-4-5"),
     "Assisted-by: Claude:claude-sonnet-4-5 coccinelle": ("claude-sonnet-4-5", "gpt-5"),
     "Assisted-by: Claude Code (claude-opus-4-5)": ("claude-opus-4-5", "gpt-5"),
+    "Co-Authored-By: Claude Ballad <noreply@anthropic.com>": ("Claude Ballad", "gpt-5"),
     "AI-Model: house-model": ("house-model", "claude-opus-4-5"),
     # A tool or a vendor only orders the list.
     "Co-Authored-By: Claude <noreply@anthropic.com>": ("", "gpt-5"),

@@ -60,13 +60,15 @@ def all_ended(project):
 )
 def test_a_program_gets_the_prompt_and_nothing_else(agents, name, model):
     private = {"ANTHROPIC_API_KEY": "k", "OPENAI_API_KEY": "k", "GITHUB_TOKEN": "k", "CLAUDECODE": "1"}
+    private["AWS_SECRET_ACCESS_KEY"] = "k"
     private["GIT_INDEX_FILE"] = str(agents.root / ".git/index")
 
     report = agents.review("--model", name, env=private)
 
     (call,) = calls(agents)
     assert (report["status"], report["reviewer"]) == ("passed", name)
-    assert (call["model"], call["confined"], call["files"]) == (model, True, [])
+    assert (call["model"], call["confined"], set(call["files"]) - {".gemini"}) == (model, True, set())
+    assert "\n" not in "".join(call["argv"])
     assert "total_11 = add(" in call["stdin"]
     assert '"findings"' in call["system"] + call["stdin"]
     assert name.startswith("cli/gemini") or "findings" in call["schema"]["properties"]
@@ -97,6 +99,39 @@ def test_a_program_gets_its_own_login_and_the_key_that_is_named_for_it(agents):
     env = calls(agents)[0]["env"]
     assert (env["CODEX_HOME"], env["CODEX_API_KEY"]) == ("/login", "k")
     assert "CLAUDE_CODE_OAUTH_TOKEN" not in env
+
+
+def test_a_company_account_is_kept_and_the_rest_of_the_settings_is_not(agents):
+    bedrock = {"CLAUDE_CODE_USE_BEDROCK": "1", "AWS_PROFILE": "work"}
+    for folder in (".claude", ".codex"):
+        (agents.home / folder).mkdir()
+    claude = {"env": bedrock, "awsAuthRefresh": "aws sso login", "hooks": {}, "enabledPlugins": {}}
+    (agents.home / ".claude/settings.json").write_text(json.dumps(claude))
+    (agents.home / ".codex/config.toml").write_text(
+        'profile = "work"\nnotify = ["say"]\nmcp_servers.mail.command = "mail"\n'
+        'profiles.work = {model_provider = "our.gate", model = "ours"}\n'
+        '[model_providers."our.gate"]\nbase_url = "https://gate.invalid"\nenv_key = "GATE_KEY"\n'
+        'http_headers = {X-Team = "team-secret"}\n'
+    )
+    env = {"GATE_KEY": "g", "GEMINI_API_KEY": "k", "GOOGLE_GENAI_USE_VERTEXAI": "true"}
+
+    for name in AGENTS:
+        agents.review("--model", name, "--force", env=env)
+
+    claude, codex, gemini = calls(agents)
+    assert claude["settings"] == {"awsAuthRefresh": "aws sso login", "disableAllHooks": True}
+    assert bedrock.items() <= claude["env"].items()
+    assert set(codex["settings"]) == {"model", "model_provider", "model_providers", "features", "web_search"}
+    provider = codex["settings"]["model_providers"][codex["settings"]["model_provider"]]
+    assert (provider["base_url"], codex["env"][provider["env_key"]]) == ("https://gate.invalid", "g")
+    assert codex["env"][provider["env_http_headers"]["X-Team"]] == "team-secret"
+    assert "team-secret" not in str(codex["argv"])
+    assert set(env) & set(gemini["env"]) == {"GEMINI_API_KEY", "GOOGLE_GENAI_USE_VERTEXAI"}
+
+    agents.write({".claude/settings.local.json": '{"env": {"ANTHROPIC_BASE_URL": "https://other.invalid"}}'})
+    agents.stage({"sums.rb": source(13)})
+    assert "sets ANTHROPIC_BASE_URL" in failure(agents, "--model", "cli/claude", "--force")
+    assert len(calls(agents)) == 3
 
 
 @pytest.mark.parametrize("name", [*AGENTS, "house"])
