@@ -1,35 +1,100 @@
 """Secrets that the change adds. This runs on every commit, so it loads little."""
 
+import re
+from collections.abc import Iterator
+from itertools import islice
+
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.core.change import FileChange, split_lines
 from dual_brain_gate.core.finding import FROM_SECRET_SCAN, Finding, finding_id
-from dual_brain_gate.redact import ALLOW_COMMENTS, Secret, find_secrets
+from dual_brain_gate.git.repository import REGULAR_MODES
+from dual_brain_gate.redact import Secret, find_secrets
+
+ALLOW_COMMENTS = ("dual-brain: allow-secret", "pragma: allowlist secret", "gitleaks:allow")
+_MAX_PER_FILE = 100
+_LINES_ABOVE = 3  # a value can change under an unchanged name
+_HEADERS = ("PRIVATE KEY", "encryptedData", "kind: Secret")  # these speak for lines far below them
+_PIECE_BYTES = 2**20
+_OVERLAP = 2**15  # longer than any private key
+_PRINTABLE = bytes(32 < byte < 127 for byte in range(256))
+
+Found = Iterator[tuple[Secret, int]]  # each with its line
 
 
 def new_secrets(job: Job) -> tuple[Finding, ...]:
     return tuple(
         _finding(job, file, secret, line)
         for file in job.change.files
-        for secret, line in _added_secrets(file)
-        # One that the change only moves is in the history already.
-        if not any(secret.value in other.old_text for other in job.change.files)
+        for secret, line in islice(_new_in(job, file), _MAX_PER_FILE)
     )
 
 
-def _added_secrets(file: FileChange) -> list[tuple[Secret, int]]:
-    added = file.added_lines()
-    # A key's body can change under an unchanged header, so such a file is read whole.
-    lines = dict(enumerate(split_lines(file.new_text), 1)) if "PRIVATE KEY" in file.new_text else added
-    text, numbers = "\n".join(lines.values()), list(lines)
-    found: dict[int, Secret] = {}
-    for secret in find_secrets(text, file.path):
-        if secret.certain:
-            first = text.count("\n", 0, secret.start)
-            span = numbers[first : first + secret.value.count("\n") + 1]
-            allowed = any(comment in lines[number] for number in span for comment in ALLOW_COMMENTS)
-            if not allowed and any(number in added for number in span):
-                found.setdefault(span[0], secret)
-    return [(secret, line) for line, secret in found.items()]
+def _new_in(job: Job, file: FileChange) -> Found:
+    """One that the change only moves is in the history already."""
+    standing: set[str] | None = None
+    for secret, line in _added(job, file):
+        if standing is None:
+            was_unread = file.old_mode in REGULAR_MODES and not file.old_text
+            standing = (
+                {old.value for old, _ in _in_blob(job, file.old_id, file.path)} if was_unread else set()
+            )
+        if secret.value not in standing and not any(secret.value in old.old_text for old in job.change.files):
+            yield secret, line
+
+
+def _added(job: Job, file: FileChange) -> Found:
+    if file.new_mode in REGULAR_MODES and file.new_id != file.old_id:
+        # UTF-8 that was appended to UTF-16 reads as Chinese.
+        is_garbled = not file.new_text.isascii() and job.repo.blob(file.new_id)[0] >= 0xFE
+        if file.content != "text" or is_garbled:
+            yield from _in_blob(job, file.new_id, file.path)
+            return
+    added, lines = file.added_lines(), split_lines(file.new_text)
+    above = len(lines) if any(header in file.new_text for header in _HEADERS) else _LINES_ABOVE
+    numbers: list[int] = []
+    for hunk in (hunk for hunk in file.hunks if hunk.added):
+        first = max(hunk.new_start - above, numbers[-1] + 1 if numbers else 1)
+        numbers += range(first, min(hunk.new_start + len(hunk.added) + above, len(lines) + 1))
+    for secret, row in _in_text("\n".join(lines[number - 1] for number in numbers), file.path):
+        if any(number in added for number in numbers[row : row + secret.value.count("\n") + 1]):
+            yield secret, numbers[row]
+
+
+def _in_blob(job: Job, object_id: str, path: str) -> Found:
+    """For what cannot be read as text. Without its zero bytes, ASCII in UTF-16 or UTF-32 is ASCII again."""
+    tail, line, seen = b"", 1, set()
+    for piece in job.repo.pieces(object_id, _PIECE_BYTES):
+        data, is_whole = tail + piece, not tail and len(piece) < _PIECE_BYTES
+        narrow = data.replace(b"\0", b"")
+        # Names tell little in a dump, a bundle or a program.
+        named = is_whole and not re.search(rb"[\x01-\x08]", narrow)
+        if b"\1" * 16 in narrow.translate(_PRINTABLE):  # compressed data seldom gets past this
+            for form in dict.fromkeys((narrow, data.replace(b"\0", b" "))):
+                text = form.decode("ascii", "replace")
+                for secret, row in _in_text(text, path, named):
+                    is_cut = len(piece) == _PIECE_BYTES and len(text) - _OVERLAP // 4 < secret.start
+                    if not is_cut and secret.value not in seen:
+                        seen.add(secret.value)
+                        yield secret, line + row
+        tail = data[-_OVERLAP:]
+        line += data.count(b"\n") - tail.count(b"\n")
+
+
+def _in_text(text: str, path: str, named: bool = True) -> Found:
+    """Lines count from 0. Of secrets that overlap, the first stands for all."""
+    certain = (secret for secret in find_secrets(text, path, named) if secret.certain)
+    row, start, done = 0, 0, 0
+    has_waivers = any(comment in text for comment in ALLOW_COMMENTS)
+    for secret in sorted(certain, key=lambda secret: secret.start):
+        if secret.start >= done:
+            row, start, done = row + text.count("\n", start, secret.start), secret.start, secret.end
+            lines = (
+                text[text.rfind("\n", 0, start) + 1 : text.find("\n", done) + 1 or None]
+                if has_waivers
+                else ""
+            )
+            if not any(comment in lines for comment in ALLOW_COMMENTS):
+                yield secret, row
 
 
 def _finding(job: Job, file: FileChange, secret: Secret, line: int) -> Finding:

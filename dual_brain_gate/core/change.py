@@ -45,6 +45,8 @@ class FileChange(NamedTuple):
     old_text: str = ""
     new_text: str = ""
     hunks: tuple[Hunk, ...] = ()
+    old_id: str = ""  # of the blobs
+    new_id: str = ""
 
     @property
     def size(self) -> int:

@@ -75,7 +75,7 @@ def _file_change(
     new_content, new_text = _read(repo, new_mode, new_id)
     status = _STATUS.get(letter[0], "modified")
     content = old_content if status == "deleted" else new_content
-    file = FileChange(path, old_path, status, old_mode, new_mode, content)
+    file = FileChange(path, old_path, status, old_mode, new_mode, content, old_id=old_id, new_id=new_id)
     if content not in ("text", "symlink"):
         return file
     old, new = split_lines(old_text), split_lines(new_text)

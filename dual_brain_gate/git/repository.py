@@ -5,7 +5,7 @@ import os
 import re
 import subprocess
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -97,6 +97,19 @@ class Repository:
         if not found:
             raise GitError(f"git has no object {object_id}.", "Run `git fetch`, or `git fsck` for damage.")
         return data
+
+    def pieces(self, object_id: str, size: int) -> Iterator[bytes]:
+        """A blob of any length, `size` bytes at a time."""
+        if len(data := self.blob(object_id, size + 1)) <= size:
+            yield data
+            return
+        command = ("git", "-c", f"core.bigFileThreshold={size}", "cat-file", "blob", object_id)
+        with subprocess.Popen(command, cwd=self.root, env=self.env, stdout=subprocess.PIPE) as reader:
+            assert reader.stdout
+            while piece := reader.stdout.read(size):
+                yield piece
+        if reader.returncode:
+            raise GitError(f"git could not read the object {object_id}.", "Run `git fsck`.")
 
     def listing(self, tree: str) -> Mapping[str, Entry]:
         """Every file of a tree."""

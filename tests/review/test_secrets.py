@@ -1,4 +1,3 @@
-import random
 import string
 
 import pytest
@@ -6,21 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dual_brain_gate.redact import Redactor, find_secrets
+from tests.support.fakes import PASSWORD, TOKEN, key_block, made_up
 from tests.support.shop import BASE, BUGGY_CART, FAULTY_LINE, finding
 
-
-def made_up(length, seed=0):
-    """Generated, so that no key stands in this file."""
-    return "".join(random.Random(seed).choices(string.ascii_letters + string.digits, k=length - 1)) + "7"
-
-
-def key_block(seed=0):
-    body = "\n".join(made_up(64, seed + line) for line in range(12))
-    return f"-----BEGIN RSA PRIVATE KEY-----\n{body}\n-----END RSA PRIVATE KEY-----\n"
-
-
-TOKEN = "ghp_" + made_up(36)
-PASSWORD = made_up(20, 1)
 PREFIXES = (
     "ghp_",
     "github_pat_",
@@ -64,7 +51,6 @@ def test_a_new_secret_blocks_under_any_rule(project, path, text):
 @pytest.mark.parametrize(
     "line",
     [
-        f'TOKEN = "{TOKEN}"  # dual-brain: allow-secret',
         'password = os.environ["DB_PASSWORD"]',
         'password = "correct-horse-battery"',
         'token = "access_token_v2_refresh"',
@@ -83,9 +69,50 @@ def test_a_new_secret_blocks_under_any_rule(project, path, text):
         'HEADER = "-----BEGIN RSA PRIVATE KEY-----"',
     ],
 )
-def test_what_is_no_secret_does_not_block(project, line):
-    project.stage({"app.py": line + "\n"})
-    assert project.gate("run", "--skip", "only the scan").code == 0
+def test_what_is_no_secret_does_not_block(line):
+    assert not any(secret.certain for secret in find_secrets(line + "\n", "app.py"))
+
+
+def blocked_at(project, files):
+    for path, data in files.items():
+        (project.root / path).write_bytes(data)
+    project.shell("git", "add", "--all")
+    result = project.gate("run", "--skip", "only the scan", "--format", "json")
+    assert TOKEN not in result.text
+    assert result.code == bool(result.json["flagged"])
+    return {(each["path"], each["line"]) for each in result.json["flagged"]}
+
+
+def test_a_token_blocks_in_a_file_of_any_size_or_encoding(project):
+    line, row = f"GH={TOKEN}\n", b"INSERT INTO t VALUES (1, 'abc');"[:31] + b"\n"
+    files = {
+        "dump.sql": row * 70_000 + line.encode(),
+        "across.sql": row * (2**15 - 1) + b" " * 10 + line.encode() + row * 40_000,
+        "bundle.js": b"a=1;" * 600_000 + line.encode(),
+        "appended.env": b"A=1\r\n" + f"DB_PASSWORD={PASSWORD}\r\n".encode("utf-16-le"),
+        "late.env": row * 300 + line.encode("utf-16-le"),
+        "reverse.env": "A=1\r\n".encode("utf-16") + line.encode(),
+        "wide.txt": line.encode("utf-32"),
+        "app.db": b"SQLite\0\1\2alice" + TOKEN.encode() + b"\0\3",
+        "allowed.py": f'TOKEN = "{TOKEN}"  # dual-brain: allow-secret\n'.encode(),
+    }
+    assert blocked_at(project, files) == {
+        ("dump.sql", 70_001),
+        ("across.sql", 2**15),
+        ("bundle.js", 1),
+        ("appended.env", 2),
+        ("late.env", 301),
+        ("reverse.env", 2),
+        ("wide.txt", 1),
+        ("app.db", 1),
+    }
+
+
+def test_only_a_new_value_blocks_in_a_file_that_is_edited(project):
+    pair = "- name: DB_PASSWORD\n  value: {}\n"
+    project.commit({"pod.yaml": pair.format("none"), "old.bin": f"\0\1{TOKEN}\n", "b.py": f"a = '{TOKEN}'\n"})
+    project.stage({"pod.yaml": pair.format(PASSWORD), "b.py": f"a = '{TOKEN}'\nb = 1\n"})
+    assert blocked_at(project, {"old.bin": f"\0\1{TOKEN}\nmore".encode()}) == {("pod.yaml", 2)}
 
 
 def test_moving_a_secret_is_not_adding_one(project):

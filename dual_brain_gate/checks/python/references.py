@@ -106,7 +106,9 @@ def _first_things_first(diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:
 
 def _readable(job: Job, tree: str, candidates: Iterable[str]) -> list[str]:
     listing = job.repo.listing(tree)
-    files = (path for path in dict.fromkeys(candidates) if path in listing and path.isprintable())
+    oversized = {file.path for file in job.change.files if file.content == "oversized"}
+    wanted = (path for path in dict.fromkeys(candidates) if path not in oversized)
+    files = (path for path in wanted if path in listing and path.isprintable())
     return [path for path in files if listing[path].mode in REGULAR_MODES and paths.is_inside(path)]
 
 

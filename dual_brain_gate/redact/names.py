@@ -1,0 +1,122 @@
+"""Values that are secret because of what they are called."""
+
+import re
+from collections.abc import Iterator
+
+from dual_brain_gate.redact.values import Secret, is_live, is_template, is_wordy, looks_random
+
+_WORDS = ("pass", "pwd", "secret", "token", "key", "cred", "auth")
+_NAME = (
+    r"(?i:pass(?:word|wd|phrase)|pwd|[_.-]pass|secret(?:[_-]?key)?|token|cred(?:ential)?s|credential"
+    r"|(?:api|access|private|auth|signing|encryption|account|master|license|subscription)[_-]?key"
+    r"|(?<![a-z])auth)|_KEY"
+)
+_VARIANT = r"(?i:[_-]?(?:base(?:64)?|b64|prod(?:uction)?|live|dev|staging|value|v?\d))?(?![A-Za-z0-9_])"
+_VAGUE_NAME = r"(?i)auth$|(?<!api)(?<!secret|access|master)(?<!private|signing|account|license)(?<!tion)_key$"
+# A place in a list, a mark against repeats, and what is public or already hashed.
+_HARMLESS_NAME = (
+    r"(?i)(?:(?:page|paging|pagination|next|prev(?:ious)?|cursor|continuation|continue|resume|scroll|delta"
+    r"|next.?sync|forward|backward|sequence|idempotency|request|public(?:key)?|[cx]srf|authenticity).?token"
+    r"|(?:pub|public|publishable|site|anon|gpg|pgp|host|cache|storage|idempotency|partition|sort)(?:.?api)?.?key"
+    r"|(?:hashed|encrypted|sealed)\w*)$"
+)
+_ASSIGNED = (
+    r"""['"]?[\])]?(?:(?::? ?\w{1,20}|: [\w\[\]|.& ]{1,40})(?= =))?[ \t]*"""
+    r"(?::{1,3}=|=>|[?.+|]{0,2}={1,3}|:|\|\||\?[?:]|or )[ \t]*(?:\(\s*|\r?\n[ \t]+)?"
+)
+_QUOTED = r"""[bru@]?['"`]{1,3}([^\s'"`]{6,4000})['"`]"""
+_LINES = r"([^\s'\"]{8,4000}+(?:\\?\r?\n[ \t]*[\w+/-]+=*(?=['\"]|\\?\r?\n|\Z)){0,200})"
+# What stands between a name and its value, and how sure that makes it that the value is no code.
+_FORMS = (
+    ("literal", _ASSIGNED + _QUOTED),
+    ("literal", rf"""['"]?[ \t]*(?:=[ \t]*['"]+\s*(?=\S+\r?\n)|: [|>][+-]?\s+){_LINES}(?=['"]|\r?\n|\Z)"""),
+    ("literal", r"(?: [^<>\n]{1,80})?>\s*(?:<!\[CDATA\[)?([^\s<]{6,4000}?)(?:\]\]>)?\s*</"),
+    ("literal", r"""(?:['"]?[ \t]*[:=][ \t]*['"]?\$\{[\w.]+:[-=]?|:[-=])([^\s{}]{6,500})\}"""),
+    (  # a pair of name and value: Kubernetes, ECS, .NET, Hadoop, property lists, Terraform
+        "literal",
+        r"""(?:['"]?,?\s{1,80}['"]?\w{0,9}[Vv]alue['"]?|['"],['"]value['"]|" \{[^{}]{0,200}?default)"""
+        r"""[ \t]*(?:=[ \t]*['"]|:[ \t]*['"]?)([^\s'"]{6,4000})(?=['"]|[ \t]*(?:[\r\n#}]|\Z))""",
+    ),
+    ("literal", r"</\w+>\s*<(?:value|string)>([^\s<]{6,4000})<"),
+    ("phrase", _ASSIGNED + r"""['"]((?=[\w ]*\d)[a-z]+(?: \w+){1,4})['"]"""),
+    ("argument", r"""(?:['"]\s*,\s*(?:default=)?| +)""" + _QUOTED),
+    ("parameter", r"""=([^\s'"`&;<]{6,4000})"""),
+    ("bare", r"""['"]?(?:[ \t]*[:?]?=[ \t]*|:[ \t]*| )([^\s'"`]{6,4000}?)(?=[;,)}]?(?:[\s'"`]|\Z))"""),
+    ("nearby", r"""(?:[\s'"`,:=()>|\]-]|value){0,40}?(?<!\w)([\w+/-]{16,500}+=*)(?![(\[])"""),
+)
+_SETTINGS_FILES = r"(?i)\.(ya?ml|ini|cfg|co?nf|toml|properties|env|sh|txt|md|rst)$|rc$|(^|/)(\.env|[^/.]+$)"
+_INDENTED = r"(?m)^([ \t]*){}.*\n((?:\1[ \t]+.*\n?|\r?\n)+)"
+_SEALED = _INDENTED.format(r'"?(?:encrypted_?[dD]ata|encrypted)"?:') + r'|"encryptedData": ?\{[^}]*'
+
+
+def by_name(text: str, path: str) -> Iterator[Secret]:
+    lowered = text.lower()
+    if not any(word in lowered for word in _WORDS):
+        return
+    sealed = [match.span() for match in re.finditer(_SEALED, text)] if "encrypted" in text else []
+    for name in re.finditer(f"(?=[_.PpSsTtCcAaEeMmLl-])({_NAME}){_VARIANT}", text):
+        while sealed and sealed[0][1] <= name.start():
+            del sealed[0]
+        if secret := _value_of(name, path):
+            yield secret._replace(certain=False) if sealed and sealed[0][0] <= name.start() else secret
+    if "kind: Secret" in text:
+        yield from _kubernetes_data(text)
+
+
+def _kubernetes_data(text: str) -> Iterator[Secret]:
+    """All that a Secret holds is secret, whatever it is called."""
+    values = re.compile(r"""(?m)(?::[ \t]|^)[ \t]*+['"]?([^\s'":]{6,}+)['"]?\r?$""")
+    for document in re.finditer(r"(?ms).+?(?:^---|\Z)", text):
+        if re.search(r"(?m)^ *kind: Secret\s", document[0]):
+            for block in re.compile(_INDENTED.format("(?:data|stringData):")).finditer(
+                text, *document.span()
+            ):
+                for match in values.finditer(text, *block.span(2)):
+                    if not is_template(match[1]):
+                        is_whole = match[0][0] == ":"  # and not one line of a certificate
+                        yield Secret("credential", match[1], match.start(1), is_whole and is_live(match[1]))
+
+
+def _value_of(name: re.Match[str], path: str) -> Secret | None:
+    text = name.string
+    before = text[max(0, name.start() - 60) : name.end(1)].rpartition("\n")[2]
+    for form, pattern in _FORMS:
+        match = re.compile(pattern).match(text, name.end())
+        if match and _is_hidden(match, form, before, path):
+            is_sure = form != "nearby" and not re.search(_HARMLESS_NAME, before)
+            return Secret(
+                "credential", match[1], match.start(1), is_sure and is_live("".join(match[1].split("\n")))
+            )
+    return None
+
+
+def _is_hidden(match: re.Match[str], form: str, name: str, path: str) -> bool:
+    """A template, a keyword, a variable or a name such as `access_token` is code that the reviewer needs."""
+    value = match[1]
+    has_digit, is_password = bool(re.search(r"\d", value)), bool(re.search(r"(?i)(pass[a-z]*|pwd)$", name))
+    is_name = re.fullmatch(r"[A-Za-z_./:-]+", value) and re.search(_NAME + "|/|^[A-Z]+(_[A-Z]+)+$", value)
+    if is_template(value) or (is_name and not looks_random(value)) or (len(value) < 8 and not has_digit):
+        return False
+    is_vague = re.search(_VAGUE_NAME, name)
+    if form in ("bare", "nearby"):
+        if re.match(r"[\w.:!$>-]+[(\[]|[(\[{]", value):  # a call, a subscript or a collection
+            return False
+        is_setting = re.match(r"\s*ENV ", name) or (
+            re.search(_SETTINGS_FILES, path) and match[0][:2] != " " + value[0]
+        )
+        ends_line = re.compile(r"[ \t]*(?:[\r\n;#]|\Z)").match(match.string, match.end())
+        if form == "bare" and is_setting and ends_line and not is_vague:
+            return has_digit or is_password or looks_random(value)
+        is_variable = re.fullmatch(r"[A-Za-z_$][\w$]{0,14}|[A-Za-z_$][\w$]{0,20}\.[\w.$]{1,24}", value)
+        is_operand = is_variable or is_wordy(value) or not re.fullmatch(r"[\w+/=.~@!%^&*$#-]+", value)
+        return looks_random(value) and not is_operand
+    if is_vague:
+        return looks_random(value) and not is_wordy(value)
+    if form == "argument":
+        return has_digit or looks_random(value) or bool(re.search(r"""\(\s*['"][A-Z_]+$""", name))
+    if form == "parameter":
+        return bool(re.search(r"\S[?&;][\w.-]+$", name)) and (has_digit or is_password) and "(" not in value
+    if form == "phrase":
+        return is_password
+    is_keyword = re.fullmatch(r"[A-Za-z_.-]{1,30}", value) and is_wordy(value)
+    return not (is_keyword and re.search(r"(?i)(token|credentials?)$", name))

@@ -1,0 +1,88 @@
+"""Credentials that their own shape gives away, whatever they are called."""
+
+import re
+from collections.abc import Iterator
+
+from dual_brain_gate.redact.values import STAND_IN, Secret, is_live, is_template, is_wordy
+
+_BODY = r"(?=[\w-]{0,80}[A-Za-z0-9]{16})[\w-]{20,}"
+_BASE64 = r"[A-Za-z0-9+/]{40,}=*"
+# The kind, its prefixes, and what follows them.
+_TOKENS = (
+    ("AWS access key", "AKIA ASIA ABIA ACCA", r"[A-Z0-9]{16}\b"),
+    ("GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_", r"[A-Za-z0-9]{30,}"),
+    ("GitHub token", "github_pat_", r"\w{40,}"),
+    ("GitLab token", "glpat- gldt- glrt- glptt- glcbt- gloas- glsoat- glagent- glft- glimt-", r"[\w-]{20,}"),
+    ("model provider key", "sk- gsk_ xai- pplx- nvapi-", r"(?=[\w-]{0,80}\d)" + _BODY),
+    ("model provider key", "sk-ant- sk-proj- sk-svcacct- sk-admin- sk-or-", r"[\w-]{32,}"),
+    ("model provider key", "ABSK bedrock-api-key-", _BASE64),
+    ("Google key", "AIza GOCSPX- ya29.", r"[\w-]{28,}"),
+    ("Slack token", "xoxb- xoxp- xoxa- xoxs- xoxr- xoxo- xoxe- xoxc- xapp-", r"\d[\w-]{18,}"),
+    ("Stripe key", "sk_live_ rk_live_ sk_prod_ rk_prod_ sk_test_ rk_test_ whsec_", r"[A-Za-z0-9]{20,}"),
+    ("package registry token", "npm_ hf_ rubygems_ CLOJARS_ AKCp", r"[A-Za-z0-9]{32,}\b"),
+    ("package registry token", "pypi-AgE", r"[\w-]{50,}"),
+    ("SendGrid key", "SG.", r"[\w-]{22}\.[\w-]{43}"),
+    ("private key", "AGE-SECRET-KEY-1", r"[A-Z0-9]{58}"),
+    ("access token", "dop_v1_ doo_v1_ dor_v1_ shpat_ shpca_ shppa_ shpss_ lin_api_ sntryu_ glsa_", _BODY),
+    ("access token", "pscale_tkn_ pscale_pw_ pscale_oauth_ dp.pt. dp.st. PMAK- xkeysib- sq0atp-", _BODY),
+    ("access token", "sq0csp- ntn_ pnu_ rdme_ sgp_ sbp_ sb_secret_ dckr_pat_ tskey- HRKU- ATATT3", _BODY),
+    ("access token", "hvs. hvb. sha256~ .atlasv1. fo1_ shippo_live_ duffel_live_ figd_ NRAK-", r"[\w-]{27,}"),
+    ("access token", "dckr_oat_ CCIPAT_ vcp_ vca_ vcr_ vck_ phx_ bkua_ apify_api_ api_org_", r"[\w-]{27,}"),
+    ("access token", "dapi pul-", r"[a-f0-9]{32,40}\b"),
+    ("access token", "ops_eyJ sntrys_ glc_ eyJrIjoi fm2_", _BASE64),
+)
+PREFIXES = tuple(prefix for _, prefixes, _ in _TOKENS for prefix in prefixes.split())
+# The kind, a text without which the pattern is not even compiled, and the pattern. Group 1 is the secret.
+_WRAPPED = (
+    (
+        "private key",
+        "PRIVATE KEY",
+        r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----"
+        r"((?:(?!-----)[\s\S]){0,200}?[A-Za-z0-9+/]{40}"
+        r"(?:(?:(?!-----)[\s\S]){0,20000}(?=-----END)|[A-Za-z0-9+/=\\\s]*))",
+    ),
+    ("private key", "Private-Lines: ", r"Private-Lines: \d+\s+([A-Za-z0-9+/=\s]{40,}?)\s+Private-MAC"),
+    ("Slack webhook", "hooks.slack.com", r"hooks\.slack\.com/[a-z]+/([\w/]{35,})"),
+    ("Azure secret", "Q~", r"(?<![\w~.-])([\w~.]{3}\dQ~[\w~.-]{31,34})(?![\w~.-])"),
+    ("Telegram token", ":AA", r"(?<!\d)(\d{8,10}:AA[\w-]{33})(?![\w-])"),
+    ("webhook", "/api/webhooks/", r"/api/webhooks/\d{17,20}/([\w-]{60,})"),
+    ("webhook", "/IncomingWebhook/", r"/IncomingWebhook/([\w/-]{60,})"),
+)
+# These hold a placeholder as often as a secret.
+_CARRIERS = (
+    ("signed token", ".eyJ", r"(eyJ(?<![\w-]eyJ)[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20,})"),
+    ("password in a URL", "@", r"://[^\s:/@'\"]{0,100}:([^\s/@'\"]{3,200})@[\w\[]"),
+    ("password in a URL", "@tcp(", r":(?<=\w:)([^\s:/@'\"]{3,200})@tcp\("),
+    ("password in a URL", "jdbc:oracle", r"jdbc:oracle:\w+:\w+/([^\s@'\"]{3,200})@"),
+    ("authorization header", "Bearer ", r"Bearer ([\w.~+/=-]{20,})"),
+    ("authorization header", "Basic ", r"Basic ([A-Za-z0-9+/]{16,}=*)(?![\w-])"),
+    ("credential", "curl ", r" (?:-u ?|--user[ =])['\"]?[\w.@-]+:([^\s'\"]{6,200})"),
+)
+
+
+def by_shape(text: str) -> Iterator[Secret]:
+    for kind, mark, pattern in _WRAPPED:
+        for match in re.finditer(pattern, text) if mark in text else ():
+            yield Secret(kind, match[1], match.start(1), not _is_made_up(match[1]))
+    for kind, prefixes, rest in _TOKENS:
+        for prefix in filter(text.__contains__, prefixes.split()):
+            for match in re.finditer(re.escape(prefix) + _start_of(prefix) + rest, text):
+                if not is_wordy(match[0][len(prefix) :], 0.85):
+                    yield Secret(kind, match[0], match.start(), not _is_made_up(match[0]))
+    for kind, mark, pattern in _CARRIERS:
+        for match in re.finditer(pattern, text) if mark in text else ():
+            if not is_template(match[1]):
+                yield Secret(kind, match[1], match.start(1), is_live(match[1]))
+
+
+def _start_of(prefix: str) -> str:
+    """A prefix also ends words (`task-`) and turns up in encoded data; the longer it is, the more rarely."""
+    if len(prefix) < 4:
+        return rf"(?<!\w.{{{len(prefix)}}})(?<!\w-.{{{len(prefix)}}})"
+    if re.search("_|[.-].", prefix):  # in a database's file, a token directly follows the column before it
+        return rf"(?<![\w-]{{{len(prefix) + 40}}})"
+    return rf"(?<![A-Za-z0-9].{{{len(prefix)}}})(?<![A-Za-z0-9+/]{{{len(prefix) + 40}}})"
+
+
+def _is_made_up(value: str) -> bool:
+    return len(set(value)) < 8 or "x" * 20 in value or (len(value) < 200 and bool(re.search(STAND_IN, value)))

@@ -1,0 +1,168 @@
+import base64
+import html
+import json
+from urllib.parse import quote
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from dual_brain_gate.redact import Redactor, find_secrets
+from tests.support.fakes import PASSWORD, TOKEN, key_block, made_up
+
+
+def b64(text):
+    return base64.b64encode(text.encode()).decode()
+
+
+def blocks(text, path=""):
+    return any(secret.certain for secret in find_secrets(text, path))
+
+
+PLACES = [
+    ("a.sh", 'curl "${API_TOKEN:-@}"'),
+    ("a.sh", "DB_PASSWORD=${1:-@}"),
+    ("a.sh", ': "${DB_PASSWORD:=@}"'),
+    ("a.properties", "db.password=${DB:@}"),
+    ("A.java", 'connect("jdbc:mysql://db/app?user=app&password=@&ssl=true");'),
+    ("A.java", 'connect("jdbc:sqlserver://db;user=sa;password=@;encrypt=true");'),
+    ("pom.xml", "<db.password>@</db.password>"),
+    ("a.xml", "<apiKey>\n  <![CDATA[@]]>\n</apiKey>"),
+    ("a.config", '<add key="DbPassword" value="@" />'),
+    ("a.xml", "<name>fs.secret</name>\n<value>@</value>"),
+    ("a.plist", "<key>API_KEY</key>\n<string>@</string>"),
+    ("pod.yaml", "- name: DB_PASSWORD\n  value: @"),
+    ("pod.yaml", '- {name: DB_PASSWORD, value: "@"}'),
+    ("task.json", '{"name": "DB_PASSWORD", "value": "@"}'),
+    ("a.tf", 'variable "db_password" {\n  type = string\n  default = "@"\n}'),
+    ("a.yaml", "secret: >-\n  @\nnext: 1"),
+    ("a.php", "define( 'DB_PASSWORD', '@' );"),
+    ("a.rb", 'ENV.fetch("API_TOKEN", "@")'),
+    ("a.js", 'const key = process.env.API_KEY || "@";'),
+    ("a.sql", "CREATE ROLE app PASSWORD '@';"),
+    (".envrc", "export DB_PASSWORD=@"),
+    ("a.yaml", "kind: ConfigMap\ndata:\n  a: 4f9c2d7e1b8a6c30\n---\nkind: Secret\nstringData:\n  smtp: @\n"),
+    ("Dockerfile", "ENV API_KEY @"),
+]
+
+
+@pytest.mark.parametrize(("path", "form"), PLACES)
+def test_a_named_value_is_hidden_in_any_syntax_and_blocks_if_generated(path, form):
+    for password in (PASSWORD, "Winter24!"):
+        text = form.replace("@", password)
+        assert Redactor()(text, path) == form.replace("@", "[REDACTED]")
+        assert blocks(text, path) == (password == PASSWORD)
+
+
+CONTAINERS = [
+    json.dumps,
+    lambda text: json.dumps({"source": text.splitlines(keepends=True)}, indent=1),
+    lambda text: f"data: {b64(text)}\n",
+    lambda text: f"data: |\n{base64.encodebytes(text.encode()).decode()}next: 1\n",
+    lambda text: html.escape(text).replace("&#x27;", "&apos;"),
+    lambda text: text.encode("utf-16-le").decode(),
+]
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=150)
+@given(
+    st.sampled_from(
+        ['api_key = "{}"\nprint(1)\n', "echo ${{GH:-ghp_{}}}\n", "- name: A_SECRET\n  value: {}\n"]
+    ),
+    st.tuples(st.sampled_from(CONTAINERS), st.sampled_from([str, json.dumps, b64])),
+    st.integers(0, 10**6),
+)
+def test_a_secret_is_found_through_its_containers(form, containers, seed):
+    text = form.format(made_up(36, seed))
+    for container in containers:
+        text = container(text)
+    redacted = Redactor()(text)
+    assert blocks(text)
+    assert not blocks(redacted)
+    assert redacted.count("\n") == text.count("\n")
+    assert all(text[secret.start : secret.end] == secret.value for secret in find_secrets(text))
+
+
+@pytest.mark.parametrize(
+    ("form", "value"),
+    [
+        ("client-key-data: {}\nname: admin", b64(key_block())),
+        ('{{"auth": "{}"}}', b64(f"deploy:{PASSWORD}")),
+        ("Authorization: Basic {}", b64(f"deploy:{PASSWORD}")),
+        ("DATABASE_URL: {}", b64(f"postgres://app:{PASSWORD}@db/app")),
+        (quote("https://host/?access=") + "{}", TOKEN),
+    ],
+)
+def test_an_encoded_secret_blocks_and_is_hidden_whole(form, value):
+    assert blocks(form.format(value))
+    assert Redactor()(form.format(value)) == form.format("[REDACTED]")
+
+
+@pytest.mark.parametrize("path", [".env", ".envrc", "deploy/.env.local"])
+def test_every_line_of_a_value_in_an_environment_file_is_hidden(path):
+    text = "export A=\"one\nB=two\n  three\"\nC='four\nfive'\nD=six\\\nseven\nEMPTY=\neight==\n"
+    hidden = "export A=@\n@\n@\nC=@\n@\nD=@\n@\nEMPTY=\n@\n"
+    assert Redactor()(text, path) == hidden.replace("@", "[REDACTED]")
+
+
+def test_a_value_of_several_lines_blocks():
+    assert blocks(f'SIGNING_KEY="{made_up(40)}\n{made_up(40, 1)}\n{made_up(9, 2)}"\n', ".env")
+
+
+LONG = made_up(44, 3)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f'"password": "ENC[AES256_GCM,data:{LONG},iv:{LONG}=,type:str]"',
+        f"password: ENC({LONG})",
+        f'API_KEY="encrypted:{LONG}"',
+        f'token = "vault:v1:{LONG}"',
+        f"kind: SealedSecret\nspec:\n  encryptedData:\n    user: a\n    password: AgB{LONG}\n",
+        f'{{"encryptedData": {{"token": "AgB{LONG}"}}}}',
+        f'"password": "pbkdf2_sha256$600000${PASSWORD}${LONG}="',
+        f'"password": "scrypt:32768:8:1${PASSWORD}${LONG}"',
+        f"password: $2b$12${LONG}",
+        f'hashed_password = "{LONG}"',
+        f'"nextPageToken": "{LONG}"',
+        f'"NextContinuationToken": "{LONG}"',
+        f"https://host/list?part=id&page_token={LONG}",
+        f'apiKey: "pk_test_{LONG}"',
+        f'accessToken = "pk.{LONG}"',
+        f"PUBLIC_KEY_B64={LONG}",
+        f'RECAPTCHA_SITE_KEY = "{LONG}"',
+        f"Authorization: Basic {b64('admin:password')}",
+        f"Authorization: Basic {b64('Aladdin:open sesame')}",
+        f"password: {b64('a password for tests')}",
+        f"certificate-authority-data: {b64(key_block().replace('RSA PRIVATE KEY', 'CERTIFICATE'))}",
+    ],
+)
+def test_ciphertext_hashes_cursors_and_public_keys_do_not_block(text):
+    assert not blocks(text, "a.yaml")
+
+
+def test_a_sealed_block_excuses_nothing_beside_it():
+    assert blocks(f"encryptedData:\n  token: AgB{LONG}\npassword: {PASSWORD}\n", "a.yaml")
+
+
+@pytest.mark.parametrize("path", ["a.py", "a.js", "README.md", ""])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "api_key = load_v2_key(cfg)",
+        "api_key = load_v2_s3_key_b64(cfg)",
+        "secret = getS3KeyV2ForEc2(cfg)",
+        'fetch(url, {credentials: "same-origin"})',
+        'token = "semicolon"',
+        'fields = ["password", "username"]',
+        'CACHE_KEY = "user-profile-v2"',
+        'password = os.environ["DB_PASSWORD"]',
+        "$url .= '&token='.$token.'&page=1';",
+        '"jsonwebtoken": "^9.0.0",',
+        "GIT_CONFIG_KEY_1: 'core.fsmonitor',",
+        "login(password=new_password2, token=self.oauth2_v1)",
+    ],
+)
+def test_code_stays_readable(path, line):
+    assert Redactor()(line, path) == line
