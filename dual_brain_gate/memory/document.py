@@ -83,7 +83,12 @@ def parts(item: Item) -> tuple[list[str], list[range], int | None]:
     spans = [(token.type, range(*token.map)) for token in tokens if token.map]
     tables = [span.start for kind, span in spans if kind == "table_open"]
     rows = [at for kind, at in spans if kind in ("tr_open", "list_item_open") and at.start not in tables]
-    return lines, rows, min(tables, default=None)
+    if not tables:  # one that lacks its ruler, or is written in HTML
+        tables = [at for at, line in enumerate(lines) if re.match(r"\s*(\|.*\||<table|<tr)", line)]
+        rows += [range(at, at + 1) for at in tables if "<table" not in lines[at]]
+    if not item.is_prose:  # its first line bears its bullet and tags
+        rows = [row for row in rows if row.start]
+    return lines, rows, min(tables) if tables and (rows or len(lines) > 1) else None
 
 
 def _blocks(lines: Sequence[str]) -> Iterator[Block]:

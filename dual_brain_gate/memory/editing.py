@@ -181,14 +181,17 @@ def _split(item: Item, names: Sequence[str]) -> tuple[list[Item], Item | None]:
     spans = set()
     for name in names:
         fitting = [row for row in rows if holds(row, name)]
-        if own_lines and (item.id.startswith(_folded(name)) or holds(own_lines, name) or not fitting):
-            if table is None:
-                return [item], None
+        is_itself = item.id.startswith(_folded(name)) or holds(own_lines, name)
+        if table is None and (is_itself or not fitting):
+            return [item], None
+        if table and is_itself:
             rest = lines[table - 1].removeprefix(lines[table - 1].rstrip("\r\n")) + "".join(lines[table:])
             return [item._replace(body="".join(lines[:table]), line=0)], Item("", "", rest, *item[3:])
         if not fitting or any(fitting[-1].start not in row for row in fitting):
-            problem = f"Nothing was forgotten: {name!r} does not name one row or bullet of {item.id}."
-            raise UsageError(problem, f"Give words that only one has, or edit the file at line {item.line}.")
+            problem = f"Nothing was forgotten: {name!r} does not name one row of the table or list."
+            raise UsageError(
+                problem, f"Give words that only one has, or edit the file from line {item.line}."
+            )
         spans.add(fitting[-1])
     gone = ["".join(lines[span.start : span.stop]).strip("-*+> \t") for span in sorted(spans, key=min)]
     body = "".join(line for at, line in enumerate(lines) if not any(at in span for span in spans))

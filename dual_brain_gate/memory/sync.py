@@ -65,23 +65,21 @@ def revise(repo: Repository, name: str, change: Revision) -> list[str]:
 
 def due(store: Store) -> list[Signal]:
     """A decision counts only while most of the change that it came from stands in the working tree."""
-    repo, pending = store.repo, store.pending()
-    now = trees.working_tree(repo) if any(signal.kind == "decision" for signal in pending) else ""
+
+    def changed_lines(command: str, *sides: str) -> set[bytes]:
+        patch = store.repo.run(command, "-p", "-U0", "-M", *sides, "--")
+        return set(re.findall(rb"(?m)^(?!--- |\+\+\+ )(?:[-+].*\w|rename to .*)", patch))
 
     @cache
-    def stands(base: str, reviewed: str) -> bool:
+    def stands(base: str, tree: str) -> bool:
         try:
-            lines = _changed_lines(repo, base, reviewed)
-            return len(lines & _changed_lines(repo, base, now)) >= len(lines) * 2 / 3
+            base = base or trees.empty_tree(store.repo)
+            reviewed = changed_lines("diff-tree", base, tree)
+            return len(reviewed & changed_lines("diff-index", base)) >= len(reviewed) * 2 / 3
         except GitError:  # git has collected a tree that was never committed
             return False
 
-    return [signal for signal in pending if signal.kind != "decision" or stands(signal.source, signal.tree)]
-
-
-def _changed_lines(repo: Repository, base: str, tree: str) -> set[bytes]:
-    patch = repo.run("diff-tree", "-p", "-U0", "-M", base or trees.empty_tree(repo), tree)
-    return set(re.findall(rb"(?m)^(?!--- |\+\+\+ )(?:[-+].*\w|rename to .*)", patch))
+    return [s for s in store.pending() if s.kind != "decision" or not s.tree or stands(s.source, s.tree)]
 
 
 def write_rules(repo: Repository, rules: Mapping[str, str], confirmed: Sequence[Signal] = ()) -> list[str]:

@@ -1,6 +1,12 @@
 import pytest
 
+from dual_brain_gate.git.repository import Repository
 from tests.support import shop as shop_files
+
+
+@pytest.fixture
+def repo(project):
+    return Repository(project.root, project.env)
 
 
 @pytest.fixture

@@ -5,18 +5,12 @@ import re
 import pytest
 
 from dual_brain_gate.errors import UsageError
-from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.memory import editing, sync, tracked
 from dual_brain_gate.memory.relevance import stems
 from tests.memory.helpers import MEMORY, RULES
 
 TABLE = "| Service | Owner |\n|---|---|\n| Billing | team red |\n| Search | team blue |\n"
 NESTED = "- Releases:\n    - never on Fridays\n    - tagged\n      - and signed\n"
-
-
-@pytest.fixture
-def repo(project):
-    return Repository(project.root, project.env)
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
@@ -31,6 +25,9 @@ def repo(project):
         (NESTED, ["Fridays"], NESTED.replace("    - never on Fridays\n", "")),
         (NESTED, ["signed"], NESTED.replace("      - and signed\n", "")),
         (NESTED, ["Releases"], ""),
+        ("| a | one |\n| b | two |\n", ["one"], "| b | two |\n"),
+        ("<table>\n<tr><td>one</td></tr>\n</table>\n", ["one"], "<table>\n</table>\n"),
+        ("- [note] 1. Tag it.\n- |x| is a norm.\n- Last.\n", ["tag it", "a norm"], "- Last.\n"),
         ("> - Red.\n> - Blue.\n", ["red"], "> - Blue.\n"),
     ],
 )

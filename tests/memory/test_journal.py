@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from dual_brain_gate.core.memory import Verdict
-from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.memory import sync, tracked, verdicts
 from dual_brain_gate.memory.stats import collect
 from dual_brain_gate.memory.store import Store
@@ -14,11 +13,6 @@ from dual_brain_gate.render.stats import render
 from dual_brain_gate.state import journal
 
 REDIS = {"sessions.py": "import redis\n\nstore = redis.Redis()\nexpiry = 60\n"}
-
-
-@pytest.fixture
-def repo(project):
-    return Repository(project.root, project.env)
 
 
 def add_run(repo, number, **changes):

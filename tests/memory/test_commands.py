@@ -4,6 +4,7 @@ import shlex
 
 import pytest
 
+from dual_brain_gate.memory import editing
 from dual_brain_gate.memory.privacy import scrub
 from tests.memory.helpers import MEMORY, RULES, ago, id_in, listed, tiers
 
@@ -164,7 +165,7 @@ def test_a_correction_is_kept_when_the_model_fails(project, model):
     assert "No yarn here." in project.read(MEMORY)
 
 
-def test_upkeep_keeps_what_only_looks_private_or_repeated(project):
+def test_upkeep_keeps_what_only_looks_private_or_repeated(project, repo):
     typed = (
         "- The session token: `HttpOnly` cookie only.\n"
         "- The password is 12-character minimum; password: `bcrypt(12)`.\n"
@@ -173,6 +174,6 @@ def test_upkeep_keeps_what_only_looks_private_or_repeated(project):
     )
     project.write({MEMORY: f"## Warm Memory\n{typed}"})
 
-    project.gate("memory", "add", "Logs are JSON.")
+    editing.add(repo, "Logs are JSON.", "decision")
 
     assert typed in project.read(MEMORY)

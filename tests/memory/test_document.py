@@ -8,6 +8,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from dual_brain_gate.memory import editing, tracked
 from dual_brain_gate.memory.document import parse
 from dual_brain_gate.memory.items import TIERS, TYPES, new_item
 from dual_brain_gate.memory.sync import compact
@@ -50,31 +51,31 @@ FORMS = {
 }
 
 
-def summary(project):
-    return [(each["tier"], each["type"], each["text"], each["refs"]) for each in listed(project)["items"]]
+def summary(repo):
+    return [(item.tier, item.type, item.text, item.refs) for item in tracked.all_items(repo)]
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_each_form_opens_and_survives_a_rewrite(project, form):
+def test_each_form_opens_and_survives_a_rewrite(project, repo, form):
     project.write({MEMORY: FORMS[form]})
 
-    assert project.gate("memory", "add", "Stock is counted nightly.", "--tier", "hot").code == 0
+    editing.add(repo, "Stock is counted nightly.", "decision", "hot")
 
-    assert summary(project) == [ITEMS[0], ("hot", "decision", "Stock is counted nightly.", 0), *ITEMS[1:]]
-    assert project.gate("memory", "forget", "counted nightly").code == 0
+    assert summary(repo) == [ITEMS[0], ("hot", "decision", "Stock is counted nightly.", 0), *ITEMS[1:]]
+    editing.forget(repo, ["counted nightly"])
     assert (project.root / MEMORY).read_bytes() == FORMS[form]
 
 
-def test_the_untiered_form_counts_as_warm_and_takes_its_types_from_the_headings(project):
+def test_the_untiered_form_counts_as_warm_and_takes_its_types_from_the_headings(project, repo):
     old = "# Memory\n\nAsk in the channel.\n\n## Active Constraints\n\n- No downtime.\n\n"
     old += "## Cold start decisions\n"
     old += "- Cache the index.\n  - even on laptops\n\n"
     old += "## Rejected Alternatives\n- Polling.\n\n## Open Questions\n\n-\n"
     project.write({MEMORY: old})
 
-    project.gate("memory", "add", "Use UTC.")
+    editing.add(repo, "Use UTC.", "decision")
 
-    assert summary(project) == [
+    assert summary(repo) == [
         ("warm", "note", "Ask in the channel.", 0),
         ("warm", "constraint", "No downtime.", 0),
         ("warm", "decision", "Cache the index. - even on laptops", 0),
@@ -100,7 +101,7 @@ def test_a_file_of_a_later_format_is_read_but_not_changed(project):
     text = "<!-- dual-brain-gate format 2 -->\n- [decision] Prices are whole cents.\n"
     project.write({MEMORY: text})
 
-    assert len(summary(project)) == 1
+    assert len(listed(project)["items"]) == 1
     assert "newer dual-brain-gate" in project.gate("memory", "add", "More.").err
     assert project.read(MEMORY) == text
 
