@@ -4,9 +4,10 @@ import argparse
 import os
 import re
 import sys
+from functools import cache
 from pathlib import Path
 
-from dual_brain_gate import config
+from dual_brain_gate import config, syntax
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.config.settings import DEFAULT_DEADLINE, HOOK_DEADLINE
 from dual_brain_gate.core.change import Change
@@ -84,7 +85,7 @@ def job_from(
             warnings += ("The gate reviews changes, not files: use `--from-ref` and `--to-ref` for commits.",)
     hook = bool(options.get("hook"))
     keys = (value for name, value in os.environ.items() if name.endswith(("_API_KEY", "_TOKEN")))
-    return Job(
+    job = Job(
         repo,
         change,
         settings,
@@ -100,6 +101,15 @@ def job_from(
         rules_tree=rules_tree,
         warnings=warnings,
     )
+    if any(file.path.endswith(".py") for file in change.files):
+        syntax.defer_to_python(cache(lambda: _newer_python(job)))
+    return job
+
+
+def _newer_python(job: Job) -> str:
+    from dual_brain_gate.proof.runners.interpreter import newer_python
+
+    return newer_python(job)
 
 
 def job_without_change(args: argparse.Namespace, repo: Repository) -> Job:

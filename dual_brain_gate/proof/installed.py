@@ -36,7 +36,12 @@ def module_file(interpreter: Interpreter, module: str) -> Path | None:
     stem = module.replace(".", "/")
     endings = ("/__init__.py", ".py", "/__init__.pyi", ".pyi")
     candidates = (folder / (stem + ending) for folder in folders(interpreter) for ending in endings)
-    return next((file for file in candidates if file.is_file()), None)
+    return next((file for file in candidates if file.is_file() and _is_exposed(interpreter, file)), None)
+
+
+def _is_exposed(interpreter: Interpreter, file: Path) -> bool:
+    places = {*file.parents, file.resolve(), *file.resolve().parents}
+    return not places.isdisjoint(interpreter.readable)
 
 
 def source(file: Path | None) -> str:

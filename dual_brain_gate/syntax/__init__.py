@@ -1,5 +1,6 @@
 """What source code means, as far as its syntax tells."""
 
+from collections.abc import Callable
 from functools import lru_cache
 
 from dual_brain_gate.core.change import FileChange
@@ -12,6 +13,7 @@ __all__ = [
     "Shape",
     "bare",
     "changed_definitions",
+    "defer_to_python",
     "definitions",
     "definitions_at",
     "enclosing",
@@ -36,6 +38,13 @@ def definitions(path: str, text: str) -> tuple[Definition, ...]:
     from dual_brain_gate.syntax import grammars
 
     return grammars.definitions(language, text)
+
+
+def defer_to_python(find: Callable[[], str]) -> None:
+    from dual_brain_gate.syntax import python
+
+    python.defer_to(find)
+    definitions.cache_clear()
 
 
 def changed_definitions(file: FileChange) -> list[Definition]:

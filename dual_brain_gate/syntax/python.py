@@ -1,9 +1,9 @@
-"""Python, through the standard library's parser."""
+"""Python, through the standard library's parser or, for what that rejects, the project's."""
 
 import ast
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 from dual_brain_gate.syntax.languages import Definition, Problem
@@ -11,10 +11,27 @@ from dual_brain_gate.syntax.languages import Definition, Problem
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 # Warning filters are global, and in Python 3.11.5 to 3.12.1 so is the depth counter of `ast.parse`.
 _PARSING = threading.Lock()
+_newer_python: Callable[[], str] = str
+
+
+def defer_to(find: Callable[[], str]) -> None:
+    """`find` gives the project's interpreter if it is newer than the gate's. It is asked only at need."""
+    global _newer_python
+    _newer_python = find
+    _parse.cache_clear()
 
 
 @lru_cache(maxsize=8)
 def _parse(text: str) -> ast.Module | Problem:
+    tree = _parse_here(text)
+    if isinstance(tree, Problem) and (program := _newer_python()):
+        from dual_brain_gate.syntax import python_newer
+
+        return python_newer.parse(program, text) or tree
+    return tree
+
+
+def _parse_here(text: str) -> ast.Module | Problem:
     try:
         with _PARSING, warnings.catch_warnings(action="ignore"):
             # As bytes, so that a BOM and a coding line mean what they mean to Python.

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.shop import BASE, BUGGY_CART, FIXED_CART, finding
+from tests.support.toolchains import require
 
 UNITTEST = """\
 import unittest
@@ -19,8 +20,8 @@ class CouponTest(unittest.TestCase):
 """
 
 
-def make_venv(folder, *importable):
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+def make_venv(folder, *importable, python=sys.executable):
+    subprocess.run([python, "-m", "venv", "--without-pip", folder], check=True)
     (site_packages,) = folder.glob("lib/*/site-packages")
     (site_packages / "editable.pth").write_text("".join(f"{path}\n" for path in importable))
     return site_packages
@@ -99,3 +100,58 @@ def test_a_missing_interpreter_is_reported_with_its_remedy(shop, model):
     assert result.code == 0
     assert "--python PATH" in result.text
     assert "1 could not be tried" in result.out.splitlines()[-1]
+
+
+@pytest.mark.skipif(not Path("/usr/lib/python3/dist-packages").is_dir(), reason="needs Debian's Python")
+def test_a_venv_of_debians_python_has_its_packages(shop):
+    (make_venv(shop.root / ".venv", python="/usr/bin/python3") / "weblib.py").write_text("get = 1\n")
+    shop.stage({"shop/web.py": "from weblib import fetch\n"})
+
+    [found] = shop.review("--force")["flagged"]
+
+    assert (found["title"], found["blocking"]) == ("The installed `weblib` has no `fetch`", True)
+
+
+NEWER = """
+type Pair[T] = tuple[T, T]
+
+def label[T](row: dict[str, T], sep=f"{"\\t"}") -> str:
+    return f"{row["name"]}"
+"""
+
+
+@pytest.fixture
+def newer(project):
+    make_venv(project.root / ".venv", python=require("python/bin/python3"))
+    project.commit({"rows.py": NEWER})
+    return project
+
+
+@pytest.mark.parametrize(
+    ("edit", "pattern", "definition"),
+    [(("return f", "return (f"), "syntax-error", ""), (("(row:", "(line:"), "undefined-name", "label")],
+)
+def test_syntax_that_only_the_projects_python_knows_turns_off_no_block(newer, edit, pattern, definition):
+    newer.stage({"rows.py": NEWER.replace(*edit)})
+
+    [found] = newer.review()["flagged"]
+
+    assert (found["pattern"], found["definition"], found["blocking"]) == (pattern, definition, True)
+
+
+def test_triage_reads_syntax_that_only_the_projects_python_knows(newer):
+    newer.stage({"rows.py": NEWER.replace("tuple[T, T]", "tuple[\n    T,\n    T,\n]")})
+    assert newer.gate("triage", "--format", "json").json["decision"]["rule"] == "formatting"
+
+
+def test_the_projects_python_vets_a_fix(newer, model):
+    newer.stage({"rows.py": NEWER + "\ndef half(n):\n    return n // 3\n"})
+    test = (
+        "import unittest, rows\nclass T(unittest.TestCase):\n    def test(self): assert rows.half(6) == 3\n"
+    )
+    edits = [{"path": "rows.py", "old": "n // 3", "new": "(n // 2"}]
+    model.finds(finding(path="rows.py", quote="return n // 3", test=test, edits=edits))
+
+    [found] = newer.review("--force", "--depth", "quick")["flagged"]
+
+    assert "rows.py does not parse: line 7" in found["trial"]["note"]

@@ -10,6 +10,7 @@ import pytest
 
 from dual_brain_gate import syntax
 from tests.runners.kits import COMMAND, GO, MOCHA, NODE, NODE_TYPESCRIPT, RUST, VITEST, allow_ample_time
+from tests.support.toolchains import require
 
 
 def blockers(report):
@@ -307,3 +308,37 @@ def test_a_fix_may_stand_below_rusts_unit_tests_but_not_in_them(project, model):
 
     assert [each["proof"] for each in report["completed"]] == ["fixed"]
     assert "may not touch a test" in report["flagged"][0]["trial"]["note"]
+
+
+def test_a_vite_that_loads_nothing_from_outside_the_project_takes_the_reporter(project):
+    VITEST.start(project)
+    (project.root / "node_modules/vitest").unlink()
+    (project.root / "node_modules/vitest").symlink_to(require("vitest3/node_modules/vitest"))
+    project.commit({"vitest.config.js": "export default { test: { server: { deps: { inline: true } } } };"})
+    project.stage({VITEST.source: VITEST.base[VITEST.source].replace(*VITEST.regression)})
+
+    assert blockers(project.review("--force")).keys() == {VITEST.existing_test}
+
+
+@pytest.mark.parametrize(
+    ("kit", "manifest", "link"),
+    [
+        (GO, "go.mod", "require example.invalid/pad v1.0.0\nreplace example.invalid/pad => {}\n"),
+        (RUST, "Cargo.toml", '[dependencies]\npad = {{ path = "{}" }}\n'),
+    ],
+    ids=["go", "rust"],
+)
+def test_a_checkout_that_a_manifest_names_stays_closed_and_blocks_nothing(kit, manifest, link, project):
+    kit.start(project)
+    pad = project.home / "pad"
+    project.write({pad / "go.mod": "module example.invalid/pad\n", pad / "pad.go": "package pad\n"})
+    project.write(
+        {pad / "Cargo.toml": RUST.base["Cargo.toml"].replace("shop", "pad"), pad / "src/lib.rs": ""}
+    )
+    source = kit.base[kit.source].replace("cart\n", 'cart\nimport _ "example.invalid/pad"\n') + kit.addition
+    project.stage({manifest: kit.base[manifest] + link.format(pad), kit.source: source})
+
+    report = project.review("--force")
+
+    assert not blockers(report)
+    assert "Could not run" in json.dumps(report)

@@ -51,6 +51,13 @@ def use_formatter(project, program):
         _absent(program)
 
 
+def require(path):
+    """A file or folder that `.ci/toolchains` installs."""
+    if not (TOOLCHAINS / path).exists():
+        _absent(path)
+    return TOOLCHAINS / path
+
+
 def _use(project, program):
     found = shutil.which(program) or shutil.which(program, path=TOOLCHAINS / program / "bin")
     if not found:

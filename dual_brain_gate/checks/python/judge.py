@@ -65,7 +65,7 @@ class Judge:
         elif pattern == "missing-member" and "sys.path.insert" in spot.text and not was_removed:
             doubt = doubt or "The file changes `sys.path`, so it may import another module of this name."
         elif not spot.chain:
-            doubt = doubt or "The gate's own Python cannot parse this file, so it cannot see a guard."
+            doubt = doubt or "The project's Python cannot parse this file, so the gate cannot see a guard."
         return Fault(found.path, found.line, pattern, title, doubt)
 
     def _uses_shadowing_sibling(self, spot: Spot) -> bool:

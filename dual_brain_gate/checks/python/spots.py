@@ -22,7 +22,7 @@ _CONDITION = (
 class Spot(NamedTuple):
     diagnostic: Diagnostic
     text: str  # the whole file
-    chain: tuple[ast.AST, ...]  # from the module inward; empty when the gate's Python cannot parse the file
+    chain: tuple[ast.AST, ...]  # from the module inward; empty when the file does not parse
     offset: int  # the column in bytes, as `ast` counts
 
     @property

@@ -91,10 +91,11 @@ class CommandRunner:
         done = site.execute(Command(tuple(self._arguments(files, reports)), folder))
         written = [(path, site.scratch) for path in reports.rglob("*.xml")]
         written += [(path, site.root) for path, _ in _xml_files(folder) - before]
+        tree = junit.Tree(site.root.as_posix(), self._project.path, self._sources, self._tests)
         results = [
             result
             for path, within in sorted(written)
-            for result in junit.read_report(reading.read_written(path, within), files, self._sources)
+            for result in junit.read_report(reading.read_written(path, within), files, tree)
         ]
         if not written and done.code in _NOT_FOUND:
             hint = "Install its program; if that is outside the system's folders, add it to `sandbox_read`."

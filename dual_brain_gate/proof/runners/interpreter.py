@@ -7,19 +7,23 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from dual_brain_gate.config.job import Job
 from dual_brain_gate.errors import CannotRunError
+from dual_brain_gate.proof.runners import editable, projects
 
-# With -S no .pth file runs: this is the one time that the interpreter starts outside the sandbox.
+# With -S no .pth file runs: here the interpreter starts outside the sandbox.
 _PROBE = """
 import json, os, site, sys
 prefix = os.path.dirname(os.path.dirname(sys.executable))
 config = os.path.join(prefix, "pyvenv.cfg")
 is_venv = os.path.exists(config)
+if is_venv:
+    sys.prefix = sys.exec_prefix = prefix  # as `site` would; Debian's names its folders by this
 folders = site.getsitepackages([prefix]) if is_venv else []
 if not is_venv or "include-system-site-packages = true" in open(config).read():
     folders += [site.getusersitepackages()] + site.getsitepackages([sys.base_prefix])
@@ -41,6 +45,8 @@ class Interpreter(NamedTuple):
     # Folders of this repository that an editable install puts on sys.path, from the repository's root.
     editable_roots: tuple[str, ...]
     linked_roots: tuple[Path, ...] = ()  # the same for checkouts outside the repository
+    # What tests may read of those checkouts, each by its path from a folder on sys.path.
+    linked_files: tuple[tuple[Path, Path], ...] = ()
 
     def has(self, package: str) -> bool:
         return any((folder / package).is_dir() for folder in self.site_packages)
@@ -115,16 +121,18 @@ def _describe(candidate: Path, cwd: Path, trees: tuple[Path, ...]) -> Interprete
         [prefix, base_prefix, *(link.parent.parent for link in _links(Path(executable)))]
     )
     readable = [Path(each, part) for each in prefixes for part in parts if os.path.exists(Path(each, part))]
-    roots, linked_roots = [], []
-    for linked, imported_from in _editable_paths(site_packages):
-        if any(linked.is_relative_to(folder) for folder in readable):
-            continue
-        if tree := next((tree for tree in trees if imported_from.is_relative_to(tree)), None):
-            roots.append(imported_from.relative_to(tree).as_posix())
-        elif not any(private.is_relative_to(linked) for private in (Path.home(), *trees)):
-            readable.append(linked)
-            linked_roots.append(imported_from)
     readable += site_packages
+    roots, linked_roots = [], []
+    linked_files: dict[Path, Path] = {}
+    for link in editable.links(site_packages):
+        if any(link.target.is_relative_to(folder) for folder in readable):
+            continue
+        if tree := next((tree for tree in trees if link.root.is_relative_to(tree)), None):
+            roots.append(link.root.relative_to(tree).as_posix())
+        elif not any(private.is_relative_to(link.target) for private in (Path.home(), *trees)):
+            linked_roots.append(link.root)
+            linked_files |= editable.importable(link)
+    readable += linked_files.values()
     return Interpreter(
         Path(executable),
         (major, minor),
@@ -133,6 +141,7 @@ def _describe(candidate: Path, cwd: Path, trees: tuple[Path, ...]) -> Interprete
         tuple(readable),
         tuple(roots),
         tuple(linked_roots),
+        tuple(linked_files.items()),
     )
 
 
@@ -144,14 +153,12 @@ def _links(path: Path) -> Iterator[Path]:
     yield path.resolve()
 
 
-def _editable_paths(site_packages: tuple[Path, ...]) -> Iterator[tuple[Path, Path]]:
-    """What editable installs point to, and the folder that it is imported from."""
-    for folder in site_packages:
-        for file in folder.glob("*.pth"):
-            for line in file.read_text(errors="replace").splitlines():
-                if line.strip() and not line.startswith(("#", "import ", "import\t")):
-                    yield ((folder / line.strip()).resolve(),) * 2
-        for file in folder.glob("__editable__*_finder.py"):
-            mapping = re.search(r"^MAPPING\b.*", file.read_text(errors="replace"), re.MULTILINE)
-            for package in re.findall(r"'\w+': '([^']+)'", mapping[0] if mapping else ""):
-                yield Path(package), Path(package).parent
+def newer_python(job: Job) -> str:
+    """The newest interpreter of the change's projects, if it knows syntax that the gate's does not."""
+    changed = (projects.project_of(job, file.path) for file in job.change.files if file.path.endswith(".py"))
+    found = []
+    for project in set(filter(None, changed)):
+        with suppress(CannotRunError):
+            found.append(find_interpreter(job, project.path, project.python))
+    newest = max(found, key=lambda interpreter: interpreter.version, default=None)
+    return str(newest.executable) if newest and newest.version > sys.version_info[:2] else ""

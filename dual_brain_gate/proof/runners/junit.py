@@ -2,8 +2,9 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 from xml.etree import ElementTree
 
 from dual_brain_gate.proof.runners import reading
@@ -11,13 +12,34 @@ from dual_brain_gate.proof.runners.base import Outcome, TestResult
 
 _ASSERTION = re.compile(r"(?i)assert|expectation|comparison|^$")
 _EXCEPTION = re.compile(r"\s*([\w.:\\$]*(?:Error|Exception))\b")
-# Such as `Cart.java:12`, or `cart.py", line 12`.
-_PLACE = re.compile(r"([\w./-]+\.\w+)(?::|\", line | line )(\d+)")
+# Such as `cart.py", line 12`, or `shop.Cart.total(Cart.java:12)`, where the package gives the folder.
+_PLACE = re.compile(
+    r"(?<![\w./-])(?:(?:[\w.]*/)*((?:\w+\.)*)[\w$]+\.[\w$<> -]+\()?([\w./-]+\.\w+)(?::|\", line | line )(\d+)"
+)
 _NOT_INSTALLED = re.compile(r"command not found|cannot load such file|in offline mode")
 
 
-def read_report(data: bytes, files: Sequence[str], sources: Sequence[str]) -> Iterator[TestResult]:
-    """The results of these test files. `sources` are the project's other files, to recognise in traces."""
+class Tree(NamedTuple):
+    """The files that a report can name."""
+
+    root: str  # the snapshot
+    folder: str  # where the command ran, from the root
+    sources: Collection[str]
+    tests: Collection[str]
+
+    def file_of(self, said: str) -> str:
+        """A library's file may share a name with one of the project's, so all of the path must fit."""
+        files = (*self.sources, *self.tests)
+        said = said.replace("\\", "/").rpartition(f"{self.root}/")[2]
+        for exact in (posixpath.normpath(posixpath.join(self.folder, said)), said):
+            if exact in files:
+                return exact
+        fitting = [file for file in files if file.endswith(f"/{said}")]
+        return fitting[0] if len(fitting) == 1 else ""
+
+
+def read_report(data: bytes, files: Sequence[str], tree: Tree) -> Iterator[TestResult]:
+    """The results of these test files."""
     try:
         document = ElementTree.fromstring(data)
     except ElementTree.ParseError:
@@ -25,20 +47,20 @@ def read_report(data: bytes, files: Sequence[str], sources: Sequence[str]) -> It
     for suite in document.iter():
         for case in suite.findall("testcase"):
             said = (case.get("file"), suite.get("file"), case.get("classname"), suite.get("name"))
-            path = next((file for each in said for file in files if each and _names(each, file)), None)
+            path = next((file for each in said for file in files if each and _names(each, file, tree)), None)
             if path or (len(files) == 1 and not (case.get("file") or "." in case.get("classname", ""))):
-                yield _result(case, path or files[0], sources)
+                yield _result(case, path or files[0], tree)
 
 
-def _names(said: str, file: str) -> bool:
+def _names(said: str, file: str, tree: Tree) -> bool:
     """A path, or a dotted name that holds the file's: `shop.CartTest`, `tests.test_cart.TestCart`."""
     stem = posixpath.splitext(posixpath.basename(file))[0]
     if "/" in said:
-        return _is_file(said, file)
+        return tree.file_of(said) == file or file.endswith(f"/{said.removeprefix('./')}")
     return said == posixpath.basename(file) or stem in re.split(r"[.$\\:]", said)
 
 
-def _result(case: ElementTree.Element, path: str, sources: Sequence[str]) -> TestResult:
+def _result(case: ElementTree.Element, path: str, tree: Tree) -> TestResult:
     name, group = case.get("name", ""), case.get("classname", "")
     method = name.partition("(")[0].partition("[")[0]
     result = TestResult(path, f"{group}.{name}".lstrip("."), "passed")
@@ -51,9 +73,7 @@ def _result(case: ElementTree.Element, path: str, sources: Sequence[str]) -> Tes
     text = (problem.text or "").strip() or problem.get("message", "")
     message = reading.first_line(problem.get("message") or text)
     thrown = _EXCEPTION.match(message) or _EXCEPTION.match(text)
-    places = ((said, int(line)) for said, line in _PLACE.findall(text))
-    frames = ((file, line) for said, line in places for file in sources if _is_file(said, file))
-    raised_in, raised_at = next(frames, ("", 0))
+    raised_in, raised_at = next((frame for frame in _frames(text, tree) if frame[0] in tree.sources), ("", 0))
     kind = next(
         (each for each in (problem.get("type", ""), thrown and thrown[1]) if each and each != "failure"), ""
     )
@@ -67,5 +87,6 @@ def _result(case: ElementTree.Element, path: str, sources: Sequence[str]) -> Tes
     )
 
 
-def _is_file(said: str, file: str) -> bool:
-    return f"/{said}".endswith(f"/{file}") or f"/{file}".endswith(f"/{said.removeprefix('./')}")
+def _frames(trace: str, tree: Tree) -> Iterator[tuple[str, int]]:
+    for package, said, line in _PLACE.findall(trace):
+        yield tree.file_of(package.replace(".", "/") + said), int(line)

@@ -81,11 +81,18 @@ class PythonRunner:
             "test_pattern": paths.TEST_PATH,
         }
         (work / "plan.json").write_text(json.dumps(plan))
+        # Under Landlock a checkout cannot be listed, so Python finds its packages through these links.
+        linked = work.parent / "linked"
+        for name, target in self._interpreter.linked_files:
+            link = linked / name
+            if link.parent.resolve() == link.parent and not link.exists():  # never inside an earlier link
+                link.parent.mkdir(parents=True, exist_ok=True)
+                link.symlink_to(target)
         executable = self._interpreter.executable
         env = {
             "PATH": os.pathsep.join([str(executable.parent), *os.get_exec_path()]),
             "PYTHONPATH": os.pathsep.join(
-                map(str, [*(site.root / root for root in self._roots()), work.parent])
+                map(str, [*(site.root / root for root in self._roots()), linked, work.parent])
             ),
             "PYTHONUSERBASE": self._interpreter.user_base,
             # An edit of the same size within one second would otherwise run from stale bytecode.

@@ -13,7 +13,7 @@ _VERDICT = re.compile(r"--- (PASS|FAIL|SKIP): (\S+) \(([\d.]+)s\)")
 _PANIC = re.compile(r"^(panic|fatal error): .*", re.MULTILINE)
 _NOT_INSTALLED = re.compile(
     r"GOPROXY=off|no required module provides package|missing go\.sum entry|requires go >="
-    r"|toolchain not available|invalid GOTOOLCHAIN"
+    r"|toolchain not available|invalid GOTOOLCHAIN|replacement directory|\(replaced by [./]"
     r"|updates to go\.mod needed|inconsistent vendoring|cannot find module providing|C compiler .* not found"
     r"|pattern \S+: no matching files found"  # what `go:embed` names is often built, and ignored by git
 )

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import quote
 
 from dual_brain_gate.errors import CannotRunError
 from dual_brain_gate.proof.runners.node_modules import InstalledModules
@@ -72,7 +73,9 @@ def arguments(
     if any(file.suffix in _TYPESCRIPT for file in files) and not options and modules.package("tsx"):
         options = ["--import", "tsx"]
     if runner == "vitest":
-        flags = [*program, "run", f"--reporter={harness / 'vitest.mjs'}", *_config(script)]
+        # Vite refuses to load a file from outside the project, but leaves a `data:` module to Node.
+        reporter = quote(f'export {{ default }} from "{(harness / "vitest.mjs").as_uri()}"', safe="")
+        flags = [*program, "run", f"--reporter=data:text/javascript,{reporter}", *_config(script)]
         flags += ["--bail=0", "--coverage.enabled=false"]
     elif runner == "jest":
         flags = [*(option[0] for option in given if len(option) == 1), *program, *_config(script)]
