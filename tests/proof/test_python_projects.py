@@ -155,3 +155,15 @@ def test_the_projects_python_vets_a_fix(newer, model):
     [found] = newer.review("--force", "--depth", "quick")["flagged"]
 
     assert "rows.py does not parse: line 7" in found["trial"]["note"]
+
+
+def test_a_module_that_stops_importing_blocks_though_its_test_is_edited(project):
+    test = "import rates\n\ndef test_usual():\n    assert rates.USUAL\n"
+    project.commit({"rates.py": "USUAL = 19\n", "test_rates.py": test})
+    project.stage(
+        {"rates.py": "USUAL = int('19%')\n", "test_rates.py": test + "    assert rates.USUAL > 1\n"}
+    )
+
+    [found] = project.review("--force")["flagged"]
+
+    assert (found["pattern"], found["blocking"]) == ("regression", True)

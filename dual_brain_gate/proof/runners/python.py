@@ -103,6 +103,8 @@ class PythonRunner:
         argv = (str(executable), "-m", work.name)
         done = site.execute(Command(argv, cwd, env, self._interpreter.readable))
         results, finished = self._read_results(work / "results.jsonl", site)
+        if not selection.traced:
+            results = tuple(_with_failed_import(result, cwd, site.root) for result in results)
         return TestRun(results, finished, done.timed_out, done.output)
 
     def _roots(self) -> tuple[str, ...]:
@@ -142,3 +144,12 @@ class PythonRunner:
             shutil.which(path)
             or (is_there and self._job.repo.text("check-ignore", "--", path, ok=(0, 1, 128)))
         )
+
+
+def _with_failed_import(result: TestResult, cwd: Path, root: Path) -> TestResult:
+    """Names the project's module that raised while a test file loaded."""
+    if result.name or result.outcome != "broken":
+        return result
+    frames = re.findall(r'(?m)^(?:\s*File ")?(\S[^:"\n]*\.py)(?::|", line )(\d+)[:,] in ', result.output)
+    places = ((cwd / file, int(line)) for file, line in reversed(frames))
+    return reading.compile_error(result, places, root)._replace(ran_project=True)
