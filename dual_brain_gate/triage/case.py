@@ -23,6 +23,7 @@ class Case:
         self.aside: dict[str, Verdict] = {}
         self.left: list[Reading] = []
         self.size = 0
+        self.rewrites: list[str] = []  # edits that may loosen a check; found along with the verdicts
         for file in files:
             reading, verdict = self._sorter.sort(file, parse=not self._is_hurried)
             if verdict:
@@ -49,15 +50,13 @@ class Case:
         return imports.stranded(self.job, self.job.change.files)
 
     def _verdict(self, reading: Reading) -> Verdict | None:
-        from dual_brain_gate.triage import architecture, broken, security, trivial  # noise needs none of them
+        # Noise needs none of these.
+        from dual_brain_gate.triage import architecture, broken, loosening, security, trivial
 
         file = reading.file
         if reading.size and self._is_hurried:
             return None
-        harmless = trivial.verdict(reading, self._renamed)
-        # Most longer changes hold a guard or a URL, and are reviewed anyway without being about security.
-        closely = harmless is None and reading.size <= self.job.settings.threshold
-        if reason := security.reason(reading, self.job.settings.security_rules, closely):
+        if reason := security.reason(reading, self.job.settings.security_rules):
             return "security", reason
         if reason := architecture.reason(reading):
             return "architecture", reason
@@ -69,4 +68,12 @@ class Case:
             return "always-review", f"the `always_review` setting covers {file.path}"
         if file.content in _UNREADABLE:
             return "unreadable", f"{file.path} {_UNREADABLE[file.content]}"
-        return harmless
+        harmless = trivial.verdict(reading, self._renamed)
+        # A longer change is reviewed anyway, and drops a name or a check without being about security.
+        is_small = reading.size <= self.job.settings.threshold
+        only_values = harmless is not None and harmless[0] == "config-value"
+        shape = loosening.found(reading, only_values) if is_small and (only_values or not harmless) else None
+        if shape and shape.is_plain:
+            return "security", shape.reason
+        self.rewrites += [shape.reason] if shape else []
+        return None if shape else harmless

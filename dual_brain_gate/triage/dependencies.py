@@ -54,15 +54,8 @@ def _package(entry: values.Entry) -> str:
         is_feature = keys[-2] == "features"
         match = None if is_feature else re.match(_NAME, entry.value.strip('"'))
         return match[0] if match else ""
-    table = next(
-        (
-            i
-            for i, key in enumerate(keys[:-1])
-            if key.endswith(_TABLES) and "tool.setuptools" not in ".".join(keys)
-        ),
-        None,
-    )
-    if table is None or keys[table + 1] == values.ITEM:
+    table = next((i for i, key in enumerate(keys[:-1]) if key.endswith(_TABLES)), None)
+    if table is None or keys[table + 1] == values.ITEM or "tool.setuptools" in ".".join(keys):
         return ""
     source = re.match(_OTHER_SOURCE, entry.value.strip('"'))
     return entry.key[table + 1] + (f" from {source[0]}" if source else "")

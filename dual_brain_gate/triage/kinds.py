@@ -10,6 +10,7 @@ _PROSE_NAMES = {
 _NOT_PROSE = (
     "requirements", "constraints", "cmakelists", "robots.txt", "runtime.txt", "allowlist", "denylist",
 )  # fmt: skip
+_INERT_SUFFIXES = (".css", ".scss", ".less", ".po", "go.mod", "gemfile", "package.json")
 _AGENT_NAMES = {
     *("agents.md", "agent.md", "agents.override.md", "claude.md", "claude.local.md", "gemini.md", "skill.md"),
     *("copilot-instructions.md", "conventions.md", "review.md", "llms.txt"),
@@ -50,6 +51,13 @@ def is_prose(path: str) -> bool:
     if name.endswith(".txt") and any(word in f"{''.join(folders[-1:])}/{name}" for word in _NOT_PROSE):
         return False
     return name.endswith(_PROSE_SUFFIXES) or name in _PROSE_NAMES
+
+
+def is_inert(path: str) -> bool:
+    """Prose, styles, translations and lists of packages, which hold no check."""
+    folders, name = split(path)
+    is_translation = not {"locale", "locales", "i18n", "translations"}.isdisjoint(folders)
+    return is_translation or is_prose(path) or is_requirements(path) or name.endswith(_INERT_SUFFIXES)
 
 
 def is_requirements(path: str) -> bool:

@@ -47,33 +47,33 @@ def place_of(path: str) -> str:
     return next((name for name, pieces in _PLACES.items() if any(p in lowered for p in pieces)), "")
 
 
-# These count wherever they change, in tests too.
-ALWAYS = (
-    Signal("a silenced scanner", texts=SECURITY_SUPPRESSIONS),
-    Signal("a character that hides code", texts=HIDDEN_CHARACTERS[:9]),
-    Signal("a mark that exempts files from review", texts=("linguist-generated", "linguist-vendored")),
+_COMMANDS = (
     Signal(
         "running code or commands",
         """exec_sync exec_command execv* execl* execfile popen subprocess child_process os_system shell_true
         shell_exec process_builder runtime_exec command_new spawn_sync new_function dlopen
         create_subprocess""",
-        (
-            *("runincontext", "runinnewcontext", "runinthiscontext", "__import__"),
-            *("| sh ", "| bash", "|bash", "sh -c", "rm -rf", "eval $", 'eval "'),
-        ),
+        ("vm.runin", "__import__", "| sh ", "| bash", "|bash", "sh -c", "rm -rf", "eval $", 'eval "'),
     ),
     Signal(
         "running code or commands",
         texts=("eval", "exec", "system", "spawn", "| sh"),
         pattern=r"(?<![\w.:])(eval|exec|system|spawn)\s*\("
-        r"|(window|global|globalthis|builtins|cp)\.(eval|exec)"
-        r"|\| sh$",
+        r"|(window|global\w*|builtins|cp)\.(eval|exec)|\| sh$",
     ),
+)
+
+# These count wherever they change, in tests too.
+ALWAYS = (
+    Signal("a silenced scanner", texts=SECURITY_SUPPRESSIONS),
+    Signal("a character that hides code", texts=HIDDEN_CHARACTERS[:9]),
+    Signal("a mark that exempts files from review", texts=("linguist-generated", "linguist-vendored")),
+    *_COMMANDS,
 )
 
 # A changed line holds one of these, or is next to one in the same function.
 SINKS = (
-    *ALWAYS[3:],
+    *_COMMANDS,
     Signal(
         "deserialization",
         """pickle unpickl* marshal_loads yaml_load unsafe_load full_load unserialize read_object object_input
@@ -102,8 +102,9 @@ SINKS = (
         "unescaped markup",
         """inner_html outer_html dangerously* mark_safe document_write adjacent_html html_safe autoescape
         template_string template_html v_html""",
-        ("|safe", "| safe", "markup(", "{{{"),
+        ("|safe", "| safe", "|raw", "| raw", "= raw", "html.raw", "markup(", "{{{"),
     ),
+    Signal("an unsafe block", texts=("unsafe {",)),
     Signal("unpacking an archive", "extractall extract_all tarfile zipfile unpack_archive"),
 )
 
@@ -147,49 +148,21 @@ OPERATIONS = (
         node_integration context_isolation preinstall postinstall index_url""",
         ("0.0.0.0", "0o777", "0o666", "0o600", "0o700", "0777", "0666", "0600", "0644", "0755", "git+"),
     ),
+    Signal("an object's prototype", texts=("__proto__", "__globals__")),
     Signal(
-        "an object's prototype",
-        "has_own prototypes get_prototype set_prototype",
-        (
-            *("__proto__", "object.create(", "__class__.__", "__globals__"),
-            *("'constructor'", '"constructor"', "'prototype'", '"prototype"'),
-        ),
-    ),
-    Signal(
-        "unchecked memory",
-        """transmute unchecked raw_parts set_len assume_init strcpy strcat memcpy memmove alloca alloc_unsafe
-        checked_add checked_mul checked_sub saturating overflow* add_exact multiply_exact""",
+        "unchecked memory", "transmute unchecked raw_parts set_len assume_init strcpy strcat memcpy alloca"
     ),
     Signal(
         "a path from outside",
-        """realpath normpath abspath isabs is_abs is_absolute canonical* symlink* readlink commonpath
-        commonprefix path_join posix_join filepath_join path_resolve path_clean filepath_clean
-        path_normalize relative_to pardir send_file sendfile from_directory serve_file mktemp mkstemp
-        create_temp rmtree traversal""",
-        ('".."', "'..'", '"../"', "'../'", "..\\\\"),
+        "symlink* path_join filepath_join send_file sendfile serve_file mktemp rmtree traversal",
+        ('".."', "'..'", '"../"', "'../'"),
     ),
-    Signal("a dangerous URL scheme", texts=("javascript:", "vbscript:", "'data:", '"data:', "file://")),
-    Signal(
-        "escaping",
-        texts=(
-            *("&lt;", "&amp;", "&quot;", "&#39;", "&#x", '"%2', "'%2", '"%3', "'%3", '"%5', '"%7'),
-            *(r'"\\\\"', r"'\\\\'", r'"\\n"'),
-        ),
-    ),
-    Signal("a way around a URL check", texts=('"//"', "'//'", "%2e", "%2f", "%5c", "%00", "%0a", "%0d%0a")),
-    Signal("input taken for an option", texts=('startswith("-', "startswith('-", '"--",', "'--',")),
+    Signal("a dangerous URL", "urlopen", ("javascript:", "'data:", '"data:', "file://", '"//"', "'//'")),
     Signal("internals shown to a user", "format_exc format_exception format_tb stack_trace err_stack"),
-    Signal("parsing a URL", "urlparse urlsplit urljoin urlopen url_parse parse_url new_url netloc hostname"),
-    Signal(
-        "line breaks or control characters",
-        "crlf",
-        ("\\r", "\\x0", "\\x1", "\\x7f", "\\u000", "\\0'", '\\0"'),
-    ),
     Signal(
         "a regular expression",
-        """regex* reg_exp re_compile re_match re_search re_sub re_fullmatch re_split re_findall
-        pattern_compile""",
-        ("(?:", "(?=", "(?!", "(?p<", "[^", "\\s*", "\\s+", "\\d+", "\\w+", ".*?", "]+", "]*$", "a-z"),
+        "regex* reg_exp re_compile re_match re_search re_sub re_fullmatch pattern_compile",
+        ("(?:", "(?=", "(?!", "[^", "\\s*", "\\s+", "\\d+", "\\w+", ".*?", "]+", "a-z"),
     ),
     Signal(
         "a regular expression",
@@ -203,57 +176,8 @@ OPERATIONS = (
     ),
 )
 
-# Common in harmless code too, so these count only when the edit is about them, or is a check.
-TOPICS = (
-    Signal(
-        "headers",
-        "header headers content_length transfer_encoding content_disposition chunked vary referer referrer",
-    ),
-    Signal(
-        "URLs and hosts",
-        "url urls uri href host hosts origin scheme protocol domain proxy proxies location ip remote_addr",
-    ),
-    Signal(
-        "a request's input",
-        """request_args request_form request_vars request_get request_post request_params request_data
-        request_method req_query req_params req_body req_method get_parameter form_value""",
-    ),
-    Signal("file paths", "path paths pathname filename file_name filepath dirname basename upload*"),
-    Signal(
-        "sessions and roles",
-        "session* token role roles admin owner user_id username tenant* grant* signature expir*",
-    ),
-    Signal(
-        "validation",
-        "validate valid invalid verif* allowed disallow* deny reject* malformed html",
-    ),
-    Signal(
-        "limits",
-        """limit* max_size max_length max_len max_bytes max_body maximum too_large too_long too_many depth
-        exceed* bounds""",
-    ),
-)
-
-# In the name of the function around a change.
-CHECKERS = (Signal("validation", "validate verify is_valid check_header check_host check_path check_url"),)
-
-# A line that refuses its input. Adding or removing one is adding or removing a guard.
-REFUSALS = (
-    *("raise ", "throw ", "abort(", "panic(", "panic!", "bail!", "ensure!", "return err(", "errors.new("),
-    *("errorf(", "reject(", "http.error(", "badrequest", "bad_request", "status(40", "senderror("),
-    "unreachable!",
-)
-# Ways to print a value with its special characters made harmless.
-QUOTING = ("%q", "%#v", "%r", "!r}", ":?}", "repr(", "quote(", "json.stringify(", "json.dumps(")
-# Words that make a line a check on, or a cut into, the value that it names.
-CHECKS = """
-    index_of starts_with startswith has_prefix endswith ends_with replace replace_all strip lstrip split
-    substring decode if elif unless while assert and or not case
-"""
-
-# In a function that uses one of these, every line counts.
-MODULES = """
-    subprocess child_process execa exec pickle marshal ctypes ssl tls hmac hashlib secrets crypto
-    cryptography jwt jsonwebtoken jose bcrypt argon2 passlib nacl itsdangerous oauthlib authlib passport
-    paramiko ldap openssl rustls ring security bleach dompurify defusedxml
+# Common in harmless code too, so these count only in a small edit that no shape explains.
+TOPICS = """
+    header headers url uri host hosts origin scheme proxy path filename upload session token role roles admin
+    owner user_id email tenant grant request req allow allowed exempt skip limit max depth html
 """

@@ -1,19 +1,17 @@
-"""A changed line, with the function, the neighbours and the imports around it."""
+"""A changed line, with the function and the neighbours around it."""
 
 import re
-from collections.abc import Sequence
 from functools import lru_cache
-from itertools import pairwise, takewhile
+from itertools import pairwise
 from typing import NamedTuple
 
 from dual_brain_gate import syntax
 from dual_brain_gate.syntax import Definition, bare
 from dual_brain_gate.triage.reading import Reading
+from dual_brain_gate.triage.tokens import MAX_WIDTH
 
-_MAX_WIDTH = 2000
 _COMMENT_STARTS = ("# ", "// ", "/* ", "/** ", "* ", "/// ", "<!-- ")
 _IMPORT_STARTS = ("import ", "from ", "use ")
-_IMPORT_WORDS = {"import", "from", "as", "use", "const", "var", "let", "require", "node", "type", "os", "std"}
 _HEAD = (
     r"\b(?:def|class|function|func|fun|fn|sub|module|struct)\s+(?:self\.)?(\w+)"
     r"|^[\w\s*&:<>,\[\]]*?\b(\w+)\s*\([^;]*$"
@@ -44,24 +42,23 @@ class Line(NamedTuple):
         """Of the definitions around it, both dotted and alone."""
         return [name for d in self.definitions() for name in (d.name, bare(d.name))]
 
-    def statement(self) -> str:
-        """The lines that open the lists and calls that it is wrapped in, and the conditions it is under."""
-        rows = _rows(self.source)
-        heads = [rows[number - 1].strip() for number in reversed(_outer_lines(rows, self.number))]
-        opening = takewhile(lambda row: row.endswith(("(", "[", "= {", ": {", "({", "=")), heads)
-        conditions = (row for row in heads if row.startswith(("if ", "elif ", "} else if ")))
-        return "\n".join(row[:400] for row in (*opening, *conditions))
+    def is_item(self) -> bool:
+        """Whether it is an entry of a list, or an argument, on a line of its own."""
+        rows, code = _rows(self.source), self.code.strip()
+        head = "".join(rows[number - 1].rstrip() for number in _outer_lines(rows, self.number)[-1:])
+        return code.startswith("- ") or code.endswith(",") or head.endswith(("(", "[", ","))
+
+    def place(self) -> tuple[int, int]:
+        return self.number, len(_outer_lines(_rows(self.source), self.number))
 
     def nearby(self, reach: int) -> str:
-        """The code within reach in its function or, outside one, in its own indented statement."""
-        rows, around = _rows(self.source), self.definitions()
-        if around and around[-1].kind == "function":
-            first, last = around[-1].first, around[-1].last
-        else:
-            heads = _outer_lines(rows, self.number)
-            first, last = heads[0] if heads and not around else self.number, self.number
+        """The code within reach in its function or, outside one, above it."""
+        rows, functions = _rows(self.source), [d for d in self.definitions() if d.kind == "function"]
+        first, last = (
+            (functions[-1].first, functions[-1].last or len(rows)) if functions else (1, self.number)
+        )
         near = rows[max(first, self.number - reach) - 1 : min(last, self.number + reach)]
-        return "\n".join(row[:_MAX_WIDTH] for row in near if not row.lstrip().startswith(_COMMENT_STARTS))
+        return "\n".join(row[:MAX_WIDTH] for row in near if not row.lstrip().startswith(_COMMENT_STARTS))
 
 
 def changed_lines(reading: Reading) -> list[Line]:
@@ -97,18 +94,6 @@ def is_import(row: str) -> bool:
     return row.startswith(_IMPORT_STARTS) or "= require(" in row or is_go_path
 
 
-def imported_names(text: str, modules: Sequence[str]) -> dict[str, str]:
-    """The names that the file takes from these modules, each with its module."""
-    present = [module for module in modules if module in text]
-    names: dict[str, str] = {}
-    for row in _rows(text) if present else ():
-        row = row.strip()
-        words = re.findall(r"\w+", row) if is_import(row) else []
-        if module := next((module for module in present if module in words), ""):
-            names |= dict.fromkeys((set(words[-1:]) if row[0] == '"' else set(words)) - _IMPORT_WORDS, module)
-    return names
-
-
 @lru_cache(maxsize=8)
 def _rows(text: str) -> list[str]:
     return text.split("\n")
@@ -118,19 +103,12 @@ def _rows(text: str) -> list[str]:
 def _definitions(path: str, text: str, line: int) -> list[Definition]:
     if syntax.language_of(path) and not syntax.syntax_error(path, text):
         return syntax.definitions_at(path, text, line)
-    rows, found, prefix = _rows(text), [], ""
-    for first in _outer_lines(rows, line):  # without a parser, indentation tells
+    rows, names, found = _rows(text), [], []
+    for first in _outer_lines(rows, line):  # without a parser, indentation tells where one starts
         head = re.search(_HEAD, rows[first - 1][:200])
         if head and (name := head[1] or head[2]) not in _KEYWORDS:
-            ends = (
-                n for n in range(line + 1, len(rows)) if 0 <= _indent(rows[n - 1]) <= _indent(rows[first - 1])
-            )
-            found.append(
-                Definition(
-                    prefix + name, "type" if "class " in head[0] else "function", first, next(ends, len(rows))
-                )
-            )
-            prefix += f"{name}."
+            names.append(name)
+            found.append(Definition(".".join(names), "type" if "class " in head[0] else "function", first, 0))
     return found
 
 

@@ -93,6 +93,7 @@ RULES = (
     *map(_all_harmless, _HARMLESS),
     Rule("size", "review", "high", _size),
     Rule("bug-fix", "review", "medium", _bug_fix),
+    Rule("logic", "review", "medium", lambda case, _: next(iter(case.rewrites), "")),
     Rule("small", "skip", "", lambda case, _: f"only {counted(case.size, 'line')} changed"),
 )
 

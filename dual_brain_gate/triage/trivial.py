@@ -61,7 +61,7 @@ def _typo(reading: Reading) -> str:
         return ""
     if reading.shapes:  # it must be in a sentence: a name or a key means something to the program
         old, new = (set(shape.keys) for shape in reading.shapes)
-        is_prose = all(" " in key and key.lstrip("=")[0] in "\"'`(" for key in old ^ new) and old != new
+        is_prose = all(" " in key and key.lstrip("=r#")[0] in "\"'`(" for key in old ^ new) and old != new
     else:
         is_prose = kinds.is_prose(reading.file.path) or reading.file.path.endswith(_MARKUP)
     return f"`{words[0][0]}` is now spelled `{words[0][1]}`" if is_prose else ""
@@ -117,19 +117,14 @@ def _names_a_version(row: str) -> bool:
 
 def _follows_a_file(reading: Reading, renamed: Sequence[FileChange]) -> str:
     """Imports that follow a file to its new name."""
-    moves = {
-        pair
-        for file in renamed
-        for pair in zip(
-            *(
-                reversed(re.findall(r"\w+", posixpath.splitext(path)[0]))
-                for path in (file.old_path, file.path)
-            ),
-            strict=False,
-        )
-    }
+    moves = {pair for f in renamed for pair in zip(_parts(f.old_path), _parts(f.path), strict=False)}
     words = _changed_words(reading, r"\w+") if moves else None
     return f"it follows the rename of `{words[0][0]}`" if words and moves.issuperset(words) else ""
+
+
+def _parts(path: str) -> list[str]:
+    """The file's name first."""
+    return re.findall(r"\w+", posixpath.splitext(path)[0])[::-1]
 
 
 def _local_rename(reading: Reading) -> str:

@@ -1,49 +1,30 @@
 import pytest
 
 
-def python(before, after, name="handle", head=""):
-    return tuple(f"{head}def {name}(item):\n    {body}\n    return item\n" for body in (before, after))
+def python(before, after, name="handle"):
+    return tuple(f"def {name}(item):\n    {body}\n    return item\n" for body in (before, after))
 
 
 SENSITIVE = {
     "auth/rules.py": (*python("n = 1", "n = 2"), "in the path of auth/rules.py:2"),
     "named.py": (*python("n = 1", "n = 2", "check_password"), "check_password, around named.py:2"),
     "class.py": ("class LoginView:\n    n = 1\n", "class LoginView:\n    n = 2\n", "LoginView"),
-    "alias.py": (*python("r(item)", "r(item, 1)", head="from subprocess import run as r\n"), "subprocess"),
-    "swap.py": (
-        python("parse(item)", "", head="from defusedxml.minidom import parse\n")[0],
-        python("read(item)", "")[0],
-        "a use of defusedxml around swap.py:3 (removed)",
-    ),
-    "query.js": ("if (req.query.a) b()\n", "if (req.query.a && c) b()\n", "a check on a request's input"),
     "call.py": (*python("int(item)", "eval(item)"), "running code or commands at call.py:2"),
     "near.py": (*python("q = 1\n    cur.execute(q)", "q = item\n    cur.execute(q)"), "next to near.py:2"),
     "sql.py": (*python("q = 1", "q = 'SELECT a FROM b WHERE c=' + item"), "a database query"),
-    "guard.py": (*python("if item < 0:\n        raise ValueError", "pass"), "a guard removed at guard.py:3"),
-    "dedent.py": (
-        *python("if is_admin:\n        a()\n        b()", "if is_admin:\n        a()\n    b()"),
-        "is_admin",
-    ),
     "template.py": (*python("Env()", "Env(autoescape=True)"), "unescaped markup"),
     "markup.py": (
         *python("show(escape(item))", "show(item)"),
         "escaping (`escape`) at markup.py:2 (removed)",
     ),
-    "log.py": (*python("log('%r', item)", "log('%s', item)"), "quoting removed"),
     "switch.py": (*python("get(item)", "get(item, verify=False)"), "a safety switch"),
     "scan.py": (*python("go(item)", "go(item)  # nosec"), "a silenced scanner"),
-    "listed.py": ("TRUSTED = [\n    'a',\n]\n", "TRUSTED = [\n    'a',\n    'b',\n]\n", "listed.py:3"),
     "files.py": (*python("pass", "if '..' in item: return"), "a path from outside"),
-    "next.py": (*python("pass", "if item[:2] == '//': return"), "a way around a URL check"),
+    "next.py": (*python("pass", "if item[:2] == '//': return"), "a dangerous URL"),
     "bidi.py": ("a = 1\n", "a = 1  # \u202e\n", "\\u202e"),
     "trim.js": ("s.replace(/ /, '')\n", "s.replace(/( +)+$/, '')\n", "a regular expression"),
     "merge.js": ("a(k)\n", "if (k !== '__proto__') a(k)\n", "prototype"),
     "view.tsx": ("el.textContent = a\n", "el.innerHTML = a\n", "unescaped markup"),
-    "reply.go": (
-        "package a\nfunc f() {\n}\n",
-        'package a\nfunc f() {\n\tw.Header().Del("a")\n}\n',
-        "headers",
-    ),
     "raw.rs": (
         "fn f() {\n    unsafe {\n        g(1)\n    }\n}\n",
         "fn f() {\n    unsafe {\n        g(2)\n    }\n}\n",

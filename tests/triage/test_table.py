@@ -65,7 +65,7 @@ CASES = {
     "a closure that moves into a macro": (
         {"a.rs": "fn f(a: A) {\n    g(a.map(|n| n + 1));\n}\n"},
         {"a.rs": "fn f(a: A) {\n    g!(a.map(|n| n + 1));\n}\n"},
-        "small",
+        "logic",
     ),
     "an import that a wildcard covers": (
         {"A.java": "import a.*;\nimport a.B;\nclass A { B b; }\n"},
@@ -97,17 +97,17 @@ CASES = {
     ),
     "a typo": ({"a.py": "say('Helo there')\n"}, {"a.py": "say('Hello there')\n"}, "typo"),
     "an opposite": ({"a.py": "say('it is able')\n"}, {"a.py": "say('it is unable')\n"}, "small"),
-    "a placeholder": ({"a.py": "say('Hi {name} x')\n"}, {"a.py": "say('Hi {nmae} x')\n"}, "small"),
+    "a placeholder": ({"a.py": "say('Hi {name} x')\n"}, {"a.py": "say('Hi {nmae} x')\n"}, "logic"),
     "a rate": ({"a.py": "conversion = 0.9\n"}, {"a.py": "conversion = 9.0\n"}, "small"),
     "a dropped value": (
         {"a.rs": "fn f() { let _g = m(); }\n"},
         {"a.rs": "fn f() { let _ = m(); }\n"},
-        "small",
+        "logic",
     ),
     "a key": ({"a.py": "get('colour')\n"}, {"a.py": "get('color')\n"}, "small"),
     "many values": ({"a.toml": lines(9)}, {"a.toml": lines(9).replace("= ", "= 1")}, "config-value"),
     "new keys": ({"a.toml": lines(1)}, {"a.toml": lines(12)}, "size"),
-    "a command": ({"a.yaml": "run: make a\n"}, {"a.yaml": "run: make b\n"}, "small"),
+    "a command": ({"a.yaml": "run: make a\n"}, {"a.yaml": "run: make b\n"}, "logic"),
     "a pinned version": ({"requirements.txt": "a==1.0\n"}, {"requirements.txt": "a==1.1\n"}, "config-value"),
     "oversized source": ({"a.py": "a = 1\n"}, {"a.py": "a = 1\n" * 400_000}, "unreadable"),
     "source made binary": ({"a.js": "a()\n"}, {"a.js": b"/* \0 */ b()\n"}, "unreadable"),
@@ -155,7 +155,7 @@ def test_architecture(rules):
 
 
 def test_a_compatible_change_is_not_architecture(rules):
-    assert set(rules(COMPATIBLE).values()) == {"size"}
+    assert "architecture" not in rules(COMPATIBLE).values()
 
 
 def test_a_bug_fix_needs_the_authors_word_and_more_than_one_line(project, decide):
@@ -229,7 +229,7 @@ def test_concluding_a_merge_is_judged_by_its_resolution(project, decide):
     project.commit({"a.py": "a = 3\n"})
     assert project.shell("git", "merge", "side").code == 1
     decision = decide({}, {"a.py": "a = 3\n"})
-    assert (decision["rule"], [file["path"] for file in decision["files"]]) == ("small", ["a.py"])
+    assert (decision["rule"], [file["path"] for file in decision["files"]]) == ("logic", ["a.py"])
     assert decide({}, {"a.py": "a = eval(b)\n"})["rule"] == "security"
 
 
