@@ -12,7 +12,7 @@ from dual_brain_gate.redact.values import Secret, from_base64
 _MAX_DEPTH = 3
 # The end of a notebook's line; a string's, a URL's and XML's escapes; the padding of UTF-16 and UTF-32.
 _ESCAPE = (
-    r"""\\n",\r?\n *"|\\(?:[nrt"'/\\]|u0000|(?:u00|x)[2-7][0-9a-fA-F])|%[2-7][0-9A-Fa-f]"""
+    r"""\\n",\r?\n *"|\\(?:[nrt"'/\\:=]|u0000|(?:u00|x)[2-7][0-9a-fA-F])|%[2-7][0-9A-Fa-f]"""
     r"|&(?:quot|apos|amp|lt|gt|#34|#39);|\0+"
 )
 _MEANING = {"n": "\n", "r": "\r", "t": "\t", "quot": '"', "apos": "'", "amp": "&", "lt": "<", "gt": ">"}

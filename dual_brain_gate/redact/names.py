@@ -5,24 +5,32 @@ from collections.abc import Iterator
 
 from dual_brain_gate.redact.values import Secret, is_live, is_template, is_wordy, looks_random
 
-_WORDS = ("pass", "pwd", "secret", "token", "key", "cred", "auth")
+_WORDS = ("pass", "pwd", "secret", "token", "key", "cred", "auth", "_salt")
 _NAME = (
     r"(?i:pass(?:word|wd|phrase)|pwd|[_.-]pass|secret(?:[_-]?key)?|token|cred(?:ential)?s|credential"
     r"|(?:api|access|private|auth|signing|encryption|account|master|license|subscription)[_-]?key"
-    r"|(?<![a-z])auth)|_KEY"
+    r"|(?<![a-z])(?:auth|pass))|_KEY|_SALT"
 )
-_VARIANT = r"(?i:[_-]?(?:base(?:64)?|b64|prod(?:uction)?|live|dev|staging|value|v?\d))?(?![A-Za-z0-9_])"
-_VAGUE_NAME = r"(?i)auth$|(?<!api)(?<!secret|access|master)(?<!private|signing|account|license)(?<!tion)_key$"
+_VARIANT = r"(?i:[_-]?(?:base(?:64)?|b64|prod(?:uction)?|live|dev|staging|value|v?\d))?(_[A-Z]{2,12})?(?!\w)"
+# Endings that name something about a secret.
+_ABOUT = r"_(?:ID|HASH|SHA|DIGEST|FINGERPRINT|ARN|NAME|VERSION|ADDRESS|CHARS|ALPHABET|ENC|PUB|RE|PATTERN)"
+_VAGUE_NAME = (
+    r"(?i)(?:auth|_salt|(?<![\w.-])pass)$"
+    r"|(?<!api)(?<!secret|access|master)(?<!private|signing|account|license)(?<!tion)_key$"
+)
 # A place in a list, a mark against repeats, and what is public or already hashed.
 _HARMLESS_NAME = (
     r"(?i)(?:(?:page|paging|pagination|next|prev(?:ious)?|cursor|continuation|continue|resume|scroll|delta"
-    r"|next.?sync|forward|backward|sequence|idempotency|request|public(?:key)?|[cx]srf|authenticity).?token"
-    r"|(?:pub|public|publishable|site|anon|gpg|pgp|host|cache|storage|idempotency|partition|sort)(?:.?api)?.?key"
-    r"|(?:hashed|encrypted|sealed)\w*)$"
+    r"|sync(?-i:(?!_TOKEN))|skip|forward|backward|sequence|idempotency|request"
+    r"|public(?:key)?|[cx]srf|authenticity).?token"
+    r"|(?:pub|public|publishable|site|anon|gpg|pgp|host|cache|storage|idempotency|partition|sort)"
+    r"(?:.?api)?.?key"
+    r"|(?:hashed|encrypted|sealed|existing|(?<![a-z])public_)\w*)$"
 )
 _ASSIGNED = (
-    r"""['"]?[\])]?(?:(?::? ?\w{1,20}|: [\w\[\]|.& ]{1,40})(?= =))?[ \t]*"""
-    r"(?::{1,3}=|=>|[?.+|]{0,2}={1,3}|:|\|\||\?[?:]|or )[ \t]*(?:\(\s*|\r?\n[ \t]+)?"
+    r"""['"]?[\])]?(?:(?:[: ]\w{1,20}|: [\w\[\]|.& ]{1,40})(?= =))?[ \t]*"""
+    r"(?::{1,3}=|=>|[?.+|]{0,2}={1,3}|:|<-|\|\||\?[?:]|or )[ \t]*"
+    r"(?:\(\s*|\r?\n[ \t]+|(?:!!str|&\w+) |(?:\[\]byte|Secret\w*|Buffer\.from|String::from|Some)\()?"
 )
 _QUOTED = r"""[bru@]?['"`]{1,3}([^\s'"`]{6,4000})['"`]"""
 _LINES = r"([^\s'\"]{8,4000}+(?:\\?\r?\n[ \t]*[\w+/-]+=*(?=['\"]|\\?\r?\n|\Z)){0,200})"
@@ -30,18 +38,26 @@ _LINES = r"([^\s'\"]{8,4000}+(?:\\?\r?\n[ \t]*[\w+/-]+=*(?=['\"]|\\?\r?\n|\Z)){0
 _FORMS = (
     ("literal", _ASSIGNED + _QUOTED),
     ("literal", rf"""['"]?[ \t]*(?:=[ \t]*['"]+\s*(?=\S+\r?\n)|: [|>][+-]?\s+){_LINES}(?=['"]|\r?\n|\Z)"""),
-    ("literal", r"(?: [^<>\n]{1,80})?>\s*(?:<!\[CDATA\[)?([^\s<]{6,4000}?)(?:\]\]>)?\s*</"),
+    ("literal", r"['\"]?(?: [^<>\n]{1,80})?>\s*(?:<!\[CDATA\[)?([^\s<]{6,4000}?)(?:\]\]>)?\s*</"),
     ("literal", r"""(?:['"]?[ \t]*[:=][ \t]*['"]?\$\{[\w.]+:[-=]?|:[-=])([^\s{}]{6,500})\}"""),
     (  # a pair of name and value: Kubernetes, ECS, .NET, Hadoop, property lists, Terraform
         "literal",
-        r"""(?:['"]?,?\s{1,80}['"]?\w{0,9}[Vv]alue['"]?|['"],['"]value['"]|" \{[^{}]{0,200}?default)"""
-        r"""[ \t]*(?:=[ \t]*['"]|:[ \t]*['"]?)([^\s'"]{6,4000})(?=['"]|[ \t]*(?:[\r\n#}]|\Z))""",
+        r"""(?:['"]?,?(?:\s{1,80}#.*){0,3}\s{1,80}['"]?\w{0,9}[Vv]alue['"]?"""
+        r"""|['"],['"]value['"]|" \{[^{}]{0,200}?default)"""
+        r"""[ \t]*(?:=[ \t]*['"]|:[ \t]*(?:[|>]-?\s+|['"])?)"""
+        r"""([^\s'"]{6,4000})(?=['"]|[ \t]*(?:[\r\n#}]|\Z))""",
     ),
     ("literal", r"</\w+>\s*<(?:value|string)>([^\s<]{6,4000})<"),
+    ("ahead", r"""value"?[:=] ?['"]?([^\s'"]{6,})['"]?,?\s+"?(?:name|key)"?[:=] ?['"]?[\w.-]*\Z"""),
     ("phrase", _ASSIGNED + r"""['"]((?=[\w ]*\d)[a-z]+(?: \w+){1,4})['"]"""),
     ("argument", r"""(?:['"]\s*,\s*(?:default=)?| +)""" + _QUOTED),
-    ("parameter", r"""=([^\s'"`&;<]{6,4000})"""),
-    ("bare", r"""['"]?(?:[ \t]*[:?]?=[ \t]*|:[ \t]*| )([^\s'"`]{6,4000}?)(?=[;,)}]?(?:[\s'"`]|\Z))"""),
+    ("argument", r"""(?<=[A-Z])['"],\s*['"]((?=[^'"]{0,200}\d)[^'"\n]{8,200})['"]\s*\)"""),
+    ("parameter", r"""=([^\s'"`&;<]{6,2000}+)(?=[\s'"`&;<]|\Z)"""),
+    (
+        "bare",
+        r"""['"]?(?:[ \t]*[:?]?=[ \t]*|:[ \t]*(?:(?:!!str|&\w+) )?| )"""
+        r"""(?![^\s'"`]{2000})([^\s'"`]{6,2000})(?<![;,)}])(?=[;,)}]?(?:[\s'"`]|\Z))""",
+    ),
     ("nearby", r"""(?:[\s'"`,:=()>|\]-]|value){0,40}?(?<!\w)([\w+/-]{16,500}+=*)(?![(\[])"""),
 )
 _SETTINGS_FILES = r"(?i)\.(ya?ml|ini|cfg|co?nf|toml|properties|env|sh|txt|md|rst)$|rc$|(^|/)(\.env|[^/.]+$)"
@@ -81,9 +97,14 @@ def _value_of(name: re.Match[str], path: str) -> Secret | None:
     text = name.string
     before = text[max(0, name.start() - 60) : name.end(1)].rpartition("\n")[2]
     for form, pattern in _FORMS:
-        match = re.compile(pattern).match(text, name.end())
-        if match and _is_hidden(match, form, before, path):
-            is_sure = form != "nearby" and not re.search(_HARMLESS_NAME, before)
+        if form == "ahead":
+            match = re.compile(pattern).search(text, max(0, name.start() - 300), name.start())
+        else:
+            match = re.compile(pattern).match(text, name.end())
+        if match and _is_hidden(match, form, before, path) and (not name[2] or looks_random(match[1])):
+            is_sure = form != "nearby" and not (
+                re.search(_HARMLESS_NAME, before) or re.match(_ABOUT, name[2] or "")
+            )
             return Secret(
                 "credential", match[1], match.start(1), is_sure and is_live("".join(match[1].split("\n")))
             )
@@ -115,7 +136,10 @@ def _is_hidden(match: re.Match[str], form: str, name: str, path: str) -> bool:
     if form == "argument":
         return has_digit or looks_random(value) or bool(re.search(r"""\(\s*['"][A-Z_]+$""", name))
     if form == "parameter":
-        return bool(re.search(r"\S[?&;][\w.-]+$", name)) and (has_digit or is_password) and "(" not in value
+        in_string = re.search(r"(?:\S[?&;]|; |=[^\s,]+ )[\w.-]+$", name) or (
+            has_digit and name[-4:].isupper()
+        )
+        return bool(in_string) and (has_digit or is_password) and not re.search(r"[(\[]", value)
     if form == "phrase":
         return is_password
     is_keyword = re.fullmatch(r"[A-Za-z_.-]{1,30}", value) and is_wordy(value)

@@ -41,7 +41,7 @@ _WRAPPED = (
         r"((?:(?!-----)[\s\S]){0,200}?[A-Za-z0-9+/]{40}"
         r"(?:(?:(?!-----)[\s\S]){0,20000}(?=-----END)|[A-Za-z0-9+/=\\\s]*))",
     ),
-    ("private key", "Private-Lines: ", r"Private-Lines: \d+\s+([A-Za-z0-9+/=\s]{40,}?)\s+Private-MAC"),
+    ("private key", "Private-Lines: ", r"Private-Lines: \d+\r?\n((?:[A-Za-z0-9+/=]++\r?\n)++)Private-MAC"),
     ("Slack webhook", "hooks.slack.com", r"hooks\.slack\.com/[a-z]+/([\w/]{35,})"),
     ("Azure secret", "Q~", r"(?<![\w~.-])([\w~.]{3}\dQ~[\w~.-]{31,34})(?![\w~.-])"),
     ("Telegram token", ":AA", r"(?<!\d)(\d{8,10}:AA[\w-]{33})(?![\w-])"),
@@ -56,6 +56,9 @@ _CARRIERS = (
     ("password in a URL", "jdbc:oracle", r"jdbc:oracle:\w+:\w+/([^\s@'\"]{3,200})@"),
     ("authorization header", "Bearer ", r"Bearer ([\w.~+/=-]{20,})"),
     ("authorization header", "Basic ", r"Basic ([A-Za-z0-9+/]{16,}=*)(?![\w-])"),
+    ("credential", "IDENTIFIED ", r"IDENTIFIED (?:WITH \w+ )?BY ['\"]([^\s'\"]{6,200})"),
+    ("credential", "-SecureString ", r"-SecureString (?:-String )?['\"]([^\s'\"]{6,200})"),
+    ("credential", "mysql", r"mysql\w*(?: \S{1,80}){0,8}? -p['\"]?([^\s'\"]{6,200})"),
     ("credential", "curl ", r" (?:-u ?|--user[ =])['\"]?[\w.@-]+:([^\s'\"]{6,200})"),
 )
 

@@ -11,22 +11,24 @@ STAND_IN = (
 )
 _SAMPLE = 120  # enough characters to judge a value by
 _WORD = r"(?:[A-Za-z]{1,12}\d{0,4}|[A-Za-z]?\d{1,4}[A-Za-z]?)"
-# A phrase, a walk along the keyboard, or a name such as `X-Auth-Token-V2`.
-_TYPED = rf"\s|abcdefgh|12345678|^{_WORD}(?:[-_./]{_WORD}){{2,}}$"
+# A phrase, a pattern, a walk along the keyboard, or a name such as `X-Auth-Token-V2`.
+_TYPED = rf"\s|\(\?:|\\[xwd]|abcdefgh|12345678|^{_WORD}(?:[-_./]{_WORD}){{2,}}$"
 _TEMPLATE = (
-    r"\$[A-Za-z_]+|\$[A-Z_][A-Z\d_]*|\$\(.*|.*\$\{.*|[^{]*\{.*\}.*|<.*>|%\S*s|%\w+%"
+    r"\$[A-Za-z_]+|\$[A-Z_][A-Z\d_]*|\$\(.*|.*\$\{.*|.*\{[\w.:!()\[\]-]*\}.*|.*\{[{%].*|<.*>|%\S*s|%\w+%"
     r"|[.+](?:\$|[\w:.>-]+\().*|[.+]?[A-Za-z_.]+[+,;})]+"  # the code between two strings
     r"|[~^>=]*\d+\.\d+\.\d+"  # the version of a package such as `jsonwebtoken`
+    r"|required|optional|undefined|sha\d+|[HRE]S\d{3}"
 )
 _HARMLESS = (
     # Ciphertext: sops, Jasypt, Vault, dotenvx, Puppet and their kin; AWS KMS, Fernet, OpenSSL, age.
     r"(?i:(?:enc|encrypted|cipher|sealed|vault|kms|secure|aes\w*)[\[(:])|AQI[CD]AH|gAAAAA|U2FsdGVk|YWdlLWVu"
-    # Password hashes and digests: `scheme$salt$hash`, `sha256:`, PostgreSQL, MySQL, ASP.NET.
+    r"|EJ\[|Ag[A-D][\w+/]{600}"  # ejson, a SealedSecret
+    # Password hashes and digests: `scheme$salt$hash`, `sha256:`, PostgreSQL, MySQL, ASP.NET, Django's "none".
     r"|(?i:pbkdf2|argon2|[bs]crypt|scram|sha-?\d|md5|crypt)[\w:-]*[$:]|sha\d+-|md5[a-f0-9]{32}|\*[A-F0-9]{40}"
-    r"|AQAAAA"
+    r"|AQAAAA|![A-Za-z\d]{40}$"
     # Public keys and addresses.
     r"|(?:[a-z]+_)?(?:pk_(?:test|live)|pk(?!_)|pub|public|publishable)[_.-]|phc_|age1|MIIBIjAN|MIICIjAN|MIGfMA0|MFkwEwYH"
-    r"|0x[a-fA-F0-9]{40}$"
+    r"|AAAA(?:B3Nz|C3Nz|E2Vj)|0x[a-fA-F0-9]{40}$"
     # Where the secret is kept.
     r"|[\w+]+://|arn:|projects/|~?/[a-z]+/"
 )

@@ -42,6 +42,14 @@ PLACES = [
     ("a.sql", "CREATE ROLE app PASSWORD '@';"),
     (".envrc", "export DB_PASSWORD=@"),
     ("a.yaml", "kind: ConfigMap\ndata:\n  a: 4f9c2d7e1b8a6c30\n---\nkind: Secret\nstringData:\n  smtp: @\n"),
+    ("pod.yaml", "- value: @\n  name: DB_PASSWORD"),
+    ("pod.yaml", "- name: DB_PASSWORD\n  # for staging\n  value: |\n    @\n"),
+    ("strings.xml", '<string name="api_key">@</string>'),
+    ("a.properties", r"url=jdbc\:mysql\://db/app?password\=@"),
+    ("a.py", 'connect("host=db password=@ user=app")'),
+    ("a.sh", "PGPASSWORD=@ psql"),
+    ("a.sh", "mysql -u root -p@ app"),
+    ("a.go", 'secret := []byte("@")'),
     ("Dockerfile", "ENV API_KEY @"),
 ]
 
@@ -131,6 +139,8 @@ LONG = made_up(44, 3)
         f'apiKey: "pk_test_{LONG}"',
         f'accessToken = "pk.{LONG}"',
         f"PUBLIC_KEY_B64={LONG}",
+        f"API_KEY_ID={LONG}",
+        f"NEXT_PUBLIC_SEARCH_API_KEY={LONG}",
         f'RECAPTCHA_SITE_KEY = "{LONG}"',
         f"Authorization: Basic {b64('admin:password')}",
         f"Authorization: Basic {b64('Aladdin:open sesame')}",
