@@ -16,6 +16,7 @@ _LINES_ABOVE = 3  # a value can change under an unchanged name
 _HEADERS = ("PRIVATE KEY", "encryptedData", "kind: Secret")  # these speak for lines far below them
 _PIECE_BYTES = 2**20
 _OVERLAP = 2**15  # longer than any private key
+_SHORTEST_TOKEN = 20
 _PRINTABLE = bytes(32 < byte < 127 for byte in range(256))
 
 Found = Iterator[tuple[Secret, int]]  # each with its line
@@ -68,7 +69,7 @@ def _in_blob(job: Job, object_id: str, path: str) -> Found:
         narrow = data.replace(b"\0", b"")
         # Names tell little in a dump, a bundle or a program.
         named = is_whole and not re.search(rb"[\x01-\x08]", narrow)
-        if b"\1" * 16 in narrow.translate(_PRINTABLE):  # compressed data seldom gets past this
+        if b"\1" * _SHORTEST_TOKEN in narrow.translate(_PRINTABLE):  # compressed data seldom gets past this
             for form in dict.fromkeys((narrow, data.replace(b"\0", b" "))):
                 text = form.decode("ascii", "replace")
                 for secret, row in _in_text(text, path, named):
