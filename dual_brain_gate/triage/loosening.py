@@ -14,7 +14,7 @@ from dual_brain_gate.triage.tokens import MAX_WIDTH, Tokens, is_name, is_value, 
 _BRANCHES = {"if", "elif", "elsif", "elseif", "else"}
 _JOINS = {"and", "or", "AND", "OR", "&&", "||"}
 _TESTS = {
-    *("if", "elif", "elsif", "elseif", "unless", "while", "until", "when", "case", "assert", "WHERE"),
+    *("if", "elif", "elsif", "elseif", "unless", "while", "until", "assert", "WHERE"),
     *("==", "!=", "===", "!==", "<=", ">=", " < ", " > ", "=~", "!~", " ? ", "!", "not"),
 }
 _EXITS = {"return", "raise", "throw", "break", "continue", "goto"}

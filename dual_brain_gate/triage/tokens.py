@@ -5,7 +5,7 @@ import re
 Tokens = tuple[str, ...]
 MAX_WIDTH = 1000  # patterns take too long on a minified line
 _MARKUP = (".html", ".erb", ".twig", ".tpl", ".phtml", ".jinja", ".j2", ".vue", ".hbs", ".ejs")
-_COMMENT = r"^\s*(\*|--|#|[<=>|]{7})(\s.*)?$|^\s*//.*|\s(#|//) [^\"']*$|/\*\*?\s.*?(\*/|$)|<!--.*?(-->|$)"
+_COMMENT = r"^\s*(\*|--|#+|[<=>|]{7})(\s.*)?$|^\s*//.*|\s(#|//) [^\"']*$|/\*\*?\s.*?(\*/|$)|<!--.*?(-->|$)"
 _TEXT = r"""(^|>)[^<>{}()=%$@]+(?=<|$)|\b(class|style)="[^"<{]*\""""
 _TOKEN = (
     r"""'[\w ./:*!?-]*'|'\$|<%[=-]*|\{\{+|\{!!|[#$]\{|%#?[a-z]\b|!r\b"""

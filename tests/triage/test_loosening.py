@@ -61,6 +61,7 @@ HARMLESS = [
     ("a.rb", "«n|size» = count\nstop if «n|size» > 1"),
     ("a.c", "/* «if not set|unless it is set» */\nf(a); // «one|two»"),
     ("a.html", '<p class="«wide|narrow»">«Sign up, or not|Join us»</p>'),
+    ("a.conf", "a 1«|\n## Set this if it is slow»"),
     ("a.css", "a { «color: red; |»top: 0 }"),
     ("tests/test_a.py", "assert a« and b|»"),
 ]
