@@ -37,6 +37,7 @@ class _Side:
         self.lines = {line: words for line in lines if (words := tokens(line.path, line.code))}
         self.tokens = [token for words in self.lines.values() for token in words]
         self.count = Counter(self.tokens)
+        self.only: Counter[str] = Counter()  # the tokens that the other side lacks
         heads = (re.match(r"\s*(?:\w+ )?\$?(\w+)(?: :?= | in )", line.code) for line in lines)
         self.variables = {head[1] for head in heads if head}
 
@@ -54,9 +55,22 @@ def found(reading: Reading, only_values: bool) -> Loosening | None:
     is_debris = not new.lines and all(words[0] in _PRINTS for words in old.lines.values())
     if is_rewrapped or is_debris or _is_rename(old, new):
         return None
+    old.only, new.only = old.count - new.count, new.count - old.count
+    if reading.shapes:  # of a statement that is also wrapped anew, only some lines count
+        before, after = (Counter(shape.code()) for shape in reading.shapes)
+        gone, come = (_count(file.path, rows) for rows in (before - after, after - before))
+        old.only, new.only = gone - come, come - gone
     rules = (_lists,) if only_values else (_lists, _conditions, _losses, _gains, _moves)
     shapes = (shape for rule in rules for shape in rule(old, new))
     return max(shapes, key=lambda shape: shape.is_plain, default=None)
+
+
+def _count(path: str, rows: Counter[str]) -> Counter[str]:
+    return Counter(token for row in rows.elements() for token in tokens(path, row[:MAX_WIDTH]))
+
+
+def _items(count: Counter[str]) -> int:
+    return sum(is_name(token) or is_value(token) for token in count.elements())
 
 
 def _comes_or_goes_whole(line: Line, lines: list[Line]) -> bool:
@@ -78,12 +92,14 @@ def _is_rename(old: _Side, new: _Side) -> bool:
 
 
 def _lists(old: _Side, new: _Side) -> Iterator[Loosening]:
-    lost, gained = old.count - new.count, new.count - old.count
+    lost, gained = old.only, new.only
     for line, words in new.lines.items():
         if old.lines and any(is_value(t) and ("*" in t or "__all__" in t) and t in gained for t in words):
             yield Loosening(f"a wildcard lets more through at {line.where}", True)
         elif "[" in lost and any(map(is_value, lost)):
             yield Loosening(f"a list is replaced at {line.where}", True)
+        elif _items(gained) <= _items(lost):
+            continue
         elif ("," in gained and "(" not in gained) or (len(new.lines) > len(old.lines) and line.is_item()):
             yield Loosening(f"a list grows at {line.where}")
     for line in old.lines:
@@ -117,7 +133,7 @@ def _conditions(old: _Side, new: _Side) -> Iterator[Loosening]:
 
 
 def _losses(old: _Side, new: _Side) -> Iterator[Loosening]:
-    lost, gained = old.count - new.count, new.count - old.count
+    lost, gained = old.only, new.only
     gone = set(filter(is_name, lost)) - _PLAIN - _PRINTS - _BRANCHES - old.variables
     if sum(map(is_value, lost.elements())) > sum(map(is_value, gained.elements())):
         gone.update(filter(is_value, lost))
@@ -131,7 +147,7 @@ def _losses(old: _Side, new: _Side) -> Iterator[Loosening]:
 
 def _gains(old: _Side, new: _Side) -> Iterator[Loosening]:
     """What can get around the checks that stay."""
-    gained = new.count - old.count
+    gained = new.only
     for line, words in new.lines.items():
         if (_EXITS | _SWITCHES | {"@"}).intersection(words, gained):
             yield Loosening(f"an exit, a switch or a decorator is added at {line.where}")
