@@ -93,7 +93,7 @@ def _real_hunks(hunks: tuple[Hunk, ...], found: list["Difference"], old: _Side, 
         }
         for index in owners - {-1}:
             inside.setdefault(index, []).append(difference)
-        if difference.within_statement and len(owners) == 2 and -1 in owners:
+        if len(difference.old) == len(difference.new) == 1 and len(owners) == 2 and -1 in owners:
             # Among equal statements, git may call the one that changed unchanged.
             old.count(difference.old)
             new.count(difference.new)
