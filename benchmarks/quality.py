@@ -44,7 +44,7 @@ from quality_harness.workspace import workspace
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
-from dual_brain_gate.errors import GateError
+from dual_brain_gate.domain.errors import GateError
 
 
 def parse_arguments() -> argparse.Namespace:

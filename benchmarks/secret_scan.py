@@ -15,13 +15,14 @@ from statistics import mean
 
 from scratch import count, print_table, progress
 
-from dual_brain_gate.checks.secrets import new_secrets
-from dual_brain_gate.config.job import Job
-from dual_brain_gate.config.settings import Settings
-from dual_brain_gate.core.deadline import Deadline
+from dual_brain_gate import finders
+from dual_brain_gate.domain.decision import Decision
+from dual_brain_gate.domain.settings import Settings
+from dual_brain_gate.domain.timing import Deadline
 from dual_brain_gate.git import changes
 from dual_brain_gate.git.repository import Repository
-from dual_brain_gate.redact import Redactor, find_secrets
+from dual_brain_gate.redact import find_secrets
+from dual_brain_gate.workspace import Workspace
 
 
 def reported_by(scanner: str, *arguments: str) -> list[dict]:
@@ -34,11 +35,11 @@ def replay(clone: Path, scanner: str, commits: int) -> tuple[object, ...]:
     repo, blocked = Repository(clone), 0
     history = repo.text("rev-list", "--no-merges", "--min-parents=1", f"-{commits}", "HEAD").split()
     for commit in history:
-        job = Job(repo, changes.between(repo, f"{commit}^", commit), Settings(), Deadline(600), Redactor())
-        findings = new_secrets(job)
-        blocked += bool(findings)
-        for finding in findings:
-            progress(f"gate: {clone.name} {commit[:10]} {finding.path}:{finding.line}")
+        workspace = Workspace(repo, changes.between(repo, f"{commit}^", commit), Settings(), Deadline(600))
+        claims = finders.run("scan", finders.Scope(workspace, Decision("skip", "", ""))).claims
+        blocked += bool(claims)
+        for claim in claims:
+            progress(f"gate: {clone.name} {commit[:10]} {claim.place.path}:{claim.place.line}")
     theirs = reported_by(scanner, "git", str(clone), f"--log-opts=--no-merges -{commits} HEAD")
     stopped = {finding["attributes"]["git.sha"] for finding in theirs}
     return clone.name, len(history), blocked, len(stopped)

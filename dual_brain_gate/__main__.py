@@ -1,5 +1,5 @@
 import sys
 
-from dual_brain_gate.cli import main
+from dual_brain_gate.frontends.cli import main
 
 sys.exit(main())

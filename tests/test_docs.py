@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from dual_brain_gate import commands
 from dual_brain_gate.config.reader import read_settings
-from dual_brain_gate.config.settings import Settings
-from dual_brain_gate.core.report import Report
+from dual_brain_gate.domain.report import Report
+from dual_brain_gate.domain.settings import Settings
+from dual_brain_gate.frontends import cli as commands
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -21,7 +21,7 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 def options_of(verb):
     parsers = [argparse.ArgumentParser()]
-    import_module(f"dual_brain_gate.commands.{verb}").add_arguments(parsers[0])
+    import_module(f"dual_brain_gate.frontends.cli.{verb}").add_arguments(parsers[0])
     found = set()
     for parser in parsers:
         for action in parser._actions:

@@ -13,7 +13,8 @@ def test_a_proven_bug_stops_the_commit_and_apply_lets_the_next_one_through(shop,
 
     assert stopped.code == 1
     assert shop.git("rev-parse", "HEAD") == before
-    for expected in ("CONFIRMED", "COMPLETED", "FLAGGED", "SUGGESTED", FAULTY_LINE, "-200 == 0", FIXED_LINE):
+    assert stopped.err.startswith("error[")
+    for expected in ("COMPLETED", FAULTY_LINE, "-200 == 0", FIXED_LINE):
         assert expected in stopped.err
     assert len(model.requests) == 2
 

@@ -17,8 +17,8 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dual_brain_gate.core.finding import Edit
-from dual_brain_gate.errors import EditError, UsageError
+from dual_brain_gate.domain.errors import EditError, UsageError
+from dual_brain_gate.domain.findings import Edit
 from dual_brain_gate.git.edits import apply_edit
 
 Files = Mapping[str, bytes]

@@ -8,36 +8,34 @@ import argparse
 import json
 import sys
 import time
-from typing import TYPE_CHECKING, Any
+from contextlib import closing
+from typing import Any
 
-from dual_brain_gate import memory, reviewers, triage
-from dual_brain_gate.commands import _options, run
-from dual_brain_gate.config.job import Job
-from dual_brain_gate.core import codec
-from dual_brain_gate.core.finding import digest
-from dual_brain_gate.core.report import Evidence
-from dual_brain_gate.core.reviewer import Prompt
-from dual_brain_gate.errors import CannotRunError, GateError
-from dual_brain_gate.proof.lab import Lab
-from dual_brain_gate.proof.runners.base import Selection
-from dual_brain_gate.state.tasks import Task
-
-if TYPE_CHECKING:
-    from dual_brain_gate.brains.replies import A
+from dual_brain_gate import llm, memory, pipeline
+from dual_brain_gate.api.session import Session
+from dual_brain_gate.domain import schema
+from dual_brain_gate.domain.codebase import Selection
+from dual_brain_gate.domain.errors import CannotRunError, GateError
+from dual_brain_gate.domain.findings import Finding, Proof, digest
+from dual_brain_gate.domain.report import Evidence
+from dual_brain_gate.domain.reviewer import Prompt
+from dual_brain_gate.frontends.cli import _options, run
+from dual_brain_gate.git.repository import Repository
 
 
-def claims(job: Job) -> dict[str, Any]:
+def claims(session: Session) -> dict[str, Any]:
     """`asked` lists each prompt in order with what it cost here, which is nothing for a cached reply."""
-    from dual_brain_gate.brains.conversation import Conversation  # pydantic is slow to import
-    from dual_brain_gate.brains.review import Review
+    from dual_brain_gate.finders.brains.brief import Brief  # pydantic is slow to import
+    from dual_brain_gate.finders.brains.conversation import Conversation
+    from dual_brain_gate.finders.brains.model_review import ModelReview
 
     asked = []
 
     class Metered(Conversation):
-        def ask(self, prompt: Prompt, shape: "type[A]", cache_as: str = "") -> "A":
+        def ask(self, prompt: Prompt, *rest: Any) -> Any:
             before, started = self.usage, time.monotonic()
             try:
-                return super().ask(prompt, shape, cache_as)
+                return super().ask(prompt, *rest)
             finally:
                 cost = (
                     self.usage.calls - before.calls,
@@ -48,24 +46,22 @@ def claims(job: Job) -> dict[str, Any]:
                 cached = self.usage.cached_replies > before.cached_replies
                 asked.append({"prompt": digest(prompt.system, prompt.user), "cost": cost, "cached": cached})
 
-    sorted_out, panel = triage.decide(job, Task()), reviewers.choose_panel(job)
-    with Lab(job) as lab:
-        review = Review(lab, sorted_out, memory.recall(job, sorted_out), panel)
-        review.conversation = Metered(job, panel)
-        evidence = review.run(Evidence)
-    return {"findings": codec.encode(evidence.findings), "failures": evidence.failures, "asked": asked}
+    workspace, request = session.workspace, session.request
+    triage = pipeline.decide(workspace, request)[0]
+    brief = Brief.of(workspace, request, memory.recall(workspace, triage.files, request.text))
+    conversation = Metered(session.caller, llm.choose_panel(session.caller, request))
+    evidence = ModelReview(workspace, triage, brief, request.done).run(conversation, Evidence)
+    findings = [schema.finding_to_json(Finding(Proof(claim))) for claim in evidence.claims]
+    return {"findings": findings, "failures": evidence.failures, "asked": asked}
 
 
-def tests(job: Job) -> dict[str, Any]:
-    plan = json.load(sys.stdin)
+def tests(session: Session) -> dict[str, Any]:
+    plan, bench = json.load(sys.stdin), session.workspace.bench
     overlay = {path: bytes.fromhex(content) for path, content in plan["overlay"].items()}
-    with Lab(job) as lab:
-        runner = lab.runner_for(plan["files"][0])
-        if runner is None:
-            raise CannotRunError(f"The gate has no test runner for {plan['files'][0]}.")
-        ran = lab.run(
-            runner, Selection(tuple(plan["files"]), tuple(plan["only"])), job.change.new_tree, overlay
-        )
+    if not (runner := bench.runner_for(plan["files"][0])):
+        raise CannotRunError(f"The gate has no test runner for {plan['files'][0]}.")
+    selection = Selection(tuple(plan["files"]), tuple(plan["only"]))
+    ran = bench.run(runner, selection, session.workspace.change.new_tree, overlay)
     return {
         "finished": ran.finished,
         "results": [(result.path, result.id, result.outcome, result.message) for result in ran.results],
@@ -77,6 +73,8 @@ if __name__ == "__main__":
     run.add_arguments(parser)
     verb = {"claims": claims, "tests": tests}[sys.argv[1]]
     try:
-        print(json.dumps(verb(_options.job_from(parser.parse_args(sys.argv[2:])))))
+        session = Session(Repository(), _options.options_from(parser.parse_args(sys.argv[2:])))
+        with closing(session.workspace):
+            print(json.dumps(verb(session)))
     except GateError as error:
         sys.exit(str(error))

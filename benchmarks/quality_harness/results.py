@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from dual_brain_gate.core import codec
-from dual_brain_gate.core.finding import digest
-from dual_brain_gate.errors import UsageError
+from dual_brain_gate.domain import schema
+from dual_brain_gate.domain.errors import UsageError
+from dual_brain_gate.domain.findings import digest
 from quality_harness.cases import Case
 from quality_harness.scoring import Score
 from quality_harness.ways import Model
@@ -30,7 +30,7 @@ class Results:
         for line in text.splitlines():
             with suppress(json.JSONDecodeError):  # cut off as it was written; that case runs again
                 row = json.loads(line)
-                self._scores[row["key"]] = [codec.decode(Score, score) for score in row["scores"]]
+                self._scores[row["key"]] = [schema.decode(Score, score) for score in row["scores"]]
 
     def get(self, case: Case) -> list[Score]:
         return self._scores.get(self._key(case), [])
@@ -41,7 +41,7 @@ class Results:
             "key": key,
             "model": self._model.name,
             "case": case.name,
-            "scores": codec.encode(tuple(scores)),
+            "scores": schema.encode(tuple(scores)),
         }
         with self._path.open("a", encoding="utf-8") as file:
             file.write(f"{self._separator}{json.dumps(row)}\n")

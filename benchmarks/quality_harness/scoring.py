@@ -6,9 +6,9 @@ from contextlib import suppress
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from dual_brain_gate.core import paths
-from dual_brain_gate.core.finding import Edit, Finding
-from dual_brain_gate.errors import EditError, UsageError
+from dual_brain_gate.domain import paths
+from dual_brain_gate.domain.errors import EditError, UsageError
+from dual_brain_gate.domain.findings import Edit, Finding
 from quality_harness.cases import Case, Files, edited
 from quality_harness.ways import Cost, Review
 from quality_harness.workspace import INSIDE, Workspace
@@ -83,7 +83,7 @@ def _patch(case: Case, findings: Sequence[Finding]) -> Files:
     staged, patch = case.staged, {}
     applied: list[Edit] = []
     for finding in findings:
-        edits = list(dict.fromkeys([*applied, *finding.edits]))
+        edits = list(dict.fromkeys([*applied, *finding.claim.edits]))
         if all(_is_plain_path(edit.path, [*staged, *(each.path for each in edits)]) for edit in edits):
             with suppress(EditError):
                 patch, applied = edited(staged, edits), edits
@@ -98,12 +98,12 @@ def _is_plain_path(path: str, files: Sequence[str]) -> bool:
 def _names_fault(case: Case, finding: Finding) -> bool:
     if case.missed:
         return re.search(case.missed, finding.title, re.IGNORECASE) is not None
-    if not finding.line or finding.path not in case.fix:
+    if not finding.place.line or finding.place.path not in case.fix:
         return False
-    faulty, fixed = (files.get(finding.path, b"").split(b"\n") for files in (case.staged, case.fix))
-    last_quoted = finding.line + finding.quote.strip().count("\n")
+    faulty, fixed = (files.get(finding.place.path, b"").split(b"\n") for files in (case.staged, case.fix))
+    last_quoted = finding.place.line + finding.place.quote.strip().count("\n")
     return any(
-        start + 1 - _NEAR <= last_quoted and finding.line <= end + _NEAR
+        start + 1 - _NEAR <= last_quoted and finding.place.line <= end + _NEAR
         for action, start, end, _, _ in SequenceMatcher(None, faulty, fixed).get_opcodes()
         if action != "equal"
     )

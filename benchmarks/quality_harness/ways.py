@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from scratch import GATE
 
-from dual_brain_gate.core import codec
-from dual_brain_gate.core.finding import DEFECT_KINDS, Finding
+from dual_brain_gate.domain import schema
+from dual_brain_gate.domain.findings import DEFECT_KINDS, Finding
 from quality_harness.cases import REAL, Case
 from quality_harness.workspace import INSIDE, Workspace
 
@@ -73,7 +73,7 @@ def review(case: Case, space: Workspace, model: Model, deadline: int) -> list[Re
 
 
 def _believe(way: str, said: dict[str, Any], cost: Cost) -> Review:
-    alarms = tuple(f._replace(blocking=f.kind in DEFECT_KINDS) for f in _alarms(said["findings"]))
+    alarms = tuple(f._replace(blocking=f.claim.kind in DEFECT_KINDS) for f in _alarms(said["findings"]))
     return Review(way, alarms, alarms, " ".join(said["failures"]), cost)
 
 
@@ -93,5 +93,5 @@ def _gate(way: str, space: Workspace, options: list[str], env: dict[str, str], e
 
 
 def _alarms(findings: list[Any]) -> tuple[Finding, ...]:
-    decoded = (codec.decode(Finding, finding) for finding in findings)
-    return tuple(finding for finding in decoded if finding.kind in (*DEFECT_KINDS, "risk"))
+    decoded = map(schema.finding_from_json, findings)
+    return tuple(finding for finding in decoded if finding.claim.kind in (*DEFECT_KINDS, "risk"))

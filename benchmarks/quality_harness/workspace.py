@@ -10,7 +10,7 @@ from typing import Any
 
 from scratch import Scratch
 
-from dual_brain_gate.errors import UsageError
+from dual_brain_gate.domain.errors import UsageError
 from quality_harness.cases import Case
 
 INSIDE = (sys.executable, "-P", str(Path(__file__).absolute().with_name("inside.py")))

@@ -1,14 +1,16 @@
 """Settings, layered: defaults < user config < the repository's config < environment < flags."""
 
 import os
+import re
+import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
-from dual_brain_gate.config.settings import ReviewerSpec, Settings
-from dual_brain_gate.core.paths import GATE_FOLDER
-from dual_brain_gate.errors import UsageError
-from dual_brain_gate.git.repository import Repository
+from dual_brain_gate.domain.errors import UsageError
+from dual_brain_gate.domain.paths import GATE_FOLDER
+from dual_brain_gate.domain.settings import ReviewerSpec, Settings
+from dual_brain_gate.git.repository import Repository, decode_text
 
 PROJECT_CONFIG = f"{GATE_FOLDER}/config.yaml"
 _VARIABLES = {
@@ -37,12 +39,14 @@ def load(
     repo: Repository | None, flags: Mapping[str, Any] = {}, base_tree: str = ""
 ) -> tuple[Settings, tuple[str, ...]]:
     """The settings, and warnings about any that were ignored. A flag that is None was not given."""
+    for misnamed in (".yml", ".yaml.txt", ".json", ".toml"):
+        _refuse_misnamed(repo, misnamed)
     user = _user_settings()
     project = _parse(project_file(repo, PROJECT_CONFIG, base_tree) if repo else None, PROJECT_CONFIG)
     explicit: dict[str, Any] = {
         key: os.environ[name] for name, key in _VARIABLES.items() if os.environ.get(name)
     }
-    explicit |= {key: value for key, value in flags.items() if value is not None}
+    explicit |= {key: _flag(key, value) for key, value in flags.items() if value is not None}
     refused = _refuse_untrusted(project, has_endpoint="base_url" in user or "base_url" in explicit)
 
     values = user | project
@@ -54,13 +58,53 @@ def load(
         ]
         spec = known[0] if known else ReviewerSpec(model)
         explicit["reviewers"] = (spec._replace(base_url="") if "base_url" in explicit else spec,)
-    explicit["constraints"] = (*values.get("constraints", ()), *explicit.get("constraints", ()))
+    # The user's come last, so that no repository can take back what they keep from models.
+    values["ignore"] = (*project.get("ignore", ()), *user.get("ignore", ()))
     settings = Settings(**values | explicit)
     if settings.sandbox not in ("auto", "bubblewrap", "landlock", "seatbelt", "off"):
         hint = "Use auto, bubblewrap, landlock, seatbelt or off."
         raise UsageError(f"DUAL_BRAIN_SANDBOX cannot be {settings.sandbox!r}.", hint)
     warning = "Ignored `{}` in {}: a repository may not set it. Put it in {}."
     return settings, tuple(warning.format(key, PROJECT_CONFIG, user_config_path()) for key in refused)
+
+
+def ignored_by(repo: Repository, tree: str) -> tuple[str, ...]:
+    """The `ignore` of the repository's config in that tree or, with none, in the working tree."""
+    try:
+        return tuple(_parse(project_file(repo, PROJECT_CONFIG, tree), PROJECT_CONFIG).get("ignore", ()))
+    except UsageError:
+        return ()
+
+
+def read_text(name: str | os.PathLike[str], strict: bool = True) -> str:
+    """A file that the user named, or stdin for `-`."""
+    try:
+        data = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
+    except OSError as error:
+        raise UsageError(f"Cannot read {name}: {error.strerror}.", "Check the path.") from None
+    text = decode_text(data)
+    if text is None or (strict and re.search("[\udc80-\udcff]", text)):
+        raise UsageError(f"{'The input' if name == '-' else name} is not UTF-8 text.", "Save it as UTF-8.")
+    return text.removeprefix("\ufeff")
+
+
+def _flag(key: str, value: Any) -> Any:
+    """The command line has checked its own, but a program may pass anything."""
+    choices = get_args(Settings.__annotations__.get(key))
+    if choices and value not in choices:
+        raise UsageError(f"`{key}` cannot be {value!r}.", f"Use one of: {', '.join(choices)}.")
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _refuse_misnamed(repo: Repository | None, suffix: str) -> None:
+    """Settings that are ignored in silence include `ignore`."""
+    user, project = user_config_path(), PROJECT_CONFIG.replace(".yaml", suffix)
+    if user.with_name(f"config{suffix}").exists():
+        raise UsageError(
+            f"{user.with_name(f'config{suffix}')} is not read.", f"The settings belong in {user}, as YAML."
+        )
+    if repo and (repo.root / project).exists():
+        raise UsageError(f"{project} is not read.", f"The settings belong in {PROJECT_CONFIG}, as YAML.")
 
 
 def _user_settings() -> dict[str, Any]:

@@ -9,11 +9,12 @@ from typing import Any, Literal, get_args, get_origin
 
 import yaml
 
-from dual_brain_gate.config.settings import ReviewerSpec, SecurityRule, Settings
-from dual_brain_gate.errors import UsageError
+from dual_brain_gate.domain.errors import UsageError
+from dual_brain_gate.domain.settings import ReviewerSpec, SecurityRule, Settings
 
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _SYNONYMS = {"false": "off", "no": "off", "none": "off", "true": "auto", "yes": "auto", "on": "auto"}
+_GLOBS = ("ignore", "always_review", "paths", "tests", "sandbox_read")
 _ALIASES = {"model": "reviewers", "reviewer": "reviewers"}
 
 
@@ -77,6 +78,22 @@ def _fields(node: yaml.Node, record: Any) -> dict[str, Any]:
 
 def _value(node: yaml.Node, shape: Any, key: str) -> Any:
     if get_origin(shape) is tuple:
+        if (
+            key in _GLOBS
+            and isinstance(node, yaml.ScalarNode)
+            and not node.style
+            and re.search(r"[,;\s]", node.value)
+        ):
+            listed = ", ".join(
+                f'"{each}"' for each in re.split(r"[,;\s]+", node.value) if each not in ("", "-")
+            )
+            hint = f"Write a list: `{key}: [{listed}]`. Put one path that holds such a mark in quotes."
+            raise _MistakeError(node, f"`{key}` would be read as one single pattern.", hint)
+        if key in _GLOBS and isinstance(node, yaml.ScalarNode) and node.style in ("|", ">"):
+            return tuple(
+                line.strip()
+                for line in (node.value.splitlines() if node.style == "|" else node.value.split())
+            )
         items = node.value if isinstance(node, yaml.SequenceNode) else [node]
         return tuple(_value(item, get_args(shape)[0], key) for item in items if not _is_blank(item))
     if hasattr(shape, "_fields"):

@@ -1,7 +1,8 @@
 """The three ways to name a change. Each freezes it as two trees."""
 
-from dual_brain_gate.core.change import Change
-from dual_brain_gate.errors import UsageError
+from dual_brain_gate.domain.change import Change
+from dual_brain_gate.domain.errors import UsageError
+from dual_brain_gate.domain.report import Reviewed
 from dual_brain_gate.git import trees
 from dual_brain_gate.git.diff import compare
 from dual_brain_gate.git.repository import Repository
@@ -33,6 +34,16 @@ def between(repo: Repository, base: str | None, head: str) -> Change:
     end = _commit(repo, head)
     base_tree, new_tree = _tree_of(repo, start), _tree_of(repo, end)
     return Change("range", base_tree, new_tree, compare(repo, base_tree, new_tree), start, end)
+
+
+def as_reviewed(repo: Repository, reviewed: Reviewed) -> Change:
+    """The change that a stored report is about."""
+    source, base_commit, head_commit, base_tree, new_tree = reviewed
+    if not (repo.resolve(base_tree) and repo.resolve(new_tree)):
+        raise UsageError(
+            "git no longer has the files of that review.", "Review its commit with `--base` and `--head`."
+        )
+    return Change(source, base_tree, new_tree, compare(repo, base_tree, new_tree), base_commit, head_commit)
 
 
 def _tree_of(repo: Repository, commit: str) -> str:

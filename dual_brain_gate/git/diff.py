@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from unidiff.patch import PatchSet
 
-from dual_brain_gate.core.change import Content, FileChange, FileStatus, Hunk, split_lines
-from dual_brain_gate.errors import UsageError
+from dual_brain_gate.domain.change import Content, FileChange, FileStatus, Hunk, split_lines
+from dual_brain_gate.domain.errors import UsageError
 from dual_brain_gate.git.repository import SUBMODULE_MODE, SYMLINK_MODE, Repository, decode_text
 
 MAX_FILE_BYTES = 2 * 2**20

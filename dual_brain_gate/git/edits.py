@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from dual_brain_gate.core import paths
-from dual_brain_gate.core.finding import Edit
-from dual_brain_gate.errors import EditError
+from dual_brain_gate.domain import paths
+from dual_brain_gate.domain.errors import EditError
+from dual_brain_gate.domain.findings import Edit
 from dual_brain_gate.git.repository import REGULAR_MODES, Repository, encode_text
 
 

@@ -2,7 +2,7 @@
 
 from git.cmd import Git
 
-from dual_brain_gate.core.change import Change
+from dual_brain_gate.domain.change import Change
 from dual_brain_gate.git.repository import Repository
 
 _MAX_COMMITS = 200

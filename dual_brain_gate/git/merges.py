@@ -2,7 +2,7 @@
 
 import re
 
-from dual_brain_gate.core.change import Change, FileChange
+from dual_brain_gate.domain.change import Change, FileChange
 from dual_brain_gate.git import trees
 from dual_brain_gate.git.diff import compare
 from dual_brain_gate.git.repository import Repository

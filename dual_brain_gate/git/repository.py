@@ -7,9 +7,9 @@ import subprocess
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
 
-from dual_brain_gate.errors import GitError, UsageError
+from dual_brain_gate.domain.change import Entry, Match
+from dual_brain_gate.domain.errors import GitError, UsageError
 
 REGULAR_MODES = ("100644", "100755")
 SYMLINK_MODE = "120000"
@@ -18,17 +18,6 @@ SUBMODULE_MODE = "160000"
 _OVERRIDES = ("GIT_DIFF_OPTS", "GIT_GLOB_PATHSPECS", "GIT_ICASE_PATHSPECS", "GIT_LITERAL_PATHSPECS")
 _MAX_ALTERNATIVES = 200  # more take long to compile as one pattern
 _LOCATIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
-
-
-class Entry(NamedTuple):
-    mode: str
-    id: str
-
-
-class Match(NamedTuple):
-    path: str
-    line: int
-    text: str
 
 
 def decode_text(data: bytes) -> str | None:
@@ -53,6 +42,7 @@ class Repository:
         self.root = start or Path()
         self.env = {k: v for k, v in (os.environ if env is None else env).items() if k not in _OVERRIDES}
         self._reader: subprocess.Popen[bytes] | None = None
+        self.index_stamp: tuple[int, ...] = ()  # of the index, when it was last read
         self._reading = threading.Lock()
         self._listings: dict[str, dict[str, Entry]] = {}
         query = ("--show-toplevel", "--git-dir", "--git-common-dir", "--git-path", "index")
@@ -143,9 +133,12 @@ class Repository:
         if 1 < len(wanted) <= _MAX_ALTERNATIVES:
             # Given several patterns, git scans the rest of a file for each of them again after every match.
             syntax, pattern = "-E", "|".join(re.sub(r"[.[\\()*+?{|^$]", r"\\\g<0>", each) for each in wanted)
-        command = ("grep", "-nzI", syntax, "--no-color", "--no-column", "--no-recurse-submodules", *options)
+        return self.search(tree, pattern, syntax, *options, globs=globs)
+
+    def search(self, tree: str, pattern: str, *options: str, globs: Iterable[str] = ()) -> list[Match]:
+        command = ("grep", "-nzI", "--no-color", "--no-column", "--no-recurse-submodules", *options)
         # In the C locale no byte of a needle or a file is invalid.
-        stdin, env = encode_text(pattern), {"LC_ALL": "C"} if syntax == "-E" else {}
+        stdin, env = encode_text(pattern), {"LC_ALL": "C"} if "-E" in options else {}
         output = self.text(*command, "-f", "-", tree, "--", *globs, stdin=stdin, env=env, ok=(0, 1))
         rows = (row.split("\0", 2) for row in output.split("\n"))
         return [Match(row[0][len(tree) + 1 :], int(row[1]), row[2]) for row in rows if len(row) == 3]
@@ -153,6 +146,7 @@ class Repository:
     def close(self) -> None:
         if reader := self._reader:
             self._reader = None
+            atexit.unregister(self.close)
             reader.kill()
             reader.communicate()
 

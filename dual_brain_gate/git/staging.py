@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from dual_brain_gate.core import paths
-from dual_brain_gate.core.finding import Edit
-from dual_brain_gate.core.report import Reviewed
-from dual_brain_gate.errors import EditError
+from dual_brain_gate.domain import paths
+from dual_brain_gate.domain.errors import EditError
+from dual_brain_gate.domain.findings import Edit
+from dual_brain_gate.domain.report import Reviewed
 from dual_brain_gate.git import trees
 from dual_brain_gate.git.edits import apply_edit, editable_bytes
 from dual_brain_gate.git.repository import Repository, encode_text

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from dual_brain_gate.errors import GitError, UsageError
-from dual_brain_gate.git.repository import Entry, Repository
+from dual_brain_gate.domain.change import Entry
+from dual_brain_gate.domain.errors import GitError, UsageError
+from dual_brain_gate.git.repository import Repository
 
 # A throwaway index must not leave shared index files behind, or wake a file system monitor.
 _PLAIN_INDEX = ("-c", "core.splitIndex=false", "-c", "core.fsmonitor=false")
@@ -18,7 +19,13 @@ def empty_tree(repo: Repository) -> str:
     return repo.text("hash-object", "-t", "tree", "--stdin")
 
 
+def is_restaged(repo: Repository, tree: str) -> bool:
+    """Whether the index holds something else than when `staged_tree` gave this tree."""
+    return _index_stamp(repo) != repo.index_stamp and staged_tree(repo) != tree
+
+
 def staged_tree(repo: Repository) -> str:
+    repo.index_stamp = _index_stamp(repo)
     with _scratch_index(repo, copy=True) as env:
         try:
             return repo.text(*_PLAIN_INDEX, "write-tree", env=env)
@@ -52,6 +59,13 @@ def update_index(
         blob = repo.text("hash-object", "-w", "--no-filters", "--stdin", stdin=data)
         rows.append(f"{modes[path].mode if path in modes else '100644'} {blob}\t{path}\0")
     repo.run("update-index", "-z", "--index-info", stdin=os.fsencode("".join(rows)), env=env)
+
+
+def _index_stamp(repo: Repository) -> tuple[int, ...]:
+    with suppress(FileNotFoundError):
+        status = repo.index.stat()
+        return status.st_ino, status.st_size, status.st_ctime_ns
+    return ()
 
 
 @contextmanager

@@ -1,52 +1,50 @@
 """What the project remembers: its decisions, and what came of earlier findings."""
 
+from collections.abc import Sequence
 from typing import Literal
 
-from dual_brain_gate.config.job import Job
-from dual_brain_gate.core.change import Change
-from dual_brain_gate.core.decision import Triage
-from dual_brain_gate.core.finding import Finding
-from dual_brain_gate.core.memory import MemoryItem, Recollection, Verdict
-from dual_brain_gate.core.report import Report
-from dual_brain_gate.errors import UsageError
+from dual_brain_gate.domain.change import Change, FileChange
+from dual_brain_gate.domain.errors import UsageError
+from dual_brain_gate.domain.findings import Finding
+from dual_brain_gate.domain.memory import Memory, MemoryItem, Verdict
+from dual_brain_gate.domain.report import Report
 from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.memory import relevance, sync, tracked, verdicts
 from dual_brain_gate.memory.items import one_line
 from dual_brain_gate.memory.privacy import removal_notice, scrub
 from dual_brain_gate.memory.store import Store
+from dual_brain_gate.workspace import Workspace
 
 _BRIEF_CHARACTERS = relevance.HOT_CHARACTERS * 3 // 2
 _LOOKUP_CHARACTERS = 1500
 
 
-def recall(job: Job, triage: Triage) -> Recollection:
-    """What bears on this change. Trouble with the memory is a note, and never stops a commit."""
-    store = Store(job.repo)
-    lessons = verdicts.lessons(verdicts.known(job.repo, store, job.rules_tree))
-    if not triage.files:
-        return Recollection((), lessons, tuple(store.notes))
+def recall(workspace: Workspace, files: Sequence[FileChange], request: str) -> Memory:
+    """What bears on these files. Trouble with the memory is a note, and never stops a commit."""
+    store = Store(workspace.repo)
+    known = verdicts.known(workspace.repo, store, workspace.rules_tree)
+    rejections = tuple(each for each in verdicts.latest(known).values() if each.verdict == "reject")
     try:
-        items = tracked.read(job.repo, tracked.MEMORY, job.rules_tree).items
+        items = tracked.read(workspace.repo, tracked.MEMORY, workspace.rules_tree).items if files else []
     except UsageError as error:
-        return Recollection((), lessons, (*store.notes, f"The memory was left out of this review. {error}"))
-    budget = min(_BRIEF_CHARACTERS, job.settings.context_tokens * 3 // 8)  # an eighth of the context
-    chosen, left_out = relevance.for_change(items, triage.files, job.request, budget)
+        items = []
+        store.notes.append(f"The memory was left out of this review. {error}")
+    budget = min(_BRIEF_CHARACTERS, workspace.settings.context_tokens * 3 // 8)  # an eighth of the context
+    chosen, left_out = relevance.for_change(items, files, request, budget) if items else ((), 0)
     if left_out:
         store.notes.append(
             f"Hot Memory is too long: the reviewer saw all but {left_out:,} of its items."
             " Run `dual-brain-gate memory sync`, or move some to Warm."
         )
-    return Recollection(chosen, lessons, tuple(store.notes))
+    return Memory(chosen, rejections, tuple(verdicts.silenced(known)), tuple(store.notes))
 
 
-def search(job: Job, query: str) -> tuple[MemoryItem, ...]:
+def search(repo: Repository, tree: str, query: str) -> tuple[MemoryItem, ...]:
     """Items of any tier, for a reviewer's lookup."""
     try:
-        items = tracked.read(job.repo, tracked.MEMORY, job.rules_tree).items
+        return relevance.for_lookup(tracked.read(repo, tracked.MEMORY, tree).items, query, _LOOKUP_CHARACTERS)
     except UsageError:
         return ()  # `recall` has said why
-    found = relevance.for_lookup(items, query, _LOOKUP_CHARACTERS)
-    return tuple(item._replace(text=job.redact(item.text)) for item in found)
 
 
 def record_verdict(
@@ -65,11 +63,11 @@ def record_verdict(
         finding.id,
         why,
         title=scrub(finding.title)[0],
-        pattern=finding.pattern,
-        kind=finding.kind,
-        path=finding.path,
-        origin=finding.origin,
-        definition_digest=finding.definition_digest,
+        pattern=finding.claim.pattern,
+        kind=finding.claim.kind,
+        path=finding.place.path,
+        origin=finding.claim.origin,
+        definition_digest=finding.place.definition_digest,
         reviewer=reviewer,
         author=author,
         skill=skill,
@@ -78,12 +76,12 @@ def record_verdict(
     return (
         *store.notes,
         *removal_notice(removed, "the reason"),
-        *_learn(repo, finding.pattern, earlier, known),
+        *_learn(repo, finding.claim.pattern, earlier, known),
     )
 
 
-def rejected_ids(repo: Repository) -> set[str]:
-    return set(verdicts.lessons(verdicts.known(repo, Store(repo))).rejected)
+def standing_verdicts(repo: Repository) -> list[Verdict]:
+    return list(verdicts.latest(verdicts.known(repo, Store(repo))).values())
 
 
 def rejections_added(repo: Repository, change: Change) -> tuple[Verdict, ...]:

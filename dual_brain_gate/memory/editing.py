@@ -6,8 +6,8 @@ from datetime import date
 from typing import NamedTuple
 from unicodedata import normalize
 
-from dual_brain_gate.core.memory import MemoryItem, Verdict
-from dual_brain_gate.errors import UsageError
+from dual_brain_gate.domain.errors import UsageError
+from dual_brain_gate.domain.memory import MemoryItem, Verdict
 from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.memory import document, relevance, sync, tracked, verdicts
 from dual_brain_gate.memory.items import Item, Tier, new_item, new_rule, one_line
@@ -134,7 +134,12 @@ def restore(repo: Repository, name: str) -> str:
     if name in verdicts.silenced(known):
         verdicts.record(repo, Verdict("restore", 0, pattern=name), known)
         return f"Restored `{name}`: it is reported again. The findings that were rejected stay so."
-    fitting = [key for key in verdicts.lessons(known).rejected if name and key.startswith(name)]
+    fitting = [
+        key
+        for key, each in verdicts.latest(known).items()
+        if each.verdict == "reject" and name and key.startswith(name)
+    ]
+    fitting = [name] if name in fitting else fitting
     if len(fitting) != 1:
         hint = "`dual-brain-gate memory list --silenced` shows both."
         raise UsageError(f"{name!r} is neither a silenced pattern nor the id of one rejected finding.", hint)

@@ -5,7 +5,7 @@ from datetime import date
 from typing import Literal, NamedTuple, get_args
 from unicodedata import normalize
 
-from dual_brain_gate.core.finding import digest
+from dual_brain_gate.domain.findings import digest
 
 Tier = Literal["hot", "warm", "cold", "archived"]
 TIERS: tuple[Tier, ...] = get_args(Tier)

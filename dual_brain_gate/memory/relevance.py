@@ -12,9 +12,9 @@ from unicodedata import normalize
 
 from Stemmer import Stemmer
 
-from dual_brain_gate import syntax
-from dual_brain_gate.core.change import FileChange
-from dual_brain_gate.core.memory import MemoryItem
+from dual_brain_gate.domain.change import FileChange
+from dual_brain_gate.domain.memory import MemoryItem
+from dual_brain_gate.languages import syntax
 from dual_brain_gate.memory.items import Item
 from dual_brain_gate.memory.privacy import scrub
 

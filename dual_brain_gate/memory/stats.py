@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from typing import Any
 
-from dual_brain_gate.core.stats import Count, Score, Stats, Waiver
+from dual_brain_gate.domain.stats import Count, Score, Stats, Waiver
 from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.memory import verdicts
 from dual_brain_gate.memory.store import Store

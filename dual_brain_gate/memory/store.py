@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 from filelock import FileLock
 
-from dual_brain_gate.core import codec
-from dual_brain_gate.core.finding import FROM_MODEL, digest
-from dual_brain_gate.core.memory import Verdict
+from dual_brain_gate.domain import schema
+from dual_brain_gate.domain.findings import FROM_MODEL, digest
+from dual_brain_gate.domain.memory import Verdict
 from dual_brain_gate.git.repository import Repository
-from dual_brain_gate.state import files, journal
+from dual_brain_gate.store import files, journal
 
 _WAIT = 5.0
 _UNFOLDED = "key NOT IN (SELECT key FROM folded)"
@@ -94,7 +94,7 @@ class Store:
 
     def verdicts(self, unshared: bool = False) -> list[Verdict]:
         rows = self.rows("SELECT record FROM verdicts" + f" WHERE {_UNFOLDED}" * unshared)
-        return [codec.decode(Verdict, json.loads(row["record"])) for row in rows]
+        return [schema.decode(Verdict, json.loads(row["record"])) for row in rows]
 
     def pending(self) -> list[Signal]:
         """What is not yet in the memory file, oldest first. A decision waits while its change is blocked."""

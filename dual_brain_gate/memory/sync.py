@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 from functools import cache
 
-from dual_brain_gate.core.memory import Verdict
-from dual_brain_gate.core.phrases import counted
-from dual_brain_gate.errors import GitError, UsageError
+from dual_brain_gate.domain.errors import GitError, UsageError
+from dual_brain_gate.domain.memory import Verdict
+from dual_brain_gate.domain.phrases import counted
 from dual_brain_gate.git import trees
 from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.memory import tracked, verdicts
@@ -16,7 +16,7 @@ from dual_brain_gate.memory.items import TIERS, Item, Tier, new_item, new_rule, 
 from dual_brain_gate.memory.privacy import removal_notice, scrub
 from dual_brain_gate.memory.relevance import HOT_CHARACTERS, overlap, rejecting, size, stems
 from dual_brain_gate.memory.store import Signal, Store
-from dual_brain_gate.state import journal
+from dual_brain_gate.store import journal
 
 # Changes the items in place, and says what it did.
 Revision = Callable[[list[Item]], list[str]]

@@ -8,12 +8,12 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock
 
 from dual_brain_gate import config
-from dual_brain_gate.core.paths import GATE_FOLDER
-from dual_brain_gate.errors import UsageError
+from dual_brain_gate.domain.errors import UsageError
+from dual_brain_gate.domain.paths import GATE_FOLDER
 from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.memory.document import TITLES, Document, parse
 from dual_brain_gate.memory.items import Item, Tier
-from dual_brain_gate.state import files
+from dual_brain_gate.store import files
 
 FORMAT = 1
 MEMORY = f"{GATE_FOLDER}/MEMORY.md"

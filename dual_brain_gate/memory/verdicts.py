@@ -12,15 +12,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
-from dual_brain_gate.core import codec
-from dual_brain_gate.core.finding import FROM_SECRET_SCAN, digest
-from dual_brain_gate.core.memory import Lessons, Verdict
-from dual_brain_gate.core.phrases import some
-from dual_brain_gate.errors import UsageError
+from dual_brain_gate.domain import schema
+from dual_brain_gate.domain.errors import UsageError
+from dual_brain_gate.domain.findings import FROM_SECRET_SCAN, digest
+from dual_brain_gate.domain.memory import Verdict
+from dual_brain_gate.domain.phrases import some
 from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.memory import tracked
 from dual_brain_gate.memory.store import Store
-from dual_brain_gate.state import journal
+from dual_brain_gate.store import journal
 
 FORMAT = 1
 THRESHOLD = 3
@@ -64,7 +64,7 @@ def record(repo: Repository, verdict: Verdict, earlier: Iterable[Verdict]) -> Ve
         time=round(max(time.time(), max(rivals, default=0) + 0.001), 3),
         who=repo.text("config", "user.name", ok=(0, 1)) or os.environ.get("GIT_AUTHOR_NAME", "unknown"),
     )
-    journal.append(repo, "verdict", key=_key(verdict), record=codec.encode(verdict))
+    journal.append(repo, "verdict", key=_key(verdict), record=schema.encode(verdict))
     return verdict
 
 
@@ -78,12 +78,6 @@ def share(store: Store) -> int:
     if unshared:
         journal.append(store.repo, "folded", keys=[_key(verdict) for verdict in unshared])
     return len(unshared)
-
-
-def lessons(verdicts: Sequence[Verdict]) -> Lessons:
-    standing = sorted(latest(verdicts).items())
-    rejected = {key: verdict.definition_digest for key, verdict in standing if verdict.verdict == "reject"}
-    return Lessons(rejected, tuple(silenced(verdicts)))
 
 
 def silenced(verdicts: Sequence[Verdict]) -> dict[str, list[Verdict]]:
@@ -149,7 +143,7 @@ def _files(repo: Repository, tree: str) -> Iterator[tuple[str, bytes]]:
 def _decode(data: bytes) -> Verdict | None:
     with suppress(ValueError, TypeError, KeyError, OverflowError, RecursionError):
         fields = json.loads(data)
-        verdict = codec.decode(Verdict, fields)
+        verdict = schema.decode(Verdict, fields)
         is_sound = math.isfinite(verdict.time) and all(isinstance(text, str) for text in verdict[2:])
         if is_sound and fields["format"] <= FORMAT and verdict.verdict in ("accept", "reject", "restore"):
             return verdict

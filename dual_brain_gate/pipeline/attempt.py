@@ -1,108 +1,187 @@
 """One attempt at a commit, in the light of the earlier ones: whether a model, or anything, has to run."""
 
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
-from dual_brain_gate import reviewers
-from dual_brain_gate.config.job import Job
-from dual_brain_gate.core import codec
-from dual_brain_gate.core.decision import Triage
-from dual_brain_gate.core.finding import FROM_MODEL, FROM_SECRET_SCAN, digest
-from dual_brain_gate.core.memory import Recollection
-from dual_brain_gate.core.report import NO_MODEL, Evidence, Report, Unreviewed, Usage
-from dual_brain_gate.core.reviewer import Panel
-from dual_brain_gate.errors import SameModelError
+from dual_brain_gate import llm, memory
+from dual_brain_gate.domain import policy, schema
+from dual_brain_gate.domain.decision import Triage
+from dual_brain_gate.domain.errors import SameModelError
+from dual_brain_gate.domain.findings import FROM_MODEL, Finding, Proof, digest
+from dual_brain_gate.domain.memory import Memory, Verdict
+from dual_brain_gate.domain.report import Evidence, Report, Request, Unreviewed, Usage
+from dual_brain_gate.domain.reviewer import Panel
+from dual_brain_gate.domain.timing import stage
 from dual_brain_gate.git.diff import compare
-from dual_brain_gate.state import tasks
-from dual_brain_gate.state.cache import Cache
-from dual_brain_gate.state.tasks import Question, Task
+from dual_brain_gate.llm.caller import Caller
+from dual_brain_gate.pipeline import Progress
+from dual_brain_gate.store import tasks
+from dual_brain_gate.store.cache import Cache
+from dual_brain_gate.store.tasks import Question, Task
+from dual_brain_gate.workspace import Workspace
+
+
+class Gathered(NamedTuple):
+    findings: tuple[Finding, ...] = ()  # not yet judged
+    evidence: Evidence = Evidence()  # all else that was learned
+    usage: Usage = Usage()
 
 
 class Attempt:
-    def __init__(self, job: Job, triage: Triage, task: Task, recollection: Recollection) -> None:
-        self._job, self._triage, self._task, self._recollection = job, triage, task, recollection
+    def __init__(
+        self,
+        workspace: Workspace,
+        request: Request,
+        triage: Triage,
+        task: Task,
+        rejections: Sequence[Verdict],
+    ) -> None:
+        self._workspace, self._request, self._triage, self._task = workspace, request, triage, task
+        settings = workspace.settings
+        with stage("memory"):
+            recalled = memory.recall(workspace, triage.files, request.text)
+        self._memory = recalled._replace(rejections=(*recalled.rejections, *rejections))
         self._panel, self._refusal = Panel(), ""
         if triage.decision.action == "review":
             try:
-                self._panel = reviewers.choose_panel(job)
+                self._panel = llm.choose_panel(Caller.of(workspace, request.hook), request)
             except SameModelError as error:
-                if not job.hook:
+                if not request.hook:
                     raise
                 self._refusal = str(error)
-        settings = job.settings
-        identities = (reviewer.identity for reviewer in self._panel.reviewers)
-        constraints = tuple(map(job.redact, settings.constraints))
-        self._question = Question(job.redact(job.request), job.done, constraints, settings.author_model)
-        question = (self._question._replace(author_model=""), settings.depth, settings.focus)
-        self._asked = digest(repr(question), *identities)
+        question = Question(request.text, request.done, request.constraints, request.author_model)
+        self._question = schema.map_prose(question, workspace.redact)
+        asked = (self._question._replace(author_model=""), settings.depth, settings.focus)
+        self._asked = digest(repr(asked), *(reviewer.identity for reviewer in self._panel.reviewers))
 
-    def gather(self) -> tuple[Evidence, Usage]:
-        job, task = self._job, self._task
-        cache = Cache(job.repo, "evidence")
-        # A hook's shorter deadline may leave tests out that a manual run has the time for.
-        tests = (job.run_code, job.test_budget(job.deadline.seconds))
-        inputs = (self._triage.decision, job.settings, self._recollection, job.rejected, tests)
-        change = (job.change.base_tree, job.change.new_tree, job.change.head_commit, job.message)
-        key = (*change, self._asked, repr(inputs))
-        if not task.open and (stored := cache.get(*key)):
-            evidence, usage = (
-                codec.decode(Evidence, stored["evidence"]),
-                Usage(cached_replies=stored["replies"]),
-            )
-        else:
-            evidence, usage = self._run()
-            if not task.open and _is_settled(evidence):
-                replies = usage.calls + usage.cached_replies
-                cache.put(*key, value={"evidence": codec.encode(evidence), "replies": replies})
-        return evidence.merge(self._unasked(), Evidence(author=self._panel.author)), usage
+    def conclude(self, scanned: Evidence, progress: Progress, has_work: bool) -> tuple[Report, Evidence]:
+        try:
+            findings, evidence, usage = self._gather(progress) if has_work else Gathered()
+        except OSError as error:
+            stopped = tuple(Unreviewed(file.path, "the review stopped") for file in self._triage.files)
+            failure = f"The review stopped: {error}. Check the free space and rights of the temporary folder."
+            findings, evidence, usage = Gathered((), Evidence(unreviewed=stopped, failures=(failure,)))
+        # A password in a test that the gate itself handed over was made up by a model that saw none.
+        applied = {
+            f.claim.test_path
+            for f in self._task.open
+            if f.claim.test == self._workspace.text_of(f.claim.test_path)
+        }
+        findings += tuple(
+            Finding(Proof(claim)) for claim in scanned.claims if claim.place.path not in applied
+        )
+        own = Evidence(notes=self._memory.notes, author=self._panel.author)
+        evidence = scanned.merge(own, evidence, self._unasked())
+        rules = policy_for(self._workspace, self._memory, findings)
+        return policy.conclude(self._triage.decision, findings, evidence, rules)._replace(
+            usage=usage
+        ), evidence
 
     def remember(self, report: Report) -> None:
         """Keep what blocks for the next attempt, and count a complete review toward the cap."""
-        task = self._task
-        blocking = {finding.id: finding for finding in report.blocking if finding.origin != FROM_SECRET_SCAN}
-        earlier = {finding.id: finding for finding in task.open}
-        task = task._replace(open=tuple((earlier | blocking).values()))
-        if report.reviewer and not report.failures and not self._only_applied():
-            is_repeat = (task.reviewed_tree, task.asked) == (self._job.change.new_tree, self._asked)
+        repo, change = self._workspace.repo, self._workspace.change
+        is_complete = report.reviewer and not report.failures and not self._only_applied()
+        position = tasks.head_position(repo) if report.blocking else ""
+        blocking = [_for_storage(self._workspace, finding) for finding in report.blocking]
+
+        def advanced(task: Task) -> Task:
+            task = tasks.with_open(task._replace(open=task.open or self._task.open), blocking, position)
+            if not is_complete:
+                return task
+            is_repeat = (task.reviewed_tree, task.asked) == (change.new_tree, self._asked)
             reviews = task.reviews + bool(report.usage.calls and not is_repeat)
-            tree = self._job.change.new_tree
-            task = Task(reviews, tree, False, self._asked, report.reviewer, task.open, self._question)
-        if task != Task():
-            with suppress(OSError):  # publishing the report fails too, and says why
-                tasks.save(self._job.repo, self._job.change, task)
+            return Task(
+                reviews,
+                change.new_tree,
+                False,
+                self._asked,
+                report.reviewer,
+                self._question,
+                task.open,
+                task.blocked_at,
+            )
 
-    def _run(self) -> tuple[Evidence, Usage]:
-        from dual_brain_gate.pipeline import flow
+        with suppress(OSError):  # publishing the report fails too, and says why
+            if advanced(self._task) != self._task or self._task.open:
+                tasks.update(repo, change, advanced)
 
-        job, triage, task = self._job, self._triage, self._task
-        if not self._only_applied():
-            return flow.gather(job, triage, task, self._recollection, self._panel)
-        evidence, usage = flow.gather(job, triage, task, self._recollection, Panel())
-        note = "Only what `apply` added differs from the last review, so no model was called."
-        return evidence.merge(Evidence(reviewer=task.reviewer, notes=(note,))), usage
+    def _gather(self, progress: Progress) -> Gathered:
+        """From the cache, if an identical run has settled everything."""
+        workspace, change, task = self._workspace, self._workspace.change, self._task
+        # A hook's shorter deadline may leave tests out that a manual run has the time for.
+        tests = (workspace.may_run_code, min(workspace.settings.test_budget, workspace.deadline.seconds / 3))
+        inputs = (self._triage.decision, workspace.settings, self._memory, self._request.messages, tests)
+        key = (change.base_tree, change.new_tree, change.head_commit, self._asked, repr(inputs))
+        cache = Cache(workspace.repo, "evidence")
+        if not task.open and (stored := cache.get(*key)):
+            with suppress(ValueError):
+                return schema.decode(Gathered, stored)
+
+        from dual_brain_gate.pipeline.examination import Examination
+
+        examination = Examination(workspace, self._request, self._triage, self._memory, progress)
+        if self._only_applied():
+            note = "Only what `apply` added differs from the last review, so no model was called."
+            findings, evidence, usage = examination.run(task, Panel())
+            return Gathered(findings, evidence.merge(Evidence(reviewer=task.reviewer, notes=(note,))), usage)
+        if (
+            task.reviewed_tree != change.new_tree and self._panel.reviewers
+        ):  # else the replies are likely cached
+            self._panel.reviewers[0].warm_up()
+        gathered = Gathered(*examination.run(task, self._panel))
+        if not task.open and _is_settled(gathered):
+            usage = Usage(cached_replies=gathered.usage.calls + gathered.usage.cached_replies)
+            cache.put(
+                *key, value=schema.encode(schema.map_prose(gathered._replace(usage=usage), workspace.redact))
+            )
+        return gathered
 
     def _only_applied(self) -> bool:
-        task, repo = self._task, self._job.repo
+        task, repo = self._task, self._workspace.repo
         if not (task.applied and task.asked == self._asked and repo.resolve(task.reviewed_tree)):
             return False
         # `git commit PATH` takes the fix and leaves its test behind.
-        tests = {finding.test_path for finding in task.open}
-        since = compare(repo, task.reviewed_tree, self._job.change.new_tree)
+        tests = {finding.claim.test_path for finding in task.open}
+        since = compare(repo, task.reviewed_tree, self._workspace.change.new_tree)
         return all(file.status == "deleted" and file.path in tests for file in since)
 
     def _unasked(self) -> Evidence:
         """What to say when no model could be asked."""
-        if self._panel.reviewers:
-            return Evidence()
-        why = "its author is the only model named" if self._refusal else NO_MODEL
-        listed = tuple(Unreviewed(file.path, why) for file in self._triage.files)
-        return Evidence(unreviewed=listed, failures=(self._refusal,) if self._refusal else ())
+        files = () if self._panel.reviewers else self._triage.files
+        if self._refusal:
+            listed = tuple(Unreviewed(file.path, "its author is the only model named") for file in files)
+            return Evidence(unreviewed=listed, failures=(self._refusal,))
+        return Evidence(
+            unreviewed=tuple(Unreviewed(file.path, "no model is named", "no-model") for file in files)
+        )
 
 
-def _is_settled(evidence: Evidence) -> bool:
+def policy_for(workspace: Workspace, recalled: Memory, findings: Iterable[Finding]) -> policy.Policy:
+    rejected: frozenset[str] = frozenset()
+    if recalled.rejections:
+        from dual_brain_gate.proof.identity import is_rejected
+
+        rejected = frozenset(f.id for f in findings if is_rejected(workspace, f.claim, recalled.rejections))
+    return policy.Policy(workspace.settings.fail_on, rejected, frozenset(recalled.silenced))
+
+
+def _for_storage(workspace: Workspace, finding: Finding) -> Finding:
+    """Redacted, but for what will be run again."""
+    stored = schema.map_prose(finding, workspace.redact)
+    claim = stored.claim._replace(test=finding.claim.test, edits=finding.claim.edits)
+    return stored._replace(proof=stored.proof._replace(claim=claim))
+
+
+def _is_settled(gathered: Gathered) -> bool:
     """Whether an identical run may reuse it. What failed or could not run is always tried again."""
+    proofs = [finding.proof for finding in gathered.findings]
+    # A check's doubt may end when a package is installed.
+    in_doubt = (p.claim.place.line and p.claim.origin != FROM_MODEL for p in proofs)
     unsettled = (
-        # A check's doubt may end when a package is installed.
-        f.proven or f.trial.obstacle or f.proof == "inconclusive" or (f.line and f.origin != FROM_MODEL)
-        for f in evidence.findings
+        p.shows_failure or p.outcome not in ("not_run", "refuted") or (p.obstacle and p.claim.test)
+        for p in proofs
     )
-    return not (evidence.failures or evidence.provisional or any(unsettled))
+    return not (
+        gathered.evidence.failures or gathered.evidence.provisional or any(unsettled) or any(in_doubt)
+    )

@@ -1,63 +1,71 @@
 """The review of a plan. The plan stands as the one added file of a change, so that it can be quoted."""
 
-from pathlib import Path
-
-from dual_brain_gate import memory, reviewers
-from dual_brain_gate.checks.plan.apis import check_named_apis
-from dual_brain_gate.config.job import Job
-from dual_brain_gate.core.change import Change, FileChange, Hunk, split_lines
-from dual_brain_gate.core.decision import Decision, Triage
-from dual_brain_gate.core.report import NO_MODEL, Evidence, Report, Unreviewed, Usage
-from dual_brain_gate.core.reviewer import Prompt
+from dual_brain_gate import llm, memory
+from dual_brain_gate.domain import policy
+from dual_brain_gate.domain.change import Change, FileChange, Hunk, split_lines
+from dual_brain_gate.domain.decision import Decision
+from dual_brain_gate.domain.findings import Finding, Proof
+from dual_brain_gate.domain.report import Evidence, Report, Request, Unreviewed, Usage
+from dual_brain_gate.domain.reviewer import Prompt
+from dual_brain_gate.finders.brains.brief import Brief
+from dual_brain_gate.finders.brains.conversation import Conversation, outgoing
+from dual_brain_gate.finders.brains.plan import PlanReview
+from dual_brain_gate.finders.plan.apis import check_named_apis
 from dual_brain_gate.git import trees
 from dual_brain_gate.git.repository import REGULAR_MODES, Repository
-from dual_brain_gate.pipeline.publish import publish
-from dual_brain_gate.proof.lab import Lab
-from dual_brain_gate.synthesis import synthesize
+from dual_brain_gate.llm.caller import Caller
+from dual_brain_gate.pipeline import Progress
+from dual_brain_gate.pipeline.attempt import policy_for
+from dual_brain_gate.proof import identity
+from dual_brain_gate.workspace import Workspace
 
 
 def as_change(repo: Repository, name: str, text: str) -> Change:
     """Both trees are the working tree, so that no search finds a name in the plan itself."""
     tree, mode = trees.working_tree(repo), REGULAR_MODES[0]
-    hunk = Hunk(1, (), 1, tuple(split_lines(text)))
-    plan = FileChange(name, name, "added", mode, mode, "text", "", text, (hunk,))
+    plan = FileChange(
+        name, name, "added", mode, mode, "text", "", text, (Hunk(1, (), 1, tuple(split_lines(text))),)
+    )
     return Change("worktree", tree, tree, (plan,), repo.resolve("HEAD"))
 
 
-def review(job: Job, out: Path | None) -> Report:
-    triage, panel = _triage(job), reviewers.choose_panel(job)
-    recollection = memory.recall(job, triage)
-    evidence, usage = Evidence(notes=job.warnings + recollection.notes, author=panel.author), Usage()
-    with Lab(job) as lab:
-        for reviewer in panel.reviewers[:1]:
-            reviewer.warm_up()
-        job.progress("Checking the names in the plan")
-        checks = check_named_apis(lab)
-        if panel.reviewers:
-            from dual_brain_gate.brains.conversation import Conversation  # pydantic is slow to import
-            from dual_brain_gate.brains.plan import PlanReview
-
-            job.progress(f"{panel.reviewers[0].name} is reading the plan")
-            conversation = Conversation(job, panel)
-            read, usage = PlanReview(lab, recollection, checks).run(conversation), conversation.usage
-        else:
-            read = Evidence(unreviewed=(Unreviewed(triage.files[0].path, NO_MODEL),))
-    evidence = evidence.merge(checks, read)
-    return publish(
-        job, synthesize(job, triage.decision, evidence, recollection.lessons, usage), evidence, out
+def run(workspace: Workspace, request: Request, progress: Progress) -> tuple[Report, Evidence]:
+    caller, recalled, usage = (
+        Caller.of(workspace, request.hook),
+        memory.recall(workspace, workspace.change.files, request.text),
+        Usage(),
     )
-
-
-def preview(job: Job) -> tuple[Decision, list[Prompt]]:
-    from dual_brain_gate.brains.plan import PlanReview
-
-    triage = _triage(job)
-    with Lab(job) as lab:
-        return triage.decision, list(
-            PlanReview(lab, memory.recall(job, triage), check_named_apis(lab)).preview()
+    panel = llm.choose_panel(caller, request)
+    for reviewer in panel.reviewers[:1]:
+        reviewer.warm_up()
+    progress("Checking the names in the plan")
+    checks = check_named_apis(workspace)
+    read = Evidence(unreviewed=(Unreviewed(workspace.change.files[0].path, "no model is named", "no-model"),))
+    if panel.reviewers:
+        progress(f"{panel.reviewers[0].name} is reading the plan")
+        conversation = Conversation(caller, panel)
+        read = PlanReview(workspace, Brief.of(workspace, request, recalled), checks).run(conversation)
+        read, usage = (
+            read.merge(Evidence(reviewer=conversation.reviewer, notes=conversation.notes)),
+            conversation.usage,
         )
+    evidence = Evidence(notes=recalled.notes, author=panel.author).merge(checks, read)
+    known = [identity.Known(each.id, each.title, each.pattern) for each in recalled.rejections]
+    claims = identity.assign_ids(workspace, evidence.claims, known)
+    findings = [
+        Finding(Proof(claim, note="A plan has no code to test." * claim.needs_proof)) for claim in claims
+    ]
+    report = policy.conclude(
+        _decision(workspace.change), findings, evidence, policy_for(workspace, recalled, findings)
+    )
+    return report._replace(usage=usage), evidence
 
 
-def _triage(job: Job) -> Triage:
-    plan = job.change.files[0]
-    return Triage(Decision("review", "plan", f"{plan.path}, before there is code", "high"), (plan,))
+def preview(workspace: Workspace, request: Request) -> tuple[Decision, list[Prompt]]:
+    brief = Brief.of(workspace, request, memory.recall(workspace, workspace.change.files, request.text))
+    prompts = PlanReview(workspace, brief, check_named_apis(workspace)).preview()
+    return _decision(workspace.change), [outgoing(prompt, workspace.redact) for prompt in prompts]
+
+
+def _decision(change: Change) -> Decision:
+    return Decision("review", "plan", f"{change.files[0].path}, before there is code", "high")

@@ -1,151 +1,192 @@
-"""Running one finding's test, and saying what that shows."""
+"""Running a claim's test before and after the change, and saying what that shows."""
 
 import re
 from collections.abc import Sequence
-from typing import Literal
 
-from dual_brain_gate.core import paths
-from dual_brain_gate.core.finding import DEFECT_KINDS, Finding, Proof, Trial
-from dual_brain_gate.errors import CannotRunError, EditError, OutOfTimeError
+from dual_brain_gate.domain import paths
+from dual_brain_gate.domain.codebase import AS_IS, Overlay, Runner, Selection, TestResult, TestRun
+from dual_brain_gate.domain.errors import CannotRunError, EditError, ForbiddenError, OutOfTimeError
+from dual_brain_gate.domain.findings import FROM_MODEL, Claim, Obstacle, Proof
+from dual_brain_gate.domain.phrases import some
+from dual_brain_gate.git.edits import edited_files
 from dual_brain_gate.git.repository import encode_text
-from dual_brain_gate.proof import intent, vetting
-from dual_brain_gate.proof.lab import Lab
-from dual_brain_gate.proof.related import RelatedTests
-from dual_brain_gate.proof.runners.base import Runner, Selection, TestResult, TestRun
-from dual_brain_gate.proof.snapshot import AS_IS, Overlay
+from dual_brain_gate.languages import syntax
+from dual_brain_gate.proof import vetting
+from dual_brain_gate.proof.related import RelatedTests, how_to_equip
+from dual_brain_gate.workspace import Workspace
 
 # How a sound test fails in its own line when the project hands back a wrong value.
 _TRIPPED = (
     r"(KeyError|IndexError|StopIteration)\b|ValueError: .* values to unpack|\w+Error: .*\bNoneType\b"
     r"|TypeError: Cannot read properties of (undefined|null)"
 )
+_WITHHELD = "(Its output is withheld, because it depends on files that the project keeps from reviewers.)"
 
 
 class Prover:
-    def __init__(self, lab: Lab, related: RelatedTests) -> None:
-        self._lab = lab
-        self._related = related
-        self._job = lab.job
-        self._change = lab.job.change
+    def __init__(self, workspace: Workspace, related: RelatedTests) -> None:
+        self._workspace, self._related, self._change = workspace, related, workspace.change
         self._test_files: dict[str, str] = {}
 
-    def prove(self, finding: Finding) -> Finding:
-        if not finding.line or finding.kind not in (*DEFECT_KINDS, "coverage"):
-            return finding
-        if not finding.test.strip():
-            return _with(finding, "not_run", Trial("The reviewer wrote no test for it."))
+    def prove(self, claim: Claim) -> Proof:
+        if not (claim.place.line and claim.needs_proof):
+            return Proof(claim)
+        if not claim.test.strip():
+            return Proof(claim, note="The reviewer wrote no test for it.", obstacle="test")
         try:
-            runner = self.runner_for(finding)
-            taken = [path for path, test in self._test_files.items() if test != finding.test]
-            finding = finding._replace(test_path=vetting.place_test(self._job, runner, finding, taken))
-            self._test_files[finding.test_path] = finding.test
-            prove = self._prove_coverage if finding.kind == "coverage" else self._prove_defect
-            return prove(runner, finding)
+            runner = self._runner_for(claim)
+            taken = [path for path, test in self._test_files.items() if test != claim.test]
+            claim = claim._replace(test_path=vetting.place_test(self._workspace, runner, claim, taken))
+            self._test_files[claim.test_path] = claim.test
+            return (self._prove_coverage if claim.kind == "coverage" else self._prove_defect)(runner, claim)
         except EditError as error:
-            return _with(finding._replace(test_path=""), "inconclusive", Trial(str(error), repairable=True))
+            return _faulty_test(claim._replace(test_path=""), str(error))
         except CannotRunError as error:
-            return _with(finding, "not_run", Trial(str(error), obstacle="environment"))
+            obstacle: Obstacle = "forbidden" if isinstance(error, ForbiddenError) else "runner"
+            return Proof(claim, note=error.message, obstacle=obstacle, remedy=error.hint)
         except OutOfTimeError as error:
-            return _with(finding, "inconclusive", Trial(str(error), obstacle="deadline"))
+            return Proof(claim, "inconclusive", error.message, obstacle="deadline")
 
-    def runner_for(self, finding: Finding) -> Runner:
-        usable = [path for path in (finding.path, finding.test_path) if paths.is_inside(path)]
-        for path in usable:
-            if runner := self._lab.runner_for(path):
+    def conflicts(self, fixes: Sequence[Proof]) -> list[Proof]:
+        """The fixes that cannot join those before them: `fix.patch` and `apply` hand them over together."""
+        joined: list[Proof] = []
+        obstacle: Obstacle = ""
+        note = "Its patch breaks a test, or clashes with the other fixes. Apply those, then retry."
+        try:
+            if self._hold_together(fixes):
+                return []
+            for fix in fixes:
+                joined += [fix] if self._hold_together([*joined, fix]) else []
+        except OutOfTimeError as error:
+            note, obstacle = error.message, "deadline"
+        return [f._replace(conflicts=True, note=note, obstacle=obstacle) for f in fixes if f not in joined]
+
+    def shareable(self, proof: Proof) -> Proof:
+        """The proof as a model may see it. A test can print what it read, so where the trees hold private
+        files, only the output of a run without them is given."""
+        trees = (self._change.new_tree, self._change.base_tree)
+        private = {
+            path: None for t in trees for path in self._workspace.files(t) if self._workspace.is_private(path)
+        }
+        if not (private and (proof.message or proof.output)):
+            return proof
+        withheld = proof._replace(message="", output=_WITHHELD, output_with_edits="", output_before="")
+        try:
+            run = self._run(self._runner_for(proof.claim), proof.claim, trees[0], private)
+        except (CannotRunError, OutOfTimeError):
+            return withheld
+        same = [result for result in run.results if result.message and result.message == proof.message]
+        return withheld._replace(message=proof.message, output=_output_of(same)) if same else withheld
+
+    def _runner_for(self, claim: Claim) -> Runner:
+        for path in filter(paths.is_inside, (claim.place.path, claim.test_path)):
+            if runner := self._workspace.bench.runner_for(path):
                 return runner
         hint = "Give it a `command` under `projects:` in the config."
-        raise CannotRunError(f"No test runner is known for {finding.path}.", hint)
+        raise CannotRunError(f"No test runner is known for {claim.place.path}.", hint)
 
-    def run_test(self, runner: Runner, finding: Finding, tree: str, edited: Overlay = AS_IS) -> TestRun:
-        overlay = {**edited, finding.test_path: encode_text(finding.test)}
-        return self._lab.run(runner, Selection((finding.test_path,), traced=True), tree, overlay)
+    def _run(self, runner: Runner, claim: Claim, tree: str = "", edited: Overlay = AS_IS) -> TestRun:
+        overlay = {**edited, claim.test_path: encode_text(claim.test)}
+        selection = Selection((claim.test_path,), traced=True)
+        return self._workspace.bench.run(runner, selection, tree or self._change.new_tree, overlay)
 
-    def _prove_coverage(self, runner: Runner, finding: Finding) -> Finding:
-        finding = finding._replace(edits=())
-        run = self.run_test(runner, finding, self._change.new_tree)
-        if not passes(run):
-            return _with(finding, "inconclusive", _defect_of(run))
-        without = self.run_test(runner, finding, self._change.base_tree)
-        if not any(result.failed for result in without.results):
-            return _with(finding, "inconclusive", Trial("The test does not fail without the change."))
-        if not passes(self.run_test(runner, finding, self._change.new_tree)):
-            return _with(finding, "inconclusive", Trial("The test is flaky."))
-        return _with(finding, "covered", Trial("The test passes on the change and fails without it."))
+    def _prove_coverage(self, runner: Runner, claim: Claim) -> Proof:
+        claim = claim._replace(edits=())
+        if not _passes(run := self._run(runner, claim)):
+            return self._blocked_by_runner(runner, claim, run) or _shows_nothing(claim, run)
+        if not any(result.failed for result in self._run(runner, claim, self._change.base_tree).results):
+            return _faulty_test(claim, "The test does not fail without the change.", repairable=False)
+        if not _passes(self._run(runner, claim)):
+            return _faulty_test(claim, "The test is flaky.", repairable=False)
+        return Proof(claim, "covered", "The test passes on the change and fails without it.")
 
-    def _prove_defect(self, runner: Runner, finding: Finding) -> Finding:
-        first = self.run_test(runner, finding, self._change.new_tree)
-        if passes(first):
-            return _with(finding, "refuted", Trial("The test that should show the defect passes."))
+    def _prove_defect(self, runner: Runner, claim: Claim) -> Proof:
+        if _passes(first := self._run(runner, claim)):
+            return Proof(claim, "refuted", "The test that should show the defect passes.")
+        if blocked := self._blocked_by_runner(runner, claim, first):
+            return blocked
         if not _real_failures(first):
-            return _with(finding, "inconclusive", _defect_of(first))
-        again = {
-            failure.id for failure in _real_failures(self.run_test(runner, finding, self._change.new_tree))
-        }
+            return _shows_nothing(claim, first)
+        again = {failure.id for failure in _real_failures(self._run(runner, claim))}
         failures = [failure for failure in _real_failures(first) if failure.id in again]
         if not failures:
-            return _with(finding, "inconclusive", Trial("The test is flaky: it failed once in two runs."))
-        trial = Trial(
-            output="\n\n".join(failure.output or failure.message for failure in failures[:2]),
-            crashed=any(failure.outcome == "crash" for failure in failures),
-            intended=intent.by_new_raise(self._change, failures),
-        )
-        finding = self._try_edits(runner, finding._replace(trial=trial), failures)
-        if finding.proof != "fixed" and all(failure.outcome == "broken" for failure in failures):
-            return _with(finding, "inconclusive", _defect_of(first))  # only the fix could vouch for this test
-        # Nothing that the base could show would change the verdict on a fixed, well-founded new line.
-        if not (finding.proof == "fixed" and finding.has_basis and finding.touched == "line"):
-            trial = finding.trial._replace(at_base=self._at_base(runner, finding, failures))
-            finding = finding._replace(trial=trial)
-        return finding
+            return _faulty_test(claim, "The test is flaky: it failed once in two runs.", repairable=False)
 
-    def _try_edits(self, runner: Runner, finding: Finding, failures: Sequence[TestResult]) -> Finding:
-        def reproduced(note: str, output: str = "", broken: Sequence[TestResult] = ()) -> Finding:
-            intended = finding.trial.intended or intent.by_own_tests(self._change, finding, broken)
-            trial = finding.trial._replace(
-                note=note,
-                output=finding.trial.output + (f"\n\nWith the edits:\n{output}" if output else ""),
-                intended=intended or intent.by_rewritten_test(self._change, finding),
-                repairable=bool(finding.edits) and not intended,
+        reproduced = Proof(claim, "reproduced", message=failures[0].message, output=_output_of(failures))
+        proof = self._try_edits(runner, reproduced, failures)
+        if proof.outcome != "fixed" and all(failure.outcome == "broken" for failure in failures):
+            return _shows_nothing(claim, first)  # only the fix could have vouched for this test
+        return self._with_before(runner, proof, failures)
+
+    def _try_edits(self, runner: Runner, proof: Proof, failures: Sequence[TestResult]) -> Proof:
+        def unfixed(note: str, output: str = "") -> Proof:
+            return proof._replace(
+                note=note, output_with_edits=output * (output != proof.output), repairable=True
             )
-            return _with(finding, "reproduced", trial)
 
-        if not finding.edits:
-            return reproduced("The reviewer offered no fix.")
+        if not proof.claim.edits:
+            return proof._replace(note="The reviewer offered no fix.")
         try:
-            edits, edited = vetting.vet_edits(self._job, finding)
+            edits, edited = vetting.vet_edits(self._workspace, proof.claim)
         except EditError as error:
-            return reproduced(error.message)
-        run = self.run_test(runner, finding, self._change.new_tree, edited)
-        if not passes(run) or any(failure.id not in run.by_id for failure in failures):
-            output = _defect_of(run).output
-            return reproduced(
-                "The test still fails with the edits.", "" if output in finding.trial.output else output
-            )
+            return unfixed(error.message)
+        run = self._run(runner, proof.claim, edited=edited)
+        if not _passes(run) or any(failure.id not in run.by_id for failure in failures):
+            return unfixed("The test still fails with the edits.", _shows_nothing(proof.claim, run).output)
         if broken := self._related.broken_by(edited):
-            return reproduced(f"The edits break {broken[0].id}.", broken[0].output, broken)
+            is_new = vetting.is_new_test(self._change, broken[0])
+            remark = ", which this change adds. If it expects the fault, the edits may correct it" * is_new
+            return unfixed(f"The edits break {broken[0].id}{remark}.", broken[0].output)
         note = "The test fails on the change and passes with the fix."
-        return _with(finding._replace(edits=edits), "fixed", finding.trial._replace(note=note))
+        if corrected := [path for path in edited if paths.is_test(path)]:
+            note += f" It also corrects a new test in {some(corrected)}, which expected the fault."
+        return proof._replace(claim=proof.claim._replace(edits=edits), outcome="fixed", note=note)
 
-    def _at_base(
-        self, runner: Runner, finding: Finding, failures: Sequence[TestResult]
-    ) -> Literal["passes", "same", "differs"]:
-        base = self.run_test(runner, finding, self._change.base_tree).by_id
-        before = [base.get(failure.id) for failure in failures]
-        if any(result and result.outcome == "passed" for result in before):
-            return "passes"
-        same = [result and result.message for result in before] == [failure.message for failure in failures]
-        return "same" if same else "differs"
+    def _with_before(self, runner: Runner, proof: Proof, failures: Sequence[TestResult]) -> Proof:
+        base, place = self._run(runner, proof.claim, self._change.base_tree), proof.claim.place
+        same = [base.by_id[failure.id] for failure in failures if failure.id in base.by_id]
+        if any(result.outcome == "passed" for result in same):
+            return proof._replace(before="passed")
+        file = self._change.file(place.path)
+        old = {each.name for each in syntax.definitions(file.old_path, file.old_text)} if file else set()
+        is_new = file and (file.status == "added" or (place.definition and place.definition not in old))
+        failed = [result for result in same if result in _real_failures(base)]
+        if failed and not is_new:
+            return proof._replace(before="failed", output_before=_output_of(failed))
+        return proof._replace(before="new")
+
+    def _blocked_by_runner(self, runner: Runner, claim: Claim, run: TestRun) -> Proof | None:
+        """A test is not to blame where the project's own fare no better."""
+        if run.timed_out or any(
+            result.outcome in ("passed", "assertion", "skipped") for result in run.results
+        ):
+            return None
+        if not (trouble := self._related.trouble_like(runner, claim.place.path, run)):
+            return None
+        note = "The project's own tests do not run in the sandbox:"
+        return Proof(claim, "not_run", note, trouble, obstacle="runner", remedy=how_to_equip(claim.test_path))
+
+    def _hold_together(self, fixes: Sequence[Proof]) -> bool:
+        claims = [fix.claim for fix in fixes]
+        if not claims or (len(claims) == 1 and claims[0].origin == FROM_MODEL):
+            return True  # proven singly
+        try:
+            edits = (edit for claim in claims for edit in claim.edits)
+            edited = edited_files(self._workspace.repo, self._change.new_tree, edits)
+            runs = (
+                self._run(self._runner_for(claim), claim, edited=edited) for claim in claims if claim.test
+            )
+            return all(map(_passes, runs)) and not (edited and self._related.broken_by(edited))
+        except EditError:
+            return False
+        except CannotRunError:
+            return True  # only a built-in check's patch gets here, and that check has verified it
 
 
-def passes(run: TestRun) -> bool:
+def _passes(run: TestRun) -> bool:
     """Every test passed, none was skipped, and the project's code was really called."""
     all_passed = run.finished and all(result.outcome == "passed" for result in run.results)
     return all_passed and any(result.ran_project for result in run.results)
-
-
-def how_to_equip(test_path: str) -> str:
-    interpreter = ", or name its interpreter with `--python`" if test_path.endswith(".py") else ""
-    return f"Install the project's dependencies{interpreter}."
 
 
 def _real_failures(run: TestRun) -> list[TestResult]:
@@ -154,28 +195,32 @@ def _real_failures(run: TestRun) -> list[TestResult]:
     return [result for result in failed if result.ran_project] or [r for r in tripped if r.ran_project]
 
 
-def _defect_of(run: TestRun) -> Trial:
-    """Why a run shows nothing, or is not the pass that it should be."""
+def _output_of(failures: Sequence[TestResult]) -> str:
+    return "\n\n".join(failure.output or failure.message for failure in failures[:2])
+
+
+def _faulty_test(
+    claim: Claim, note: str, message: str = "", output: str = "", repairable: bool = True
+) -> Proof:
+    return Proof(claim, "inconclusive", note, message, output, obstacle="test", repairable=repairable)
+
+
+def _shows_nothing(claim: Claim, run: TestRun) -> Proof:
+    """Why a run is neither a real failure nor the pass that it should be."""
     for result in run.results:
         if result.outcome == "environment":
-            note = (
-                f"The test needs what is not installed or the sandbox withholds ({result.message})."
-                f" {how_to_equip(result.path)}"
-            )
-            return Trial(note, result.output, repairable=True, obstacle="environment")
+            note = "The test needs what is not installed or the sandbox withholds:"
+            proof = _faulty_test(claim, note, result.message, result.output)
+            return proof._replace(obstacle="environment", remedy=how_to_equip(result.path))
         if result.outcome == "broken":
-            return Trial(f"The test itself is broken ({result.message}).", result.output, repairable=True)
+            return _faulty_test(claim, "The test itself is broken:", result.message, result.output)
         if result.outcome == "skipped":
-            return Trial("The test was skipped.", repairable=True)
+            return _faulty_test(claim, "The test was skipped.")
         if result.failed and result.ran_project:
-            return Trial("The test fails on the change.", result.output, repairable=True)
+            return _faulty_test(claim, "The test fails on the change:", result.message, result.output)
     if run.timed_out:
-        return Trial("The test ran out of time.")
+        return _faulty_test(claim, "The test ran out of time.", repairable=False)
     if not run.finished or not run.results:
         note = "The test file gave no result: it has no test, exits early, or is not collected at its path."
-        return Trial(note, run.output, repairable=True)
-    return Trial("The test never calls the project's code, or reads its source text.", repairable=True)
-
-
-def _with(finding: Finding, proof: Proof, trial: Trial) -> Finding:
-    return finding._replace(proof=proof, trial=trial)
+        return _faulty_test(claim, note, output=run.output)
+    return _faulty_test(claim, "The test never calls the project's code, or reads its source text.")

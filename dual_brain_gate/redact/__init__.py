@@ -6,7 +6,7 @@ from dual_brain_gate.redact.containers import find_secrets
 from dual_brain_gate.redact.shapes import PREFIXES
 from dual_brain_gate.redact.values import PLACEHOLDER, Secret, looks_random
 
-__all__ = ["PLACEHOLDER", "Redactor", "Secret", "find_secrets"]
+__all__ = ["PLACEHOLDER", "Redactor", "Secret", "find_secrets", "is_secret_file", "recurring_secrets"]
 
 _CUT_SHORT = r"(?<![\w+/=-])([\w+/=-]*)(?:\.\.\.|\[\d+ chars\])([\w+/=-]*)"
 _SECRET_FILES = (
@@ -21,25 +21,22 @@ _SETTING = (
 
 
 class Redactor:
-    """Remembers what it has hidden: a password known by its variable's name may recur bare in test output."""
+    """`known` values are hidden wherever they stand, and so is what this very text gives away."""
 
     def __init__(self, *known: str) -> None:
         self._known = {value for value in known if len(value) >= 8}
 
     def __call__(self, text: str, path: str = "") -> str:
         """The text without its secrets, and with as many lines as before."""
-        spans = [(secret.start, secret.end) for secret in find_secrets(text, path)]
-        if path and re.search(_SECRET_FILES, path):
-            spans += [match.span(1) for match in re.finditer(_SETTING, text)]
-        for start, end in spans:
-            self._remember(text[start:end])
-        for value in tuple(self._known):
+        spans = _spans(text, path)
+        known = self._known | _recurring(text, spans)
+        for value in known:
             at = text.find(value)
             while at >= 0:
                 spans.append((at, at + len(value)))
                 at = text.find(value, at + len(value))
         if "..." in text or " chars]" in text:
-            spans += [match.span() for match in re.finditer(_CUT_SHORT, text) if self._is_cut_secret(match)]
+            spans += [match.span() for match in re.finditer(_CUT_SHORT, text) if _is_cut(match, known)]
         pieces, done = [], 0
         for start, end in sorted(spans):
             if start >= done:
@@ -49,18 +46,37 @@ class Redactor:
             done = max(done, end)
         return "".join(pieces) + text[done:]
 
-    def _is_cut_secret(self, match: re.Match[str]) -> bool:
-        """Test runners shorten long values in the middle, which leaves both ends of a key."""
-        head, tail = match[1], match[2]
-        if head.startswith(PREFIXES) and looks_random(head + tail):
-            return True
-        return any(
-            (len(head) >= 6 and value.startswith(head)) or (len(tail) >= 6 and value.endswith(tail))
-            for value in tuple(self._known)
-        )
 
-    def _remember(self, secret: str) -> None:
-        # Plain words are left out: hiding every `password` or `localhost` would garble the code.
-        for piece in re.split(r"""\\n|[\s'"]+""", secret):
-            if len(piece) >= 8 and re.search(r"\d", piece) and re.search(r"[A-Za-z]", piece):
-                self._known.add(piece)
+def is_secret_file(path: str) -> bool:
+    return re.search(_SECRET_FILES, path) is not None
+
+
+def recurring_secrets(text: str, path: str) -> set[str]:
+    """Those that could be told elsewhere too, without their names."""
+    return _recurring(text, _spans(text, path))
+
+
+def _spans(text: str, path: str) -> list[tuple[int, int]]:
+    settings = re.finditer(_SETTING, text) if path and is_secret_file(path) else ()
+    return [
+        *((each.start, each.end) for each in find_secrets(text, path)),
+        *(each.span(1) for each in settings),
+    ]
+
+
+def _recurring(text: str, spans: list[tuple[int, int]]) -> set[str]:
+    # Plain words are left out: hiding every `password` or `localhost` would garble the code.
+    pieces = (piece for start, end in spans for piece in re.split(r"""\\n|[\s'"]+""", text[start:end]))
+    return {
+        each for each in pieces if len(each) >= 8 and re.search(r"\d", each) and re.search("[A-Za-z]", each)
+    }
+
+
+def _is_cut(match: re.Match[str], known: set[str]) -> bool:
+    """Test runners shorten long values in the middle, which leaves both ends of a key."""
+    head, tail = match[1], match[2]
+    if head.startswith(PREFIXES) and looks_random(head + tail):
+        return True
+    return any(
+        (len(head) >= 6 and v.startswith(head)) or (len(tail) >= 6 and v.endswith(tail)) for v in known
+    )

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from dual_brain_gate.core.finding import Finding
-from dual_brain_gate.core.report import Report
+from dual_brain_gate.domain.findings import Finding
+from dual_brain_gate.domain.report import Report
 from dual_brain_gate.render import wording
 
 # GitHub finds mentions, issue numbers, emoji and addresses after it has undone backslash escapes.
@@ -91,25 +91,34 @@ def one_line(finding: Finding, link: str = "", remark: str = "") -> str:
 
 
 def facts(finding: Finding) -> str:
-    words = (wording.place(finding), finding.kind, finding.severity, "blocking" * finding.blocking)
+    words = (
+        wording.place(finding),
+        finding.claim.kind,
+        finding.claim.severity,
+        "blocking" * finding.blocking,
+    )
     return f"`{finding.id}` {escape(', '.join(filter(None, words)))}"
 
 
 def explanation(finding: Finding, fix: str = "") -> Iterator[str]:
     """Why it is wrong, the fix, and the proof. `fix` takes the place of the edits' diff."""
-    yield escape(finding.detail)
-    yield f"Basis: {escape(finding.basis)}" if finding.has_basis else ""
-    # Beside an open finding, the status `fixed` would read as if the author had fixed it.
-    proof = wording.proof(finding).removeprefix("fixed. ")
-    yield f"Proof: {escape(proof)}" if proof else ""
+    claim, proof = finding.claim, finding.proof
+    yield f"**Ruled {finding.ruling.verdict}:** {escape(finding.ruling.why)}" if finding.ruling else ""
+    yield " ".join(f"{label.title()}: {escape(text)}." for label, text in wording.before_and_after(proof))
+    yield escape(claim.detail)
+    yield f"Basis: {escape(claim.basis)}" if claim.basis and claim.needs_proof else ""
+    yield f"Proof: {escape(known)}" if (known := wording.proof(proof)) else ""
     yield escape(finding.why)
-    yield fix or (fenced("\n".join(wording.fix_lines(finding)), "diff") if wording.has_patch(finding) else "")
-    output = fenced(finding.trial.output) if finding.trial.output else ""
-    if finding.test:
-        test = (escape(finding.test_path), fenced(finding.test), output)
+    yield fix or (fenced("\n".join(wording.fix_lines(claim)), "diff") if wording.has_patch(proof) else "")
+    output = fenced(wording.output(proof)) if proof.output else ""
+    if claim.test:
+        test = (escape(claim.test_path), fenced(claim.test), output)
         yield folded("The test and its failure" if output else "The test", test)
     else:
         yield folded("Output", [output])
+    yield folded(
+        "Its failure before the change", [fenced(proof.output_before)] if proof.output_before else []
+    )
 
 
 def _document(report: Report, page: Page, told: Mapping[str, str], most: int | None = None) -> str:
@@ -122,6 +131,9 @@ def _document(report: Report, page: Page, told: Mapping[str, str], most: int | N
         blocks += _sections(report, page, told, most)
         lists["Decisions to record"] = list(map(escape, report.decisions))
         lists["Unreviewed"] = [escape(f"{entry.path}: {entry.why}") for entry in report.unreviewed]
+        lists["Untried"] = [
+            escape(f"{entry.title}: {entry.cause} {entry.remedy}") for entry in report.untried
+        ]
     lists["Dismissed"] = [one_line(f, remark=page.remarks.get(f.id, f.why)) for f in report.dismissed]
     blocks += (f"## {heading}\n\n{_bullets(items, most)}" for heading, items in lists.items() if items)
     blocks += (f"> {escape(note)}" for note in report.notes[:most])
@@ -130,7 +142,8 @@ def _document(report: Report, page: Page, told: Mapping[str, str], most: int | N
 
 def _sections(report: Report, page: Page, told: Mapping[str, str], most: int | None) -> Iterator[str]:
     decision = report.decision
-    yield escape(f"Rule {decision.rule}: {_clipped(decision.reason)}. {wording.provenance(report)}")
+    doubt = " Author unknown, so independence is unverified." * bool(report.reviewer and not report.author)
+    yield escape(f"Rule {decision.rule}: {_clipped(decision.reason)}. {wording.provenance(report)}{doubt}")
     claims = (f"{c.claim} ({f'{c.path}:{c.line}: ' if c.path else ''}{c.evidence})" for c in report.confirmed)
     yield "## CONFIRMED"
     yield _bullets(list(map(escape, claims)), most) or "None."
@@ -148,7 +161,7 @@ def _told(finding: Finding, page: Page) -> str:
         [
             f"### {escape(finding.title)}",
             facts(finding),
-            fenced(finding.source) if finding.source else "",
+            fenced(finding.place.source) if finding.place.source else "",
             *explanation(finding),
             escape(page.remarks.get(finding.id, "")),
             f"If this is wrong: `{page.reject.format(id=finding.id)}`" * finding.blocking,

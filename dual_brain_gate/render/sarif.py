@@ -5,8 +5,8 @@ from typing import Any
 from urllib.parse import quote
 
 from dual_brain_gate import __version__
-from dual_brain_gate.core.finding import FROM_MODEL, Finding
-from dual_brain_gate.core.report import Report
+from dual_brain_gate.domain.findings import FROM_MODEL, Finding
+from dual_brain_gate.domain.report import Report
 from dual_brain_gate.render import wording
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
@@ -24,6 +24,7 @@ def render(report: Report) -> dict[str, Any]:
     rules = {_rule_id(finding): _rule(finding) for finding in report.shown}
     notices = [("error", failure) for failure in report.failures]
     notices += [("warning", f"Unreviewed: {files}") for files in wording.unreviewed(report)]
+    notices += [("warning", f"Could not run {entry.title}: {entry.cause}") for entry in report.untried]
     notices += [("note", note) for note in report.notes]
     run = {
         "tool": {"driver": {"name": wording.PROGRAM, "version": __version__, "rules": list(rules.values())}},
@@ -47,22 +48,36 @@ def render(report: Report) -> dict[str, Any]:
 
 def _rule_id(finding: Finding) -> str:
     """Not the model's `pattern`: an alert is matched by its rule, and a model words it anew each time."""
-    return finding.kind if finding.origin == FROM_MODEL else f"{finding.kind}/{finding.origin}"
+    return (
+        finding.claim.kind
+        if finding.claim.origin == FROM_MODEL
+        else f"{finding.claim.kind}/{finding.claim.origin}"
+    )
 
 
 def _rule(finding: Finding) -> dict[str, Any]:
-    source = "the reviewing model" if finding.origin == FROM_MODEL else f"the built-in {finding.origin} check"
+    source = (
+        "the reviewing model"
+        if finding.claim.origin == FROM_MODEL
+        else f"the built-in {finding.claim.origin} check"
+    )
     return {
         "id": _rule_id(finding),
-        "shortDescription": {"text": _KINDS[finding.kind]},
-        "fullDescription": {"text": f"{_KINDS[finding.kind]}. Reported by {source}."},
+        "shortDescription": {"text": _KINDS[finding.claim.kind]},
+        "fullDescription": {"text": f"{_KINDS[finding.claim.kind]}. Reported by {source}."},
         "help": {"text": "The Complement Report holds the proof, and the fix where there is one."},
-        "properties": {"tags": [finding.kind]},
+        "properties": {"tags": [finding.claim.kind]},
     }
 
 
 def _result(finding: Finding, section: str, rule_index: int) -> dict[str, Any]:
-    paragraphs = (finding.title, finding.detail, wording.proof(finding), finding.why)
+    paragraphs = (
+        finding.title,
+        finding.ruling.why if finding.ruling else "",
+        finding.claim.detail,
+        wording.proof(finding.proof),
+        finding.why,
+    )
     result = {
         "ruleId": _rule_id(finding),
         "ruleIndex": rule_index,
@@ -71,16 +86,16 @@ def _result(finding: Finding, section: str, rule_index: int) -> dict[str, Any]:
         "partialFingerprints": {"findingId/v1": finding.id},
         "properties": {
             "section": section.lower(),
-            "severity": finding.severity,
-            "proof": finding.proof,
-            "pattern": finding.pattern,
+            "severity": finding.claim.severity,
+            "proof": finding.proof.outcome,
+            "pattern": finding.claim.pattern,
         },
     }
-    if finding.path:
-        uri = quote(finding.path, errors="surrogateescape")
+    if finding.place.path:
+        uri = quote(finding.place.path, errors="surrogateescape")
         place = {
             "artifactLocation": {"uri": uri, "uriBaseId": "%SRCROOT%"},
-            "region": {"startLine": max(1, finding.line)},
+            "region": {"startLine": max(1, finding.place.line)},
         }
         result["locations"] = [{"physicalLocation": place}]
     return result

@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from dual_brain_gate.core import codec
-from dual_brain_gate.core.phrases import counted
-from dual_brain_gate.core.report import SCHEMA
-from dual_brain_gate.core.stats import Count, Score, Stats
+from dual_brain_gate.domain import schema
+from dual_brain_gate.domain.phrases import counted
+from dual_brain_gate.domain.report import SCHEMA
+from dual_brain_gate.domain.stats import Count, Score, Stats
 from dual_brain_gate.render.wording import PROGRAM, printable
 
 _MAX_WAIVERS, _MAX_SCORES = 5, 15
 
 
 def stats_object(stats: Stats) -> dict[str, Any]:
-    fields = codec.encode(stats)
+    fields = schema.encode(stats)
     totals = fields.pop("total")
     del totals["name"]
     return {

@@ -3,10 +3,12 @@
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TextIO
 
 from dual_brain_gate.render.text import Line
+
+_WIDEST = 100
 
 
 def show(lines: Sequence[Line], colour: bool = True) -> None:
@@ -21,11 +23,25 @@ def show(lines: Sequence[Line], colour: bool = True) -> None:
         console.print(Text.assemble(*line))
 
 
+def width() -> int:
+    """pre-commit and git may have taken stdout, so any stream that is a terminal tells."""
+    if os.environ.get("COLUMNS", "").isdigit():
+        return min(max(int(os.environ["COLUMNS"]), 40), _WIDEST)
+    for stream in (1, 2):
+        with suppress(OSError):
+            return min(max(os.get_terminal_size(stream).columns or 80, 40), _WIDEST)
+    return _WIDEST
+
+
 @contextmanager
-def progress() -> Iterator[Callable[[str], None]]:
+def progress(is_wanted: bool = True) -> Iterator[Callable[[str], None]]:
     """A spinner on stderr, from the first step that is reported."""
     # pre-commit holds a hook's output back until it ends, and would then replay every frame.
-    if not sys.stderr.isatty() or os.environ.get("PRE_COMMIT") or os.environ.get("TERM") == "dumb":
+    if (
+        not (is_wanted and sys.stderr.isatty())
+        or os.environ.get("PRE_COMMIT")
+        or os.environ.get("TERM") == "dumb"
+    ):
         yield lambda step: None
         return
     spinner = None

@@ -1,134 +1,141 @@
-"""The report for a terminal, laid out like a compiler's messages."""
+"""The report for a terminal, laid out like a compiler's messages. What stops the commit comes first."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from dual_brain_gate.core.finding import Finding
-from dual_brain_gate.core.report import Report
+from dual_brain_gate.domain.findings import Finding
+from dual_brain_gate.domain.report import Report
 from dual_brain_gate.render import wording
 
 Span = tuple[str, str]  # text, and a style in rich's notation
 Line = tuple[Span, ...]
 
-_WIDTH = 100
 _OUTPUT_LINES = 14
 _STATUS_STYLES = {"blocked": "bold red", "not_reviewed": "bold yellow", "passed": "bold green"}
 _DIFF_STYLES = {"-": "red", "+": "green", "@": "cyan"}
 _BLANK: Line = ()
 
 
-def render(report: Report, program: str = wording.PROGRAM, dismissed: bool = False) -> list[Line]:
-    """`program` is how the reader can start the gate; `dismissed` also lists what was dismissed."""
-    lines: list[Line] = []
-    if report.status != "skipped" or report.shown:
-        decision = report.decision
-        lines += [(("Complement Report", "bold"), (f"  ({decision.rule}: {decision.reason})", "dim")), _BLANK]
-        lines += _sections(report, program)
-    if dismissed:
-        lines += [(("DISMISSED", "bold"),), *(_dismissed(finding) for finding in report.dismissed), _BLANK]
-    lines += _closing(report, program, dismissed)
-    lines.append(
-        ((f"{wording.PROGRAM}: ", "dim"), (wording.verdict(report), _STATUS_STYLES.get(report.status, "")))
-    )
-    return _printable(lines)
+class Layout(NamedTuple):
+    program: str = wording.PROGRAM  # how the reader can start the gate
+    width: int = 100
+    is_local: bool = True  # False where the reader can type no command but `reject`
 
+    def report(self, report: Report, dismissed: bool = False) -> list[Line]:
+        lines = [line for finding in report.blocking for line in (*self._finding(finding), _BLANK)]
+        for heading, findings in wording.sections(report):
+            if rest := [finding for finding in findings if not finding.blocking]:
+                lines += [
+                    ((heading, "bold"),),
+                    *(line for each in rest for line in (*self._finding(each), _BLANK)),
+                ]
+        # report.md has them all. Here are only those that answer a question of the user's.
+        for claim in (c for c in report.confirmed if c.fixes or c.subtask or report.decision.rule == "plan"):
+            where = f"{claim.path}:{claim.line}: " if claim.path else ""
+            lines += self._paragraph("ok: ", f"{claim.claim} ({where}{claim.evidence})", "green")
+        for finding in report.dismissed if dismissed else ():
+            lines += self._paragraph(
+                f"dismissed[{finding.id}]: ",
+                f"{finding.title} ({wording.place(finding)}) {finding.why}",
+                "dim",
+            )
+        lines += self._closing(report, dismissed)
+        verdict = wording.verdict(report, self.program if self.is_local else "")
+        return _printable(
+            [*lines, ((f"{wording.PROGRAM}: ", "dim"), (verdict, _STATUS_STYLES.get(report.status, "")))]
+        )
 
-def render_finding(finding: Finding) -> list[Line]:
-    return _printable(_finding(finding, wording.PROGRAM, applicable=False))
+    def finding(self, finding: Finding) -> list[Line]:
+        return _printable(self._finding(finding))
+
+    def _finding(self, finding: Finding) -> Iterator[Line]:
+        claim, place, proof = finding.claim, finding.place, finding.proof
+        level, style = ("warning", "bold yellow") if finding.section != "suggested" else ("idea", "bold cyan")
+        if finding.ruling and finding.ruling.verdict != "defect":
+            level = {"minor": "minor", "intended": "changed", "unclear": "question"}[finding.ruling.verdict]
+        if finding.blocking:
+            level, style = "error", "bold red"
+        reason = finding.ruling.why if finding.ruling else ""
+        yield from self._paragraph(f"{level}[{finding.id}]: ", reason or claim.title, style, "bold", indent=2)
+        if place.path:
+            inside = f" in {place.definition}" if place.definition else ""
+            yield (
+                ("  --> ", "blue"),
+                (wording.place(finding), ""),
+                (f"{inside} ({claim.kind}, {claim.severity})", "dim"),
+            )
+        for number, line in enumerate(place.source.split("\n") if place.source else (), place.line):
+            yield (f"{number:>5} | ", "blue"), (self._clipped(line, 8), "")
+        for label, text in wording.before_and_after(proof):
+            yield from self._paragraph(f"  {label}: ", text, "dim")
+        yield from self._paragraph("  ", f"{claim.title}\n{claim.detail}" if reason else claim.detail)
+        yield from self._paragraph("  proof: ", wording.proof(proof), "dim")
+        yield from self._paragraph("  note: ", finding.why, "dim")
+        if output := [line for line in wording.output(proof).split("\n") if line.strip()]:
+            if len(output) > _OUTPUT_LINES:
+                output[2 : 3 - _OUTPUT_LINES] = ["..."]
+            yield (("  test output:", "dim"),)
+            yield from (
+                (("    " + self._clipped(line, 4), "red" * line.startswith("E ")),) for line in output
+            )
+        if wording.has_patch(proof):
+            yield (("  fix:", "dim"),)
+            yield from (
+                (("    " + line, _DIFF_STYLES.get(line[:1], "")),) for line in wording.fix_lines(claim)
+            )
+        if finding.section == "completed" and claim.test:
+            yield ("  test: ", "dim"), (claim.test_path, "")
+        if finding.blocking:
+            yield ("  if this is wrong: ", "dim"), (f'{self.program} reject {finding.id} --why "REASON"', "")
+
+    def _closing(self, report: Report, dismissed: bool) -> Iterator[Line]:
+        untried = (
+            f"{each.title}: {each.cause}"
+            for each in report.untried
+            if not each.id and len(report.untried) > 1
+        )
+        for label, texts, style in (
+            ("decision: ", report.decisions, "cyan"),
+            ("note: ", report.notes, "cyan"),
+            ("WARNING: ", report.failures, "bold yellow"),
+            ("unreviewed: ", wording.unreviewed(report), "yellow"),
+            ("could not run: ", untried, "yellow"),
+        ):
+            yield from (line for text in texts for line in self._paragraph(label, text, style))
+        for sentence in (wording.how_to_name_a_model(report), wording.provenance(report)):
+            yield from self._paragraph("", sentence, style="dim")
+        if report.shown and report.artifacts.report:
+            yield ((f"Full report: {report.artifacts.report}", "dim"),)
+        if report.dismissed and self.is_local and not dismissed:
+            yield ((f"To list what was dismissed: {self.program} report --dismissed", "dim"),)
+        if report.completed and self.is_local:
+            yield (
+                ("To stage what is COMPLETED, each fix with its test: ", ""),
+                (f"{self.program} apply", "bold"),
+            )
+
+    def _paragraph(
+        self, label: str, text: str, label_style: str = "", style: str = "", indent: int = 0
+    ) -> Iterator[Line]:
+        if not text:
+            return
+        from textwrap import TextWrapper
+
+        margin = " " * (indent or len(label))
+        wrapper = TextWrapper(
+            self.width, subsequent_indent=margin, break_long_words=False, break_on_hyphens=False
+        )
+        for line in text.split("\n"):
+            wrapper.initial_indent = label
+            for row in wrapper.wrap(line):
+                yield (row[: len(label)], label_style), (row[len(label) :], style)
+                label = margin
+
+    def _clipped(self, line: str, taken: int) -> str:
+        return line if len(line) <= self.width - taken else line[: self.width - taken - 3] + "..."
 
 
 def _printable(lines: Iterable[Line]) -> list[Line]:
     return [
         tuple((wording.printable(text).replace("\n", "\\n"), style) for text, style in line) for line in lines
     ]
-
-
-def _sections(report: Report, program: str) -> Iterator[Line]:
-    # With nothing found, empty headings would be noise on every commit.
-    if report.confirmed or report.shown:
-        yield (("CONFIRMED", "bold green"), ("" if report.confirmed else "  none", "dim"))
-        for claim in report.confirmed:
-            yield from _paragraph("  ok ", claim.claim, "green")
-            where = f"{claim.path}:{claim.line}: " if claim.path else ""
-            yield ((f"     {where}{claim.evidence}", "dim"),)
-        yield _BLANK
-    for heading, findings in wording.sections(report) if report.shown else ():
-        yield ((heading, "bold"), ("" if findings else "  none", "dim"))
-        for finding in findings:
-            yield from _finding(finding, program, applicable=heading == "COMPLETED")
-            yield _BLANK
-        if not findings:
-            yield _BLANK
-
-
-def _finding(finding: Finding, program: str, applicable: bool) -> Iterator[Line]:
-    level, style = ("warning", "bold yellow") if finding.kind != "design" else ("idea", "bold cyan")
-    if finding.blocking:
-        level, style = "error", "bold red"
-    yield from _paragraph(f"  {level}[{finding.id}]: ", finding.title, style, "bold")
-    if finding.path:
-        inside = f" in {finding.definition}" if finding.definition else ""
-        yield (
-            ("    --> ", "blue"),
-            (wording.place(finding), ""),
-            (f"{inside} ({finding.kind}, {finding.severity})", "dim"),
-        )
-    for number, line in enumerate(finding.source.split("\n") if finding.source else (), finding.line):
-        yield (f"  {number:>5} | ", "blue"), (line, "")
-    yield from _paragraph("    ", finding.detail)
-    yield from _paragraph("    basis: ", f'"{finding.basis}"' if finding.has_basis else "", "dim")
-    yield from _paragraph("    proof: ", wording.proof(finding), "dim")
-    yield from _paragraph("    note: ", finding.why, "dim")
-    if finding.trial.output:
-        output = [line for line in finding.trial.output.split("\n") if line.strip()]
-        if len(output) > _OUTPUT_LINES:
-            output[2 : 3 - _OUTPUT_LINES] = ["..."]
-        yield (("    test output:", "dim"),)
-        yield from ((("      " + line, "red" if line.startswith("E ") else ""),) for line in output)
-    if wording.has_patch(finding):
-        yield (("    fix:", "dim"),)
-        yield from (
-            (("      " + line, _DIFF_STYLES.get(line[:1], "")),) for line in wording.fix_lines(finding)
-        )
-    if applicable and finding.test:
-        yield ("    test: ", "dim"), (finding.test_path, "")
-    if finding.blocking:
-        yield ("    if this is wrong: ", "dim"), (f'{program} reject {finding.id} --why "REASON"', "")
-
-
-def _dismissed(finding: Finding) -> Line:
-    return (
-        (f"  [{finding.id}] ", "dim"),
-        (f"{finding.title} ({wording.place(finding)}) ", ""),
-        (finding.why, "dim"),
-    )
-
-
-def _closing(report: Report, program: str, dismissed: bool) -> Iterator[Line]:
-    for decision in report.decisions:
-        yield from _paragraph("decision: ", decision, "cyan")
-    for note in report.notes:
-        yield from _paragraph("note: ", note, "cyan")
-    for failure in report.failures:
-        yield ("WARNING: ", "bold yellow"), (failure, "")
-    for files in wording.unreviewed(report):
-        yield from _paragraph("unreviewed: ", files, "yellow")
-    for sentence in filter(None, (wording.how_to_name_a_model(report), wording.provenance(report))):
-        yield ((sentence, "dim"),)
-    if report.shown and report.artifacts.report:
-        yield ((f"Full report: {report.artifacts.report}", "dim"),)
-    if report.dismissed and not dismissed:
-        yield ((f"To list what was dismissed: {program} report --dismissed", "dim"),)
-    if report.completed:
-        yield ("To take what is COMPLETED: ", ""), (f"{program} apply", "bold")
-
-
-def _paragraph(label: str, text: str, label_style: str = "", style: str = "") -> Iterator[Line]:
-    from textwrap import wrap
-
-    rows = (
-        row
-        for line in text.split("\n")
-        for row in wrap(line, _WIDTH - len(label), break_long_words=False, break_on_hyphens=False)
-    )
-    for position, row in enumerate(rows):
-        yield (" " * len(label) if position else label, label_style), (row, style)

@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from dual_brain_gate.core.finding import DEFECT_KINDS, FROM_MODEL, Finding
-from dual_brain_gate.core.phrases import counted, some
-from dual_brain_gate.core.report import NO_MODEL, Report
+from dual_brain_gate.domain.findings import Claim, Finding, Proof
+from dual_brain_gate.domain.phrases import counted, some
+from dual_brain_gate.domain.report import Report
 
 PROGRAM = "dual-brain-gate"
 # Control characters, which could drive a terminal, and those that reverse the direction of text.
@@ -26,29 +26,37 @@ def sections(report: Report) -> tuple[tuple[str, tuple[Finding, ...]], ...]:
 
 
 def place(finding: Finding) -> str:
-    return f"{finding.path}:{finding.line}" if finding.line else finding.path
+    return f"{finding.place.path}:{finding.place.line}" if finding.place.line else finding.place.path
 
 
-def proof(finding: Finding) -> str:
-    """What the gate knows of a finding, and how it knows."""
-    if finding.origin != FROM_MODEL:
-        source = f"Established by the {finding.origin} check." if finding.established else ""
-        return f"{source} {finding.trial.note}".strip()
-    if finding.kind in ("risk", "design") or not finding.trial.note:
-        return ""
-    return f"{finding.proof.replace('_', ' ')}. {finding.trial.note}"
+def proof(proof: Proof) -> str:
+    """What the gate knows of a claim, and how it knows."""
+    source = f"Established by the {proof.claim.origin} check." * proof.claim.established
+    cause = proof.message * (not proof.shows_failure)
+    return " ".join(filter(None, (source, proof.note, cause, proof.remedy)))
 
 
-def has_patch(finding: Finding) -> bool:
-    return finding.proof == "fixed" and bool(finding.edits)
+def before_and_after(proof: Proof) -> list[tuple[str, str]]:
+    if not proof.needs_ruling or not proof.before:
+        return []
+    before = {"passed": "the test passed", "failed": "the test failed too", "new": "this code is new"}
+    return [("before", before[proof.before]), ("now", f"it fails: {proof.message}".removesuffix(": "))]
 
 
-def fix_lines(finding: Finding) -> Iterator[str]:
+def output(proof: Proof) -> str:
+    return proof.output + f"\n\nWith the edits:\n{proof.output_with_edits}" * bool(proof.output_with_edits)
+
+
+def has_patch(proof: Proof) -> bool:
+    return proof.outcome == "fixed" and bool(proof.claim.edits)
+
+
+def fix_lines(claim: Claim) -> Iterator[str]:
     """The edits as a short diff, for reading."""
     from difflib import unified_diff
 
-    path = finding.path
-    for edit in finding.edits:
+    path = claim.place.path
+    for edit in claim.edits:
         if edit.path != path:
             path = edit.path
             yield f"@@ {path}"
@@ -59,12 +67,8 @@ def fix_lines(finding: Finding) -> Iterator[str]:
 def unreviewed(report: Report) -> list[str]:
     by_reason = defaultdict(list)
     for entry in report.unreviewed:
-        by_reason[entry.why].append(entry.path)
-    lines = []
-    for why, files in by_reason.items():
-        is_said = any(why.removeprefix("In part: ") in failure for failure in report.failures)
-        lines.append(some(files, _NAMED_FILES) + ("" if is_said else f" ({why})"))
-    return lines
+        by_reason["" if entry.cause == "failure" else f" ({entry.why})"].append(entry.path)
+    return [some(files, _NAMED_FILES) + why for why, files in by_reason.items()]
 
 
 def provenance(report: Report) -> str:
@@ -82,43 +86,36 @@ def provenance(report: Report) -> str:
     cost = f"{', '.join(spent)}, {report.seconds:.1f} s"
     if not report.reviewer:
         return f"Spent: {cost}."
-    author = (
-        f"Author: {report.author}." if report.author else "Author unknown, so independence is unverified."
-    )
-    return f"Reviewer: {report.reviewer} ({cost}). {author}"
+    return f"Reviewer: {report.reviewer} ({cost})." + f" Author: {report.author}." * bool(report.author)
 
 
-def verdict(report: Report) -> str:
-    """The last line. It counts what is not shown and what could not be tried."""
-    untried = [
-        finding
-        for finding in report.shown
-        if finding.origin == FROM_MODEL
-        and finding.kind in (*DEFECT_KINDS, "coverage")
-        and finding.proof in ("not_run", "inconclusive")
-    ]
-    silenced = sum(finding.why.startswith("silenced") for finding in report.dismissed)
+def verdict(report: Report, program: str = PROGRAM) -> str:
+    """The last line. It counts what is not shown, and says what could not run and what to type."""
     counts = {
         "blocking": len(report.blocking),
         "not blocking": len(report.shown) - len(report.blocking),
-        "could not be tried": len(untried),
+        "could not be tried": sum(bool(entry.id) for entry in report.untried),
         "dismissed": len(report.dismissed),
-        "of them silenced": silenced,
+        "of them silenced": sum(finding.dismissal == "silenced" for finding in report.dismissed),
     }
     tally = ", ".join(f"{number} {label}" for label, number in counts.items() if number)
-    findings = f"Findings: {tally}." if tally else "Nothing found."
-    if report.status == "skipped":
-        return f"skipped ({report.decision.rule}): {report.decision.reason}" + (
-            f". {findings}" if tally else ""
-        )
-    if report.status == "not_reviewed":
-        return "NOT REVIEWED: this change has not had its review." + (f" {findings}" if tally else "")
-    if report.status == "checked":
-        return f"checked: built-in checks only; no model reviewed this change. {findings}"
-    return f"{report.status}. {findings}"
+    stop = "." * bool(tally or report.untried)
+    opening = {
+        "skipped": f"skipped ({report.decision.rule}): {report.decision.reason}{stop}",
+        "not_reviewed": "NOT REVIEWED: this change has not had all of its review.",
+        "checked": "checked: built-in checks only; no model reviewed this change.",
+    }.get(report.status, f"{report.status}.")
+    is_clean = report.status in ("passed", "checked") and not report.untried
+    sentences = [opening, f"Findings: {tally}." if tally else "Nothing found." * is_clean]
+    if first := next((entry for entry in report.untried if entry.obstacle != "test"), None):
+        what = f"the test of {first.id}" if first.id else first.title
+        sentences += [f"Could not run {what}: {first.cause.rstrip('.')}.", first.remedy]
+    if report.again and program:
+        sentences.append(f"To finish the review, also after the commit: `{program} {report.again}`")
+    return " ".join(" ".join(sentences).split())
 
 
 def how_to_name_a_model(report: Report) -> str:
-    if not any(entry.why == NO_MODEL for entry in report.unreviewed):
+    if not any(entry.cause == "no-model" for entry in report.unreviewed):
         return ""
     return "For a second model's review, pass `--model PROVIDER/NAME` or set DUAL_BRAIN_MODEL."

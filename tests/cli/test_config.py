@@ -4,7 +4,7 @@ import pytest
 
 from dual_brain_gate import config
 from dual_brain_gate.config.reader import read_settings
-from dual_brain_gate.config.settings import ReviewerSpec
+from dual_brain_gate.domain.settings import ReviewerSpec
 from dual_brain_gate.git.repository import Repository
 
 

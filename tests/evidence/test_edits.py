@@ -3,7 +3,7 @@ from types import SimpleNamespace
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dual_brain_gate.checks.python.edits import edits_to
+from dual_brain_gate.finders.python.edits import edits_to
 from dual_brain_gate.git.edits import apply_edit
 from dual_brain_gate.redact import Redactor
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dual_brain_gate.core.finding import Edit
+from dual_brain_gate.domain.findings import Edit
 from dual_brain_gate.git import diff, trees
 from dual_brain_gate.git.edits import edited_files
 from dual_brain_gate.git.repository import Repository

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dual_brain_gate.core.change import split_lines
+from dual_brain_gate.domain.change import split_lines
 from dual_brain_gate.git import diff, trees
 from dual_brain_gate.git.repository import Repository
 from tests.support.project import Project

@@ -2,14 +2,13 @@
 
 import pytest
 
-from dual_brain_gate.config.job import Job
-from dual_brain_gate.config.settings import Settings
-from dual_brain_gate.core.deadline import Deadline
-from dual_brain_gate.core.finding import Edit, Finding
+from dual_brain_gate.domain.findings import Claim, Edit, Finding, Place, Proof
+from dual_brain_gate.domain.settings import Settings
+from dual_brain_gate.domain.timing import Deadline
+from dual_brain_gate.frontends.github.placement import Spot, suggestion_for
 from dual_brain_gate.git import changes
 from dual_brain_gate.git.repository import Repository
-from dual_brain_gate.github.placement import Spot, suggestion_for
-from dual_brain_gate.redact import Redactor
+from dual_brain_gate.workspace import Workspace
 
 
 @pytest.mark.parametrize(
@@ -27,10 +26,13 @@ from dual_brain_gate.redact import Redactor
         (b"a\nb hidden-value-1\nc\n", "b", "x", None),
     ],
 )
-def test_a_suggestion_replaces_whole_lines(project, text, old, new, expected):
+def test_a_suggestion_replaces_whole_lines(project, monkeypatch, text, old, new, expected):
     project.stage({"file.txt": text})
+    monkeypatch.setenv("SHOP_TOKEN", "hidden-value-1")
     repo = Repository(project.root, project.env)
-    job = Job(repo, changes.staged(repo), Settings(), Deadline(60), Redactor("hidden-value-1"))
-    finding = Finding("correctness", "", "file.txt", "", edits=(Edit("file.txt", old, new),), proof="fixed")
+    workspace = Workspace(repo, changes.staged(repo), Settings(), Deadline(60))
+    finding = Finding(
+        Proof(Claim("correctness", "", Place("file.txt"), edits=(Edit("file.txt", old, new),)), "fixed")
+    )
 
-    assert suggestion_for(job, finding) == expected
+    assert suggestion_for(workspace, finding) == expected

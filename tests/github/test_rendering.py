@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from jsonschema import Draft4Validator, FormatChecker
 from markdown_it import MarkdownIt
 
-from dual_brain_gate.core.decision import Decision
-from dual_brain_gate.core.finding import Confirmation, Edit, Finding, Trial
-from dual_brain_gate.core.report import Report, Unreviewed
+from dual_brain_gate.domain.decision import Decision
+from dual_brain_gate.domain.findings import Claim, Confirmation, Edit, Finding, Place, Proof, Ruling
+from dual_brain_gate.domain.report import Report, Unreviewed, Untried
 from dual_brain_gate.render import markdown, sarif
 from tests.support import github_tools
 from tests.support.github_findings import risk, unproven
@@ -28,16 +28,16 @@ DECISION = Decision("review", "size", "30 lines changed")
 
 
 def report_with(text):
-    trial = Trial(text, text)
-    found = Finding("correctness", text, text, text, detail=text, basis=text, test=text, test_path=text)
-    found = found._replace(id="0a1b2c3d", line=1, source=text, has_basis=True, blocking=True, why=text)
-    found = found._replace(proof="fixed", trial=trial, edits=(Edit(text, text, text + "x"),))
+    claim = Claim("correctness", text, Place(text, text, 1, text), detail=text, basis=text, id="0a1b2c3d")
+    claim = claim._replace(test=text, test_path=text, edits=(Edit(text, text, text + "x"),))
+    proof = Proof(claim, "fixed", text, text, text, text, "failed", text, remedy=text)
+    found = Finding(proof, Ruling("defect", text), section="completed", blocking=True, why=text)
     return Report(
         "blocked",
         DECISION._replace(reason=text),
+        (found, found._replace(section="dismissed", blocking=False)),
         confirmed=(Confirmation(text, text),),
-        completed=(found,),
-        dismissed=(found,),
+        untried=(Untried(text, text, text, "runner", text),),
         unreviewed=(Unreviewed(text, text),),
         failures=(text,),
         notes=(text,),
@@ -73,13 +73,12 @@ def test_a_models_code_spans_stay_readable():
 
 @pytest.mark.parametrize("count", [3, 1500])
 def test_a_report_is_shortened_to_its_limit_and_what_blocks_is_told_first(count):
-    found = Finding("risk", "Título", "a.py", "", detail="é" * (27_000 // count), line=1)
-    flagged = [found._replace(id=f"{n:08}") for n in range(count)]
-    flagged[1] = flagged[1]._replace(blocking=True, detail="The blocking one. " + "é" * 5000)
+    claim = Claim("risk", "Título", Place("a.py", line=1), detail="é" * (27_000 // count))
+    flagged = [Finding(Proof(claim._replace(id=f"{n:08}"))) for n in range(count)]
+    blocking = claim._replace(id=flagged[1].id, detail="The blocking one. " + "é" * 5000)
+    flagged[1] = Finding(Proof(blocking), blocking=True)
 
-    page = markdown.render(
-        Report("blocked", DECISION, flagged=tuple(flagged)), markdown.Page(max_bytes=32_000)
-    )
+    page = markdown.render(Report("blocked", DECISION, tuple(flagged)), markdown.Page(max_bytes=32_000))
 
     assert len(page.encode()) <= 32_000
     assert "Shortened to fit" in page
@@ -147,7 +146,7 @@ def test_sarif_does_not_pass_off_a_failed_review_or_make_links():
     "report",
     [
         Report("skipped", Decision("skip", "docs", "only prose")),
-        Report("passed", DECISION, suggested=(Finding("design", "No place", "", "", origin="plan"),)),
+        Report("passed", DECISION, (Finding(Proof(Claim("design", "No place")), section="suggested"),)),
         report_with(LIVELY + "\udcff"),
     ],
     ids=["skip", "no place", "odd text"],

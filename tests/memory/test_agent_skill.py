@@ -6,8 +6,8 @@ import shlex
 import pytest
 import yaml
 
-from dual_brain_gate.commands import _agent
-from dual_brain_gate.commands._agent import SKILL_PATHS
+from dual_brain_gate.install import skill as _agent
+from dual_brain_gate.install.skill import SKILL_PATHS
 
 SKILL = SKILL_PATHS["claude"]
 

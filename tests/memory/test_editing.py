@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from dual_brain_gate.errors import UsageError
+from dual_brain_gate.domain.errors import UsageError
 from dual_brain_gate.memory import editing, sync, tracked
 from dual_brain_gate.memory.relevance import stems
 from tests.memory.helpers import MEMORY, RULES

@@ -5,12 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from dual_brain_gate.core.memory import Verdict
+from dual_brain_gate.domain.memory import Verdict
 from dual_brain_gate.memory import sync, tracked, verdicts
 from dual_brain_gate.memory.stats import collect
 from dual_brain_gate.memory.store import Store
 from dual_brain_gate.render.stats import render
-from dual_brain_gate.state import journal
+from dual_brain_gate.store import journal
 
 REDIS = {"sessions.py": "import redis\n\nstore = redis.Redis()\nexpiry = 60\n"}
 

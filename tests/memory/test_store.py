@@ -18,7 +18,7 @@ from tests.support.shop import BUGGY_CART
 STORE = ".git/dual-brain/memory.db"
 DIE_IN_MID_WRITE = """
 import os, signal, sys
-from dual_brain_gate import cli
+from dual_brain_gate.frontends.cli import _main as cli
 from dual_brain_gate.memory import store
 
 take_in = store.take_in

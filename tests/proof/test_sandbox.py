@@ -10,9 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from dual_brain_gate.config.settings import Settings
-from dual_brain_gate.errors import CannotRunError
-from dual_brain_gate.proof.sandbox import Command, landlock, open_sandbox, seatbelt
+from dual_brain_gate.domain.codebase import Command
+from dual_brain_gate.domain.errors import CannotRunError
+from dual_brain_gate.domain.settings import Settings
+from dual_brain_gate.sandbox import landlock, open_sandbox, seatbelt
 from tests.support.project import eventually, is_running
 from tests.support.shop import finding
 
@@ -131,7 +132,7 @@ def test_where_landlock_can_have_no_listener_or_is_old_changes_are_refused(tmp_p
     # A process can have only one listener, and this takes it, as WSL does.
     outer = """
 import os, sys
-from dual_brain_gate.proof.sandbox.landlock_launcher import kernel, seccomp
+from dual_brain_gate.sandbox.landlock_launcher import kernel, seccomp
 kernel.call("prctl", 38, 1, 0, 0, 0)
 seccomp._REFUSED = ()
 os.set_inheritable(*seccomp.restrict_calls(abi=2, served=[]), True)

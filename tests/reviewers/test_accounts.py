@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from dual_brain_gate.reviewers.accounts import claude_account, codex_account, gemini_account
-from dual_brain_gate.reviewers.base import NotAskedError
+from dual_brain_gate.llm.accounts import claude_account, codex_account, gemini_account
+from dual_brain_gate.llm.base import NotAskedError
 
 
 @pytest.fixture

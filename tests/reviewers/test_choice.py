@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from dual_brain_gate.reviewers.names import same_model, vendor_of
+from dual_brain_gate.llm.names import same_model, vendor_of
 from tests.reviewers.helpers import always, error, source
 
 SAME = [
@@ -208,5 +208,5 @@ def test_a_cached_review_loads_neither_openai_nor_pydantic(change, model):
 
     imported = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
     assert "passed" in result.out
-    assert "dual_brain_gate.reviewers.http" in imported
+    assert "dual_brain_gate.llm.http" in imported
     assert not imported & {"openai", "pydantic"}

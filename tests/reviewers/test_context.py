@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from dual_brain_gate.reviewers.response import Response
+from dual_brain_gate.llm.response import Response
 from tests.reviewers.helpers import always, answer, error, failure, source
 
 FILES = {f"{name}.rb": source(200, name) for name in ("apples", "pears")}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from dual_brain_gate.brains.prompting import instructions
+from dual_brain_gate.finders.brains.brief import instructions
 
 LOGIN = "def check_password(user, password):\n    return user.password == password\n"
 

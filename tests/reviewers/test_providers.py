@@ -2,9 +2,9 @@
 
 import pytest
 
-from dual_brain_gate.config.settings import ReviewerSpec, Settings
-from dual_brain_gate.reviewers.endpoint import locate
-from dual_brain_gate.reviewers.providers import PROVIDERS
+from dual_brain_gate.domain.settings import ReviewerSpec, Settings
+from dual_brain_gate.llm.endpoint import locate
+from dual_brain_gate.llm.providers import PROVIDERS
 from tests.reviewers.helpers import NOTHING_FOUND, always, answer, dead_url, error, failure, form, listed
 
 KEYS = {

@@ -4,7 +4,7 @@ from xml.sax.saxutils import escape
 
 import pytest
 
-from dual_brain_gate.proof.runners import junit
+from dual_brain_gate.languages.runners import junit
 
 SOURCES = [
     "a/src/shop/Cart.java",

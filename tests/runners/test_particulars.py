@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from dual_brain_gate import syntax
+from dual_brain_gate.languages import syntax
 from tests.runners.kits import COMMAND, GO, MOCHA, NODE, NODE_TYPESCRIPT, RUST, VITEST, allow_ample_time
 from tests.support.toolchains import require
 

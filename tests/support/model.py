@@ -1,6 +1,7 @@
 """A scripted OpenAI-compatible server on loopback. It tests the plumbing, never review quality."""
 
 import json
+import re
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -17,6 +18,7 @@ class ModelServer:
     def __init__(self):
         self.requests = []
         self.scripts = {"questions": [{"questions": []}], "findings": [{"findings": []}]}
+        self.rules("defect")
         self.intercept = lambda handler, request: False
         self.stopping = threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -31,6 +33,16 @@ class ModelServer:
     def asks(self, *questions, **fields):
         self.scripts["questions"] = [{"questions": list(questions), **fields}]
 
+    def rules(self, *verdicts, why="It goes wrong in ordinary use."):
+        """One verdict a finding; the last stands for all the rest."""
+
+        def rulings(request):
+            numbers = map(int, re.findall(r"<data finding (\d+)>", request["messages"][-1]["content"]))
+            given = ((number, verdicts[min(number, len(verdicts)) - 1]) for number in numbers)
+            return {"rulings": [{"finding": number, "verdict": each, "why": why} for number, each in given]}
+
+        self.scripts["rulings"] = [rulings]
+
     def prompts(self, name=None):
         """The text of each request, or of those for one kind of reply."""
         chosen = (request for request in self.requests if name in (None, reply_name(request)))
@@ -44,7 +56,8 @@ class ModelServer:
 
 def reply_name(request):
     named = (request.get("response_format") or {}).get("json_schema", {}).get("name")
-    return named or ("questions" if '{"questions":' in request["messages"][0]["content"] else "findings")
+    outlined = re.search(r'(?m)^{"(questions|rulings)":', request["messages"][0]["content"])
+    return named or (outlined[1] if outlined else "findings")
 
 
 def completion(content, request, finish_reason="stop"):

@@ -22,22 +22,20 @@ BIN = Path(sys.executable).parent
 GATE = str(BIN / "dual-brain-gate")
 
 # Importing openai takes a second, so most runs are forked from a process that has done it once.
+_PRELOADED = """
+    llm.transport llm.http config.reader frontends.cli.run frontends.cli.github api.findings triggers.security
+    pipeline.examination pipeline.publish workspace.running finders.brains.model_review finders.brains.ruling
+    finders.references finders.regressions finders.fix_tests finders.same_bug finders.secrets
+"""
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
     [
         __name__,
         "openai.resources.chat",
-        "dual_brain_gate.reviewers.transport",
-        "dual_brain_gate.brains.review",
-        "dual_brain_gate.pipeline.flow",
-        "dual_brain_gate.gate",
-        "dual_brain_gate.cli",
-        "dual_brain_gate.config.reader",
-        "dual_brain_gate.commands.run",
-        "dual_brain_gate.commands.github",
-        "dual_brain_gate.pipeline.attempt",
-        "dual_brain_gate.reviewers.http",
-        "dual_brain_gate.triage.security",
+        "cattrs",
+        "filelock",
+        "pathspec",
+        *(f"dual_brain_gate.{name}" for name in _PRELOADED.split()),
         "httpcore2",
     ]
 )
@@ -189,7 +187,7 @@ class Project:
 
 
 def _run_gate(args, env, cwd, streams):
-    from dual_brain_gate.cli import main
+    from dual_brain_gate.frontends.cli import main
 
     os.environ.clear()
     os.environ.update(env)

@@ -2,10 +2,10 @@
 
 import pytest
 
-from dual_brain_gate.core.change import FileChange, split_lines
+from dual_brain_gate.domain.change import FileChange, split_lines
 from dual_brain_gate.git.diff import hunks_between
-from dual_brain_gate.triage import loosening
-from dual_brain_gate.triage.reading import read
+from dual_brain_gate.triggers import loosening
+from dual_brain_gate.triggers.reading import read
 
 
 def reason(path, old, new):

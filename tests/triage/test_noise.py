@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from dual_brain_gate.syntax import grammar_shape
-from dual_brain_gate.syntax.languages import Language
+from dual_brain_gate.languages.syntax import grammar_shape
+from dual_brain_gate.languages.syntax.languages import Language
 from tests.support.toolchains import use_formatter
 
 LAYOUT = {

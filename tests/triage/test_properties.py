@@ -5,15 +5,15 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from dual_brain_gate import triage
-from dual_brain_gate.config.job import Job
-from dual_brain_gate.config.settings import Settings
-from dual_brain_gate.core.change import Change, FileChange, split_lines
-from dual_brain_gate.core.deadline import Deadline
+from dual_brain_gate import triggers
+from dual_brain_gate.domain.change import Change, FileChange, split_lines
+from dual_brain_gate.domain.report import Request
+from dual_brain_gate.domain.settings import Settings
+from dual_brain_gate.domain.timing import Deadline
 from dual_brain_gate.git.diff import hunks_between
 from dual_brain_gate.git.repository import Repository
-from dual_brain_gate.redact import Redactor
-from dual_brain_gate.state.tasks import Task
+from dual_brain_gate.store.tasks import Task
+from dual_brain_gate.workspace import Workspace
 from tests.support.project import Project
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)
@@ -49,8 +49,8 @@ def decide(tmp_path_factory):
     def run(path, old, new):
         hunks = hunks_between(split_lines(old), split_lines(new))
         file = FileChange(path, path, "modified", "100644", "100644", "text", old, new, hunks)
-        job = Job(repo, Change("staged", tree, tree, (file,)), Settings(), Deadline(60), Redactor())
-        return triage.decide(job, Task())
+        workspace = Workspace(repo, Change("staged", tree, tree, (file,)), Settings(), Deadline(60))
+        return triggers.decide(workspace, Request(), Task())
 
     yield run
     repo.close()

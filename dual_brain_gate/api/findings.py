@@ -1,0 +1,106 @@
+"""What a user does with a finding: apply its fix, accept it or reject it. Each returns what was done."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Literal
+
+from dual_brain_gate import memory
+from dual_brain_gate.domain.errors import EditError, GitError, UsageError
+from dual_brain_gate.domain.findings import Edit, Finding
+from dual_brain_gate.domain.paths import GATE_FOLDER
+from dual_brain_gate.domain.phrases import counted
+from dual_brain_gate.domain.report import Report
+from dual_brain_gate.git import staging, trees
+from dual_brain_gate.git.edits import edited_files
+from dual_brain_gate.git.repository import Repository
+from dual_brain_gate.memory import sync
+from dual_brain_gate.store import runs, tasks
+
+
+def apply(repo: Repository, ids: Sequence[str]) -> list[str]:
+    chosen = [(report, finding, _edits(repo, report, finding)) for report, finding in _with_fixes(repo, ids)]
+    try:
+        changed, unstaged = staging.apply_edits(
+            repo, [e for *_, edits in chosen for e in edits], chosen[0][0].change
+        )
+    except EditError as error:
+        hint = "Stage your edits, or move that file away, and run `dual-brain-gate run` for a fix that fits."
+        raise UsageError(f"Nothing was applied. {error.message}", hint) from None
+    except GitError as error:
+        raise UsageError(f"Nothing was applied. {error.message}") from None
+    if not changed:
+        return ["Nothing to do: that is applied already."]
+
+    said = [f"Applied {counted(len(chosen), 'finding')}:"]
+    for report, finding, edits in chosen:
+        said += [
+            f"  [{finding.id}] {finding.title}",
+            f"    {', '.join(dict.fromkeys(e.path for e in edits))}",
+        ]
+        _note_applied(repo, report, edits)
+        said += memory.record_verdict(repo, report, finding, "accept", "applied")
+    if not unstaged:
+        return [*said, "It is staged. Read it with `git diff --cached`, then commit."]
+    said.append(f"Not staged, like the lines that were reviewed: {', '.join(unstaged)}")
+    return [*said, "Read it with `git diff HEAD`, then `git add` those files or use `git commit -a`."]
+
+
+def give_verdict(
+    repo: Repository, choice: Literal["accept", "reject"], ids: Sequence[str], why: str
+) -> list[str]:
+    if choice == "reject" and not why.strip():
+        raise UsageError("A rejection needs its reason, which is recorded.", 'Add --why "REASON".')
+    said = []
+    for report, finding in [runs.find(repo, each) for each in dict.fromkeys(ids)]:
+        said.append(f"{choice.title()}ed {finding.id}: {finding.title}")
+        if finding.blocking:
+            said.append("  It no longer blocks." if choice == "reject" else "  It blocks until it is fixed.")
+        said += memory.record_verdict(repo, report, finding, choice, why)
+    return [*said, *share_verdicts(repo)]
+
+
+def share_verdicts(repo: Repository) -> list[str]:
+    """A verdict counts from the journal, so trouble with the tracked files is no failure."""
+    try:
+        said = sync.update(repo)
+    except (UsageError, OSError) as error:
+        return [f"The verdict counts, but the memory was not updated. {error}"]
+    return [*said, f"Commit {GATE_FOLDER}/ to share this with your team."] if said else []
+
+
+def _with_fixes(repo: Repository, ids: Sequence[str]) -> list[tuple[Report, Finding]]:
+    if not ids:
+        report = runs.last(repo, verbatim=True)
+        rejected = {verdict.id for verdict in memory.standing_verdicts(repo) if verdict.verdict == "reject"}
+        if standing := [(report, finding) for finding in report.completed if finding.id not in rejected]:
+            return standing
+        hint = "`dual-brain-gate report` shows it; `apply ID` takes a finding of an earlier one."
+        raise UsageError("Nothing was applied: the last report has no COMPLETED finding left.", hint)
+    chosen = [runs.find(repo, each, verbatim=True) for each in dict.fromkeys(ids)]
+    for _, finding in chosen:
+        if finding.proof.outcome not in ("fixed", "covered") or finding.dismissal:
+            hint = "`dual-brain-gate report` shows what is known of it."
+            raise UsageError(f"Nothing was applied: {finding.id} has no verified fix.", hint)
+    return chosen
+
+
+def _edits(repo: Repository, report: Report, finding: Finding) -> list[Edit]:
+    """With its test, unless the reviewed change had that very test already."""
+    claim = finding.claim
+    is_new = claim.test and repo.read_one(report.change.new_tree, claim.test_path) is None
+    return [*claim.edits, *([Edit(claim.test_path, "", claim.test)] if is_new else [])]
+
+
+def _note_applied(repo: Repository, report: Report, edits: Sequence[Edit]) -> None:
+    """Move the task's reviewed tree along, so that the next attempt needs no model call."""
+
+    def advanced(task: tasks.Task) -> tasks.Task:
+        with suppress(EditError):  # an older report's fix: the next attempt is reviewed afresh
+            if task.reviewed_tree:
+                tree = trees.edited_tree(
+                    repo, task.reviewed_tree, edited_files(repo, task.reviewed_tree, edits)
+                )
+                return task._replace(reviewed_tree=tree, applied=True)
+        return task
+
+    tasks.update(repo, report.change, advanced)

@@ -1,0 +1,237 @@
+"""From options to one run: its change, its settings and its request."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from dual_brain_gate import config
+from dual_brain_gate.domain.change import Change
+from dual_brain_gate.domain.decision import Decision
+from dual_brain_gate.domain.errors import GateError, UsageError
+from dual_brain_gate.domain.report import Evidence, Report, Request
+from dual_brain_gate.domain.reviewer import Prompt
+from dual_brain_gate.domain.settings import DEFAULT_DEADLINE, HOOK_DEADLINE
+from dual_brain_gate.domain.timing import Deadline, stage
+from dual_brain_gate.git import changes, trees
+from dual_brain_gate.git.repository import Repository, environment_without_git
+from dual_brain_gate.workspace import Workspace
+
+if TYPE_CHECKING:
+    from dual_brain_gate.llm.caller import Caller
+    from dual_brain_gate.pipeline import Earlier
+
+_SETTINGS = (
+    "model",
+    "base_url",
+    "author_model",
+    "depth",
+    "focus",
+    "fail_on",
+    "on_error",
+    "python",
+    "deadline",
+)
+_MAX_RESTARTS = 3
+
+
+class Options(NamedTuple):
+    """`run`'s options. None leaves a setting to the environment and the config."""
+
+    base: str | None = None
+    head: str | None = None
+    worktree: bool = False
+    again: str | None = None
+    request: str | None = None
+    request_file: str | PathLike[str] | None = None
+    constraints: Sequence[str] | None = None
+    message: str = ""  # the author's own account of the change; no model sees it
+    force: bool = False
+    skip: str | None = None
+    done: bool = False
+    hook: bool = False
+    author_skill: str | None = None
+    model: str | None = None
+    base_url: str | None = None
+    author_model: str | None = None
+    depth: str | None = None
+    focus: str | None = None
+    fail_on: str | None = None
+    on_error: str | None = None
+    python: str | PathLike[str] | None = None
+    deadline: float | None = None
+    out: str | PathLike[str] | None = None
+    progress: Callable[[str], None] = lambda step: None
+    # For a frontend that knows more than this clone does:
+    change: Change | None = None
+    rules_tree: str = ""  # where config and memory come from; by default the base, or else the working tree
+    skipped_by: str = ""
+    may_run_code: bool = True
+    may_ask_model: bool = True
+
+
+@contextmanager
+def opened(path: str | PathLike[str] | None) -> Iterator[Repository]:
+    """A hook's GIT_* variables speak of the current folder's repository, and of no other."""
+    if path is not None and not os.path.isdir(path):
+        raise UsageError(f"{path} is not a folder.", "Name a folder in a git working tree.")
+    try:
+        is_here = path is None or os.path.samefile(path, ".")
+        with closing(
+            Repository() if path is None or is_here else Repository(Path(path), environment_without_git())
+        ) as repo:
+            yield repo
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        hint = "Check the path, its permissions and the free space."
+        raise GateError(f"The command did not finish: {error}.", hint) from error
+
+
+class Session:
+    def __init__(self, repo: Repository, options: Options) -> None:
+        self.options = options = _as_before(repo, options) if options.again else options
+        with stage("reading the change"):
+            change = options.change or _change(repo, options)
+        rules_tree = options.rules_tree or (
+            change.base_tree if change.source == "range" or options.base else ""
+        )
+        settings, self.warnings = config.load(
+            repo, {name: getattr(options, name) for name in _SETTINGS}, rules_tree
+        )
+        settings = settings if options.may_ask_model else settings._replace(reviewers=())
+        deadline = Deadline(settings.deadline or (HOOK_DEADLINE if options.hook else DEFAULT_DEADLINE))
+        self.workspace = Workspace(repo, change, settings, deadline, rules_tree, options.may_run_code)
+        self.request = _request(repo, change, options, settings.constraints, settings.author_model)
+
+    @classmethod
+    def without_change(cls, repo: Repository, options: Options) -> "Session":
+        """For a verb that needs the settings and the reviewers, but reviews nothing."""
+        tree = repo.resolve("HEAD^{tree}") or trees.empty_tree(repo)
+        return cls(repo, options._replace(change=Change("worktree", tree, tree, ())))
+
+    @property
+    def caller(self) -> "Caller":
+        from dual_brain_gate.llm.caller import Caller
+
+        return Caller.of(self.workspace, self.request.hook)
+
+    def triage(self) -> Decision:
+        from dual_brain_gate import pipeline
+        from dual_brain_gate.domain.schema import map_prose
+
+        return map_prose(pipeline.decide(self.workspace, self.request)[0].decision, self.workspace.redact)
+
+    def preview(self) -> tuple[Decision, list[Prompt]]:
+        """What a review would send, without sending or saving anything."""
+        from dual_brain_gate import pipeline
+
+        with closing(self.workspace):
+            return self.triage(), pipeline.preview(self.workspace, self.request)
+
+    def review(self, earlier: "Earlier | None" = None) -> Report:
+        """git commits what is staged when the hook ends, so what is staged meanwhile is reviewed too."""
+        from dual_brain_gate import pipeline
+
+        self.prepare_out()
+        for _ in range(_MAX_RESTARTS):
+            with closing(workspace := self.workspace):
+                report, evidence = pipeline.run(workspace, self.request, earlier, self.options.progress)
+            is_live = workspace.change.source == "staged" and not self.options.change
+            if (
+                report.blocking
+                or not is_live
+                or not trees.is_restaged(workspace.repo, workspace.change.new_tree)
+            ):
+                return self.published(report, evidence, repeatable=not earlier)
+            self.warnings += ("More was staged during the review, so the change was checked again.",)
+            self.workspace = Workspace(
+                workspace.repo, changes.staged(workspace.repo), workspace.settings, workspace.deadline
+            )
+        raise UsageError(
+            "The staged change kept changing during its review.", "Finish staging, then commit again."
+        )
+
+    def published(self, report: Report, evidence: Evidence, repeatable: bool = False) -> Report:
+        from dual_brain_gate.pipeline.publish import publish
+
+        again: dict[str, Any] = {}
+        if repeatable:
+            request, given = self.request, self.options._asdict()
+            again = {name: str(given[name]) for name in _SETTINGS if name != "deadline" and given[name]}
+            again |= {"request": request.text, "constraints": request.constraints, "done": request.done}
+            again |= {"message": self.options.message, "rules_tree": self.workspace.rules_tree}
+        report = report._replace(notes=tuple(dict.fromkeys((*self.warnings, *report.notes))))
+        with stage("publishing"):
+            out = Path(self.options.out) if self.options.out else None
+            return publish(self.workspace, self.request, report, evidence, out, again)
+
+    def prepare_out(self) -> None:
+        """Before the review, so that a mistyped path does not waste one."""
+        try:
+            if self.options.out:
+                os.makedirs(self.options.out, exist_ok=True)
+        except OSError as error:
+            message = f"Cannot use {self.options.out} for --out: {error.strerror}."
+            raise UsageError(message, "Name a writable folder.") from None
+
+
+def _change(repo: Repository, options: Options) -> Change:
+    base, head = options.base, options.head
+    if head is not None and (options.worktree or base is None):
+        raise UsageError(
+            "--head needs --base, and does not go with --worktree.", "Use --base REF --head REF."
+        )
+    if base == "":
+        raise UsageError("--base is empty.", "Give a branch or a commit, for example --base main.")
+    if options.worktree:
+        return changes.worktree(repo, base)
+    change = changes.between(repo, base, head or "HEAD") if base else changes.staged(repo)
+    if options.done and not (base or change.files):
+        hint = "Say where the task began, for example: dual-brain-gate run --done --base main"
+        raise UsageError("Nothing is staged, so there is no finished task to check.", hint)
+    return change
+
+
+def _as_before(repo: Repository, options: Options) -> Options:
+    """The change and the options of an unfinished run, but for those that are given anew."""
+    from dual_brain_gate.store import runs
+
+    if options.base or options.head or options.worktree:
+        raise UsageError("--again names the change itself.", "Leave out --base, --head and --worktree.")
+    report, before = runs.recorded(repo, options.again or "")
+    unset = {
+        name: value
+        for name, value in before.items()
+        if name in Options._fields and not getattr(options, name)
+    }
+    return options._replace(**unset, change=changes.as_reviewed(repo, report.change), force=True)
+
+
+def _request(
+    repo: Repository, change: Change, options: Options, constraints: Sequence[str], author_model: str
+) -> Request:
+    if options.skip is not None and not options.skip.strip():
+        raise UsageError("--skip needs a reason, which is recorded.", 'For example: --skip "vendored code".')
+    waiver = os.environ.get("DUAL_BRAIN_SKIP", "").strip()
+    text = config.read_text(options.request_file) if options.request_file else options.request
+    further = [options.constraints] if isinstance(options.constraints, str) else options.constraints or ()
+    messages: tuple[str, ...] = (options.message,) if options.message else ()
+    if change.source == "range":
+        from dual_brain_gate.git import history
+
+        messages += history.messages(repo, change)
+    return Request(
+        text or os.environ.get("DUAL_BRAIN_REQUEST", ""),
+        tuple(dict.fromkeys((*constraints, *further))),
+        options.done,
+        author_model,
+        messages,
+        options.force,
+        options.skip or ("" if waiver.lower() in ("0", "false", "no", "off") else waiver),
+        options.skipped_by,
+        options.author_skill or os.environ.get("DUAL_BRAIN_AUTHOR_SKILL", ""),
+        options.hook,
+    )

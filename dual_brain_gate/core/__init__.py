@@ -1,5 +1,0 @@
-"""The records that pass between the gate's parts.
-
-They are named tuples, not frozen dataclasses: importing `dataclasses` and building these classes with it
-would take longer than all the rest of a skipped commit.
-"""

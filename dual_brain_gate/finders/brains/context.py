@@ -1,0 +1,122 @@
+"""What the reviewer is given unasked, beside the change. Each function keeps to a budget in characters."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from dual_brain_gate.domain import paths
+from dual_brain_gate.domain.change import FileChange, Match, split_lines
+from dual_brain_gate.domain.codebase import Runner
+from dual_brain_gate.domain.errors import CannotRunError
+from dual_brain_gate.finders.brains import sources
+from dual_brain_gate.finders.brains.excerpts import IMPORT_LINE
+from dual_brain_gate.languages import syntax
+from dual_brain_gate.workspace import Workspace
+
+_RULE_FILES = ("AGENTS.md", "CLAUDE.md")
+# Every review pays for these, so they stay small even when the model has room.
+_RULES_LIMIT, _CALLERS_LIMIT, _EXAMPLE_LIMIT = 6000, 1500, 1000
+_MAX_FUNCTIONS, _CALLS_EACH = 8, 3
+_TEST_START = r"\s*((async )?def test|func Test|#\[(\w+::)?test\]|@Test|(it|test)(\.\w+)?\()"
+
+
+class Section(NamedTuple):
+    title: str
+    text: str
+
+
+def rule_files(workspace: Workspace, budget: int) -> tuple[Section, ...]:
+    """The repository's own, and those in the folders that the change touches."""
+    tree = workspace.rules_tree or workspace.change.new_tree
+    folders = {
+        PurePosixPath(),
+        *(up for file in workspace.change.files for up in PurePosixPath(file.path).parents),
+    }
+    texts: dict[str, str] = {}
+    for folder in sorted(folders):
+        for path in (str(folder / name) for name in _RULE_FILES):
+            # CLAUDE.md is often a copy of AGENTS.md, or only imports it.
+            text = re.sub(r"(?m)^@\S*AGENTS\.md\s*$", "", workspace.read(path, tree)).strip()
+            if text and sources.is_shown(workspace, path):
+                texts.setdefault(workspace.redact(text, path), path)
+    left, kept = min(budget, _RULES_LIMIT), {}
+    for done, text in enumerate(sorted(texts, key=len)):  # what a short file leaves goes to the longer ones
+        share = left // (len(texts) - done)
+        kept[text] = sources.fitted((line[: share // 2] for line in split_lines(text)), share)
+        left -= len(kept[text])
+    return tuple(Section(f"project rules: {path}", kept[text]) for text, path in texts.items())
+
+
+def callers(workspace: Workspace, files: Sequence[FileChange], budget: int) -> tuple[Section, ...]:
+    """Where the changed functions are used, outside the code that the reviewer sees anyway."""
+    changed = [(file, each) for file in files if not paths.is_test(file.path) for each in _functions(file)]
+
+    def is_seen(path: str, line: int) -> bool:
+        within = any(path == file.path and each.first <= line <= each.last for file, each in changed)
+        return within or any(file.path == path and file.touches(line, line) for file in files)
+
+    # Whoever calls a new function is part of the change.
+    old = {(f.path, each.name) for f in files for each in syntax.definitions(f.old_path, f.old_text)}
+    functions = [(file.path, each.name) for file, each in changed if (file.path, each.name) in old]
+    turns: list[tuple[int, Match]] = []
+    for found in sources.calls_of(workspace, list(dict.fromkeys(functions))[:_MAX_FUNCTIONS]):
+        calls = [call for call in found if not is_seen(call.path, call.line)]
+        turns += enumerate([call for call in calls if not paths.is_test(call.path)][:_CALLS_EACH])
+    chosen = dict.fromkeys(call for _, call in sorted(turns, key=lambda turn: turn[0]))
+    text = sources.fitted(sources.call_rows(workspace, chosen), min(budget, _CALLERS_LIMIT))
+    return (Section("callers of the changed functions", text),) if chosen else ()
+
+
+def example_test(workspace: Workspace, files: Sequence[FileChange], budget: int) -> tuple[Section, ...]:
+    """A related test to imitate, unless the change shows one itself. For the left brain alone."""
+    if any(re.match(_TEST_START, line) for file in files for line in file.added_lines().values()):
+        return ()
+    names = [part for file in files for each in _functions(file) for part in each.name.split(".")]
+    for path in _related_tests(workspace, files):
+        lines = workspace.masked_lines(path) if sources.is_shown(workspace, path) else []
+        if tests := list(_tests(lines)):
+            first, last = max(tests, key=lambda span: _fit(lines[span[0] - 1 : span[1]], names))
+            around = syntax.enclosing(path, workspace.read(path), first)
+            owner = around.name.rpartition(".")[0] if around else ""
+            heading = [line for line in lines[:first] if owner and re.match(rf"class {owner}\b", line)]
+            limit = min(budget, _EXAMPLE_LIMIT)
+            imports = sources.fitted(
+                (line for line in lines[:first] if re.match(IMPORT_LINE, line)), limit // 3
+            )
+            text = sources.fitted([imports, "...", *heading, *lines[first - 1 : last]], limit)
+            return (Section(f"a related test, for its style: {path}", text.strip()),)
+    return ()
+
+
+@lru_cache(maxsize=64)  # each part of a long file asks
+def _functions(file: FileChange) -> list[syntax.Definition]:
+    return [each for each in syntax.changed_definitions(file) if each.kind == "function"]
+
+
+def _related_tests(workspace: Workspace, files: Sequence[FileChange]) -> Iterator[str]:
+    by_runner: dict[Runner, list[str]] = {}
+    for file in files[:_MAX_FUNCTIONS]:
+        with suppress(CannotRunError):  # the run of the related tests says so
+            if runner := workspace.bench.runner_for(file.path):
+                by_runner.setdefault(runner, []).append(file.path)
+    for runner, changed in by_runner.items():
+        yield from runner.related(changed)
+
+
+def _tests(lines: list[str]) -> Iterator[tuple[int, int]]:
+    """By indentation, which also finds the nameless callbacks of JavaScript's runners."""
+    for start, line in enumerate(lines):
+        if re.match(_TEST_START, line):
+            indent = len(line) - len(line.lstrip())
+            inside = re.compile(rf"\s*$|\s{{{indent + 1}}}|\s{{{indent}}}[)}}]")
+            body = start + 1 + line.lstrip().startswith(("#", "@"))
+            ends = (number for number in range(body, len(lines)) if not inside.match(lines[number]))
+            yield start + 1, next(ends, len(lines))
+
+
+def _fit(test: list[str], names: Sequence[str]) -> tuple[bool, int]:
+    """Best is a short test that uses what changed."""
+    return not set(re.findall(r"\w+", "\n".join(test))).isdisjoint(names), -len(test)

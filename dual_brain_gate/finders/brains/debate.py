@@ -1,0 +1,176 @@
+"""The calls about one part of a change: the right brain, the left brain's rounds, and one repair."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from dual_brain_gate.domain import paths
+from dual_brain_gate.domain.errors import CannotRunError, ReviewerError
+from dual_brain_gate.domain.findings import Claim, Proof
+from dual_brain_gate.domain.report import Evidence
+from dual_brain_gate.domain.reviewer import Prompt
+from dual_brain_gate.finders.brains import claims, context
+from dual_brain_gate.finders.brains.brief import Brief, build_prompt, bullets, continued, data, instructions
+from dual_brain_gate.finders.brains.conversation import Conversation
+from dual_brain_gate.finders.brains.lookups import Lookups
+from dual_brain_gate.finders.brains.replies import Findings, Questions
+from dual_brain_gate.workspace import Workspace
+
+_MAX_QUESTIONS = 8
+
+
+class Debate:
+    def __init__(self, workspace: Workspace, brief: Brief, budget: int, is_done: bool) -> None:
+        """`budget` is the room, in characters, for what is added to the left brain's brief."""
+        self._workspace, self._brief, self._budget, self._is_done = workspace, brief, budget, is_done
+        self._is_full = workspace.settings.depth == "full"
+        self._lookups = Lookups(workspace, brief.memory)
+        self._reader = claims.Reader(workspace, self._lookups.memory, brief.bearing_rejections)
+        self._last: Prompt | None = None  # set while a repair may follow
+        self.titles: set[str] = set()  # of its claims
+
+    def hold(self, conversation: Conversation, checks: Callable[[], Evidence]) -> Evidence:
+        questions = (
+            conversation.ask(self.right_prompt(), Questions) if self._is_full else Questions(questions=[])
+        )
+        prompt = self.left_prompt(questions, checks())
+        answer = conversation.ask(prompt, Findings)
+        evidence, objection = self._reader.evidence(answer), answer.refuted_premise.strip()
+        rounds, may_restate = self._workspace.settings.rounds * self._is_full, self._is_full
+        while True:
+            answers = self._lookups.answer(answer.lookups if rounds else (), self._budget * 3 // 5)
+            faults = claims.faults(answer, evidence) if may_restate else []
+            if not (answers or faults):
+                break
+            rounds, may_restate = rounds - bool(answers), may_restate and not faults
+            kept = bullets(claim.title for claim in evidence.claims if claim.place.line) or "none"
+            blocks = [data("your findings so far", kept), *(data(*section) for section in answers)]
+            blocks += [data("findings that could not be used", bullets(faults))] * bool(faults)
+            prompt = continued(prompt, *blocks, instructions("again" if rounds else "last"))
+            try:
+                answer = conversation.ask(prompt, Findings)
+            except ReviewerError as error:  # what it found so far is kept
+                return self._noted(evidence.merge(Evidence(failures=(str(error),))))
+            evidence = claims.updated(evidence, self._reader.evidence(answer))
+        if answer.unreadable:
+            failure = (
+                f"A finding of the reviewer's was unreadable ({answer.unreadable[0]}), so it was not tried."
+            )
+            evidence = evidence.merge(Evidence(failures=(failure,)))
+        if objection and questions.questions:
+            return self._noted(evidence.merge(self._settle_premise(conversation, questions, objection)))
+        self._last = prompt if self._is_full else None
+        cited = (
+            item for each in questions.questions for item in each.memory_ids if item in self._lookups.memory
+        )
+        return self._noted(evidence.merge(Evidence(memory_used=tuple(cited))))
+
+    def right_prompt(self) -> Prompt:
+        return build_prompt("right", [self._brief.render()], Questions)
+
+    def left_prompt(self, questions: Questions, checks: Evidence) -> Prompt:
+        files = [excerpt.file for excerpt in self._brief.excerpts]
+        sections = [
+            *context.example_test(self._workspace, files, self._budget // 5),
+            *self._lookups.answer(questions.lookups, self._budget * 3 // 5),
+        ]
+        blocks = [self._brief.render(), *(data(*section) for section in sections)]
+        if results := self._check_results(checks):
+            blocks.append(data("results of checks; the author is told of these already", results))
+        if doubts := _doubts(questions):
+            blocks.append(data("the other reviewer's questions", doubts))
+        blocks += self._testing_advice()
+        may_look = self._is_full and self._workspace.settings.rounds > 0
+        # Each optional field comes with its instructions.
+        optional = {
+            "lookups": ("lookups", may_look),
+            "memory_checks": ("memory", bool(self._lookups.memory)),
+            "repeats": ("repeats", bool(self._brief.bearing_rejections)),
+            "subtasks": ("done", self._is_done),
+        }
+        blocks += (instructions(name) for name, is_wanted in optional.values() if is_wanted)
+        omit = [field for field, (_, is_wanted) in optional.items() if not is_wanted]
+        omit += ["decisions"] * (not self._is_done and "architecture" not in self._brief.focus)
+        return build_prompt("left", blocks, Findings, omit)
+
+    def repair(self, conversation: Conversation, broken: Sequence[Proof]) -> dict[str, Claim]:
+        """By id, the second version of each claim that has one. Raises ReviewerError."""
+        last, self._last = self._last, None
+        if not last or not broken:
+            return {}
+        prompt = continued(last, instructions("repair"), *map(_failure, broken))
+        stable = "\n".join([last.user, *(proof.claim.id + proof.claim.test for proof in broken)])
+        versions = [self._reader.claim(each) for each in conversation.ask(prompt, Findings, stable).findings]
+        repaired = {}
+        for old in (proof.claim for proof in broken):
+            fitting = [new for new in versions if new.title == old.title] or [
+                v for v in versions if v.id == old.id
+            ]
+            if fitting and ((new := fitting[0]).test, new.edits) != (old.test, old.edits):
+                test, test_path = new.test or old.test, new.test_path or old.test_path
+                repaired[old.id] = old._replace(edits=new.edits, test=test, test_path=test_path)
+        return repaired
+
+    def _noted(self, evidence: Evidence) -> Evidence:
+        self.titles = {claim.title for claim in evidence.claims}
+        return evidence
+
+    def _settle_premise(self, conversation: Conversation, questions: Questions, objection: str) -> Evidence:
+        blocks = (
+            data("your questions", _doubts(questions)),
+            instructions("premise"),
+            data("objection", objection),
+        )
+        try:
+            revised = conversation.ask(continued(self.right_prompt(), *blocks), Questions)
+        except ReviewerError:
+            return Evidence()
+        still_open = [question.text for question in revised.questions[:3] if question.text.strip()]
+        detail = f"The reviewer's first premise did not hold: {objection}"
+        return Evidence(
+            tuple(claims.remark("risk", text, "question", "open-question", detail) for text in still_open)
+        )
+
+    def _check_results(self, checks: Evidence) -> str:
+        shown = {excerpt.file.path for excerpt in self._brief.excerpts}
+        rows = [
+            f"{place.path}:{place.line}: {claim.title}"
+            for claim in (*checks.claims, *(proof.claim for proof in checks.proofs))
+            if (place := claim.place).path in shown or not self._workspace.change.file(place.path)
+            if not self._workspace.is_private(place.path)
+        ]
+        return self._workspace.redact(bullets([*rows, *checks.leads]))[: self._budget // 5]
+
+    def _testing_advice(self) -> list[str]:
+        advice = {}
+        for path in sorted((excerpt.file.path for excerpt in self._brief.excerpts), key=paths.is_test):
+            with suppress(CannotRunError):
+                if (runner := self._workspace.bench.runner_for(path)) and runner not in advice:
+                    advice[runner] = runner.advice(path)
+        return list(advice.values())
+
+
+def _doubts(questions: Questions) -> str:
+    lines = [
+        " ".join(filter(None, [question.path and f"{question.path}:", question.text, *question.memory_ids]))
+        for question in questions.questions[:_MAX_QUESTIONS]
+    ]
+    lines += (
+        f'"{term.term}" may mean: {term.meaning}' for term in questions.terms[:_MAX_QUESTIONS] if term.term
+    )
+    lines += (f"Alternative: {text}" for text in questions.alternatives[:_MAX_QUESTIONS] if text)
+    return bullets(line[:600] for line in dict.fromkeys(lines) if line)
+
+
+def _failure(proof: Proof) -> str:
+    claim = proof.claim
+    rows = [
+        f"kind: {claim.kind}",
+        f"path: {claim.place.path}",
+        f"quote: {claim.place.quote}",
+        f"title: {claim.title}",
+    ]
+    rows += (f"edit of {edit.path}, old:\n{edit.old}\nnew:\n{edit.new}" for edit in claim.edits)
+    message = proof.message * (proof.outcome == "inconclusive")
+    rows += [f"test, in {claim.test_path}:\n{claim.test}", f"what went wrong: {proof.note} {message}"]
+    rows.append(proof.output_with_edits or proof.output)
+    return data("a finding that did not work", "\n".join(rows))

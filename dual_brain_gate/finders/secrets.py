@@ -1,0 +1,122 @@
+"""Secrets that the change adds. This runs on every commit, so it loads little."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from dual_brain_gate.domain.change import FileChange, split_lines
+from dual_brain_gate.domain.findings import FROM_SECRET_SCAN, Claim
+from dual_brain_gate.domain.report import Evidence
+from dual_brain_gate.finders import Scope
+from dual_brain_gate.git.repository import REGULAR_MODES
+from dual_brain_gate.redact import Secret, find_secrets
+from dual_brain_gate.workspace import Workspace
+
+ALLOW_COMMENTS = ("dual-brain: allow-secret", "pragma: allowlist secret", "gitleaks:allow")
+_MAX_PER_FILE = 100
+_LINES_ABOVE = 3  # a value can change under an unchanged name
+_HEADERS = ("PRIVATE KEY", "encryptedData", "kind: Secret")  # these speak for lines far below them
+_PIECE_BYTES = 2**20
+_OVERLAP = 2**15  # longer than any private key
+_SHORTEST_TOKEN = 20
+_PRINTABLE = bytes(32 < byte < 127 for byte in range(256))
+
+Found = Iterator[tuple[Secret, int]]  # each with its line
+
+
+def find(scope: Scope) -> Evidence:
+    workspace = scope.workspace
+    found = (
+        (f, *each) for f in workspace.change.files for each in islice(_new_in(workspace, f), _MAX_PER_FILE)
+    )
+    return Evidence(tuple(_claim(workspace, *each) for each in found))
+
+
+def _new_in(workspace: Workspace, file: FileChange) -> Found:
+    """One that the change only moves is in the history already."""
+    standing: set[str] | None = None
+    for secret, line in _added(workspace, file):
+        if standing is None:
+            was_unread = file.old_mode in REGULAR_MODES and not file.old_text
+            standing = (
+                {old.value for old, _ in _in_blob(workspace, file.old_id, file.path)} if was_unread else set()
+            )
+        if secret.value not in standing and not any(
+            secret.value in old.old_text for old in workspace.change.files
+        ):
+            yield secret, line
+
+
+def _added(workspace: Workspace, file: FileChange) -> Found:
+    if file.new_mode in REGULAR_MODES and file.new_id != file.old_id:
+        # UTF-8 that was appended to UTF-16 reads as Chinese.
+        is_garbled = not file.new_text.isascii() and workspace.repo.blob(file.new_id)[0] >= 0xFE
+        if file.content != "text" or is_garbled:
+            yield from _in_blob(workspace, file.new_id, file.path)
+            return
+    added, lines = file.added_lines(), split_lines(file.new_text)
+    above = len(lines) if any(header in file.new_text for header in _HEADERS) else _LINES_ABOVE
+    numbers: list[int] = []
+    for hunk in (hunk for hunk in file.hunks if hunk.added):
+        first = max(hunk.new_start - above, numbers[-1] + 1 if numbers else 1)
+        numbers += range(first, min(hunk.new_start + len(hunk.added) + above, len(lines) + 1))
+    for secret, row in _in_text("\n".join(lines[number - 1] for number in numbers), file.path):
+        if any(number in added for number in numbers[row : row + secret.value.count("\n") + 1]):
+            yield secret, numbers[row]
+
+
+def _in_blob(workspace: Workspace, object_id: str, path: str) -> Found:
+    """For what cannot be read as text. Without its zero bytes, ASCII in UTF-16 or UTF-32 is ASCII again."""
+    tail, line, seen = b"", 1, set()
+    for piece in workspace.repo.pieces(object_id, _PIECE_BYTES):
+        data, is_whole = tail + piece, not tail and len(piece) < _PIECE_BYTES
+        narrow = data.replace(b"\0", b"")
+        # Names tell little in a dump, a bundle or a program.
+        named = is_whole and not re.search(rb"[\x01-\x08]", narrow)
+        if b"\1" * _SHORTEST_TOKEN in narrow.translate(_PRINTABLE):  # compressed data seldom gets past this
+            for form in dict.fromkeys((narrow, data.replace(b"\0", b" "))):
+                text = form.decode("ascii", "replace")
+                for secret, row in _in_text(text, path, named):
+                    is_cut = len(piece) == _PIECE_BYTES and len(text) - _OVERLAP // 4 < secret.start
+                    if not is_cut and secret.value not in seen:
+                        seen.add(secret.value)
+                        yield secret, line + row
+        tail = data[-_OVERLAP:]
+        line += data.count(b"\n") - tail.count(b"\n")
+
+
+def _in_text(text: str, path: str, named: bool = True) -> Found:
+    """Lines count from 0. Of secrets that overlap, the first stands for all."""
+    certain = (secret for secret in find_secrets(text, path, named) if secret.certain)
+    row, start, done = 0, 0, 0
+    has_waivers = any(comment in text for comment in ALLOW_COMMENTS)
+    for secret in sorted(certain, key=lambda secret: secret.start):
+        if secret.start >= done:
+            row, start, done = row + text.count("\n", start, secret.start), secret.start, secret.end
+            lines = (
+                text[text.rfind("\n", 0, start) + 1 : text.find("\n", done) + 1 or None]
+                if has_waivers
+                else ""
+            )
+            if not any(comment in lines for comment in ALLOW_COMMENTS):
+                yield secret, row
+
+
+def _claim(workspace: Workspace, file: FileChange, secret: Secret, line: int) -> Claim:
+    from dual_brain_gate.proof.anchor import place_at
+
+    claim = Claim(
+        "security",
+        f"The change adds a secret ({secret.kind})",
+        severity="high",
+        pattern="secret",
+        detail=(
+            "Take it out and read it from the environment; if it has left this machine, revoke it."
+            f" For a test value, end the line with a comment that says `{ALLOW_COMMENTS[0]}`."
+        ),
+        origin=FROM_SECRET_SCAN,
+        established=True,
+    )
+    return place_at(
+        workspace, claim, file.path, line, code=secret.value
+    )  # another secret there is another id

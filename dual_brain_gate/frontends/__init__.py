@@ -1,0 +1,1 @@
+"""Options in, report out. Each frontend is a thin user of `api`."""

@@ -1,0 +1,82 @@
+"""Printing a report in the form that was asked for, and the exit code that goes with it."""
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from dual_brain_gate.domain.decision import Decision
+from dual_brain_gate.domain.report import SCHEMA, Report
+from dual_brain_gate.domain.reviewer import Prompt
+from dual_brain_gate.domain.schema import encode
+from dual_brain_gate.render import markdown, terminal, text
+from dual_brain_gate.render.wording import PROGRAM, printable
+
+_EXIT_CODES = {"blocked": 1, "not_reviewed": 3}
+
+
+def add_format_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--format", choices=("text", "markdown", "json", "sarif"), default="text")
+
+
+def add_output_options(parser: argparse.ArgumentParser) -> None:
+    add_format_option(parser)
+    parser.add_argument("--out", metavar="DIR", type=Path, help="also write the report, patch and tests here")
+    parser.add_argument("--dry-run", action="store_true", help="print what would be sent, and send nothing")
+
+
+def say(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(printable(line))
+
+
+def print_report(report: Report, form: str, dismissed: bool = False) -> None:
+    if form == "text":
+        layout = text.Layout(program_name() if report.findings or report.again else PROGRAM, terminal.width())
+        terminal.show(layout.report(report, dismissed), colour=report.status != "skipped")
+        return
+    if form == "markdown":
+        print(markdown.render(report), end="")
+    elif form == "sarif":
+        from dual_brain_gate.render import sarif
+
+        print(json.dumps(sarif.render(report), indent=2))
+    else:
+        print(json.dumps(report.to_json(), indent=2))
+    for failure in report.failures:
+        print(printable(f"{PROGRAM}: WARNING, NOT REVIEWED: {failure}"), file=sys.stderr)
+
+
+def print_prompts(decision: Decision, prompts: Sequence[Prompt], as_json: bool) -> int:
+    """For `--dry-run`."""
+    if as_json:
+        listed = [{"reply": p.schema_name, "system": p.system, "user": p.user} for p in prompts]
+        print(json.dumps({"schema": SCHEMA, "decision": encode(decision), "prompts": listed}, indent=2))
+        return 0
+    blocks = [f"{decision.action} ({decision.rule}): {decision.reason}"]
+    for number, prompt in enumerate(prompts, 1):
+        heading = f"=== call {number} ({prompt.schema_name})"
+        blocks += [f"{heading}, system ===", prompt.system, f"{heading}, user ===", prompt.user]
+    later = " In a real run, the right brain's questions and lookups are added to the call that follows it."
+    print(printable("\n\n".join([*blocks, "Nothing was sent." + later * (len(prompts) > 1)])))
+    return 0
+
+
+def exit_code(report: Report, tolerate_errors: bool = False) -> int:
+    return 0 if tolerate_errors and report.status == "not_reviewed" else _EXIT_CODES.get(report.status, 0)
+
+
+def program_name() -> str:
+    """What the reader can type. pre-commit installs the gate where the user's own shell does not look."""
+    from shlex import quote
+    from shutil import which
+
+    folders = os.get_exec_path()
+    if os.environ.get("PRE_COMMIT") and os.environ.get("VIRTUAL_ENV") == sys.prefix:
+        folders = folders[1:]
+    if which(PROGRAM, path=os.pathsep.join(folders)):
+        return PROGRAM
+    script = which(PROGRAM, path=os.path.dirname(sys.executable))
+    return quote(script) if script else f"{quote(sys.executable)} -m dual_brain_gate"

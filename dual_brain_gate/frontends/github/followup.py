@@ -1,0 +1,131 @@
+"""Earlier findings, at this commit: which are rejected, which must be tried again, and which are fixed."""
+
+from typing import Literal, NamedTuple
+
+from dual_brain_gate.domain import memory
+from dual_brain_gate.domain.findings import FROM_MODEL, FROM_SECRET_SCAN, Claim, Finding
+from dual_brain_gate.domain.report import Report
+from dual_brain_gate.frontends.github.discussion import Discussion
+from dual_brain_gate.frontends.github.records import Record
+from dual_brain_gate.pipeline import Earlier
+from dual_brain_gate.proof import anchor, identity
+from dual_brain_gate.redact import PLACEHOLDER
+from dual_brain_gate.workspace import Workspace
+
+
+class Standing(NamedTuple):
+    record: Record
+    state: Literal["open", "rejected", "fixed", "unconfirmed"]
+    remark: str = ""
+
+
+class FollowUp:
+    def __init__(self, workspace: Workspace, discussion: Discussion, is_waived: bool) -> None:
+        self._workspace, self._records, self.verdicts = workspace, discussion.records, discussion.verdicts
+        self._runs_no_test = is_waived or not workspace.may_run_code
+        self.rejected = [
+            key for key, verdict in self.verdicts.items() if verdict.rejects and self._holds(key)
+        ]
+
+    @property
+    def earlier(self) -> Earlier:
+        saved = (record.finding for record in self._records.values() if not self._stays_fixed(record))
+        blocked = (f for f in saved if f.blocking and f.claim.origin != FROM_SECRET_SCAN)
+        return Earlier(tuple(map(_runnable, blocked)), tuple(map(self._rejection, self.rejected)))
+
+    def standings(self, report: Report) -> dict[str, Standing]:
+        """By id, each finding that is or was COMPLETED or FLAGGED. Old suggestions would only pile up."""
+        shown = {finding.id: finding for finding in report.shown}
+        result = {}
+        for key in dict.fromkeys(
+            [*(finding.id for finding in report.completed + report.flagged), *self._records]
+        ):
+            earlier, now = self._records.get(key), shown.get(key)
+            record = self._judged(earlier) if earlier else Record(shown[key])
+            # A vaguer claim about the same code must not displace the test that blocked.
+            if now and (now.blocking or not record.finding.blocking):
+                record = record._replace(finding=now)
+            record = record._replace(scope=self._scopes(record.finding.claim)[0])
+            record, remark = record if earlier else self._judged(record), self._remark(key)
+            if now:
+                result[key] = Standing(record._replace(fixed=""), "open", remark)
+            elif key in self.rejected:
+                result[key] = Standing(record, "rejected", remark)
+            elif earlier and (evidence := self._evidence_of_fix(report, earlier)):
+                result[key] = Standing(record._replace(fixed=evidence), "fixed", evidence)
+            else:
+                result[key] = Standing(record._replace(fixed=""), "unconfirmed", remark)
+        return result
+
+    def _holds(self, finding_id: str) -> bool:
+        record = self._records.get(finding_id)
+        return not record or self._judged(record).judged_scope in self._scopes(record.finding.claim)
+
+    def _rejection(self, finding_id: str) -> memory.Verdict:
+        rejection = memory.Verdict("reject", 0, finding_id, self.verdicts[finding_id].why)
+        if not (record := self._records.get(finding_id)):
+            return rejection
+        claim = record.finding.claim
+        return rejection._replace(title=claim.title, pattern=claim.pattern, path=claim.place.path)
+
+    def _judged(self, record: Record) -> Record:
+        """A verdict that is new to the gate is about the code as the last run saw it."""
+        verdict = self.verdicts.get(record.finding.id)
+        if not verdict or verdict.comment == record.verdict:
+            return record
+        return record._replace(verdict=verdict.comment, judged_scope=record.scope)
+
+    def _remark(self, finding_id: str) -> str:
+        verdict = self.verdicts.get(finding_id)
+        if verdict and verdict.rejects and finding_id not in self.rejected:
+            return f"{verdict.by} rejected it, but the code around it has changed since."
+        return verdict.sentence if verdict else ""
+
+    def _evidence_of_fix(self, report: Report, record: Record) -> str:
+        """A model's silence is none, and neither is a check that did not run."""
+        claim = record.finding.claim
+        is_dismissed = any(other.id == claim.id for other in report.dismissed)
+        if any(confirmed.fixes == claim.id for confirmed in report.confirmed):
+            return "Its test now passes."
+        if claim.origin == FROM_SECRET_SCAN:
+            return (
+                "" if is_dismissed else "The secret scan no longer reports it. It was pushed, so revoke it."
+            )
+        if (record.scope or record.fixed) and not self._scopes(claim)[0]:
+            return "The code that it quoted is gone."
+        if self._stays_fixed(record):
+            return record.fixed
+        all_ran = report.decision.action == "review" and not (
+            report.notes or report.failures or report.untried
+        )
+        if claim.origin != FROM_MODEL and all_ran and self._workspace.may_run_code and not is_dismissed:
+            return f"The {claim.origin} check ran again and no longer reports it."
+        return ""
+
+    def _stays_fixed(self, record: Record) -> bool:
+        """Where no test may run, earlier evidence stands while the code around it is unchanged."""
+        return bool(record.fixed and self._runs_no_test) and record.scope in self._scopes(
+            record.finding.claim
+        )
+
+    def _scopes(self, claim: Claim) -> tuple[str, ...]:
+        """Digests of the definition around the quoted code, today's first. Empty when that code is gone."""
+        workspace, was, squeezed = self._workspace, claim.place, "".join(claim.place.quote.split())
+        moved = (
+            file.path
+            for file in workspace.change.files
+            if file.old_path == was.path
+            or (file.status in ("added", "renamed") and squeezed in "".join(file.new_text.split()))
+        )
+        for path in (was.path, *moved):
+            placed = anchor.locate(workspace, claim._replace(place=was._replace(path=path, line=0), test=""))
+            if placed.place.line:
+                return identity.digests(workspace, placed)
+        return ("",)
+
+
+def _runnable(finding: Finding) -> Finding:
+    """A comment holds a test as it was redacted, and that is not the test that failed."""
+    if PLACEHOLDER not in finding.claim.test:
+        return finding
+    return finding._replace(proof=finding.proof._replace(claim=finding.claim._replace(test="", edits=())))

@@ -1,0 +1,51 @@
+"""Installing the skill that teaches a coding agent the protocol."""
+
+import re
+from importlib.resources import files as package_files
+
+from dual_brain_gate.domain.errors import UsageError
+from dual_brain_gate.domain.findings import digest
+from dual_brain_gate.git.repository import Repository, encode_text
+from dual_brain_gate.store import files
+
+SKILL_PATHS = {
+    "claude": ".claude/skills/dual-brain-gate/SKILL.md",
+    "codex": ".agents/skills/dual-brain-gate/SKILL.md",
+}
+_BEGIN = "<!-- dual-brain-gate skill, format 1, checksum {}. Write your own notes outside this block. -->"
+_END = "<!-- end of the dual-brain-gate skill -->"
+_BLOCK = rf"(?s)<!-- dual-brain-gate skill, format \d+, checksum (\w+)\.[^\n]*-->(.*?)(?:{_END}|\Z)"
+
+
+def install(repo: Repository, agent: str) -> list[str]:
+    """Write or update the skill, keeping all that the user wrote. Returns lines to print."""
+    if agent not in SKILL_PATHS:
+        raise UsageError(f"There is no skill for {agent!r}.", f"Choose {' or '.join(SKILL_PATHS)}.")
+    name = SKILL_PATHS[agent]
+    path = (repo.root / name).resolve()
+    if not path.is_relative_to(repo.root.resolve()):
+        raise UsageError(f"{name} leads out of the repository.", "Replace the symlink by a folder.")
+    skill = (package_files(__package__) / "skill.md").read_text("utf-8")
+    header, _, body = skill.partition("\n\n")
+    old = path.read_bytes().decode("utf-8", "surrogateescape") if path.exists() else ""
+    newline = "\r\n" if "\r\n" in old else "\n"
+    block = f"{_BEGIN.format(_checksum(body))}\n\n{body}\n{_END}".replace("\n", newline)
+
+    if found := re.search(_BLOCK, old):
+        if found[1] != _checksum(found[2]):
+            return [
+                f"Kept {name}, which you have edited. For the current text, delete it and run this again."
+            ]
+        if found[1] == _checksum(body):
+            return [f"{name} is up to date."]
+        new, done = old[: found.start()] + block + old[found.end() :], f"Updated the skill in {name}."
+    elif old.strip():
+        new, done = old + newline * 2 + block + newline, f"Added the skill to {name}, below your text."
+    else:
+        new, done = f"{header}\n\n{block}\n", f"Wrote {name}, which teaches {agent} how to use the gate."
+    files.write(path, encode_text(new))
+    return [done]
+
+
+def _checksum(text: str) -> str:
+    return digest(*text.split())[:8]

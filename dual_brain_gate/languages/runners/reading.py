@@ -1,0 +1,63 @@
+"""What the runners of several languages share in reading a run's results."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from dual_brain_gate.domain import paths
+from dual_brain_gate.domain.codebase import TestResult, TestRun
+
+# How C, Go, Rust and Node word it when the sandbox withholds the network, a file or memory.
+_DENIED = re.compile(
+    r"\b(EPERM|EACCES|EROFS|ENETUNREACH|EADDRNOTAVAIL|ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ENOMEM)\b"
+    r"|(?i:operation not permitted|read-only file system|network is unreachable|connection refused"
+    r"|failure in name resolution|no such host|out of memory|cannot allocate memory|not a git repository)"
+    # Not the bare words: an application says "permission denied" too, and a test may expect just that.
+    r"|/\S*: [Pp]ermission denied|(code:|os error|Errno) 13\b|memory allocation of \d+ bytes failed"
+)
+
+
+def is_denied(text: str) -> bool:
+    return _DENIED.search(text) is not None
+
+
+def read_written(path: Path, within: Path) -> bytes:
+    """A file that sandboxed code wrote. It could as well have left a link to a private one."""
+    return path.read_bytes() if path.is_file() and path.resolve().is_relative_to(within) else b""
+
+
+def frames_in(root: Path, trace: str) -> list[tuple[str, int]]:
+    """Each place in the snapshot that a stack trace names, in the trace's order."""
+    pattern = re.escape(root.as_posix()) + r"/([^:?\n]+)(?:\?[^:\n]*)?:(\d+)"
+    return [(path, int(line)) for path, line in re.findall(pattern, trace.replace("\\", "/"))]
+
+
+def first_in_project(frames: Iterable[tuple[str, int]]) -> tuple[str, int]:
+    installed = re.compile(r"(^|/)(node_modules|vendor)/")
+    return next((f for f in frames if not paths.is_test(f[0]) and not installed.search(f[0])), ("", 0))
+
+
+def first_line(text: str) -> str:
+    return text.strip().partition("\n")[0][:300]
+
+
+def combine(runs: Iterable[TestRun]) -> TestRun:
+    """Several runs as one. Given a generator, it starts none after one has timed out."""
+    results: list[TestResult] = []
+    finished, output = True, ""
+    for run in runs:
+        results += run.results
+        if run.timed_out:
+            return TestRun(tuple(results), False, True, run.output)
+        output = run.output if finished else output
+        finished &= run.finished
+    return TestRun(tuple(results), finished, False, output)
+
+
+def compile_error(result: TestResult, places: Iterable[tuple[Path, int]], root: Path) -> TestResult:
+    """Puts the failure of a whole file on the project's code, if the compiler names a place there."""
+    files = ((Path(os.path.normpath(file)), line) for file, line in places)
+    inside = ((f.relative_to(root).as_posix(), n) for f, n in files if f.is_relative_to(root) and f.is_file())
+    path, line = first_in_project(inside)
+    return result._replace(raised_in=path, raised_at=line, ran_project=False) if path else result

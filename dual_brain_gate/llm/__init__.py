@@ -1,0 +1,56 @@
+"""Who reviews: only models that the user named, and never the one that wrote the change."""
+
+from dual_brain_gate.domain.errors import SameModelError
+from dual_brain_gate.domain.report import Request
+from dual_brain_gate.domain.reviewer import Panel
+from dual_brain_gate.domain.settings import ReviewerSpec
+from dual_brain_gate.llm.authors import authorship
+from dual_brain_gate.llm.base import BaseReviewer
+from dual_brain_gate.llm.caller import Caller
+from dual_brain_gate.llm.names import is_program, names_a_model, vendor_of
+
+
+def choose_panel(caller: Caller, request: Request) -> Panel:
+    """Quick, and makes no call. An empty panel means that no model is named."""
+    named = caller.settings.reviewers
+    if not named:
+        return Panel()
+    authors = authorship(request)
+
+    def author_behind(spec: ReviewerSpec) -> str:
+        if author := authors.could_be(spec.model):
+            return author
+        if not (authors.models and is_program(spec)):
+            return ""
+        from dual_brain_gate.llm.program import ProgramReviewer
+
+        return authors.could_be(ProgramReviewer(caller, spec).configured_model())
+
+    others = [spec for spec in named if not author_behind(spec)]
+    if not others:
+        raise _refusal(named[0].model, author_behind(named[0]))
+    if authors.vendors:
+        others.sort(key=lambda spec: vendor_of(spec.model) in authors.vendors)
+    return Panel(tuple(make_reviewer(caller, spec) for spec in others), ", ".join(authors.models))
+
+
+def make_reviewer(caller: Caller, spec: ReviewerSpec) -> BaseReviewer:
+    """Raises UsageError for a name that can lead nowhere. A missing key or program fails only the call."""
+    if is_program(spec):
+        from dual_brain_gate.llm.program import ProgramReviewer
+
+        return ProgramReviewer(caller, spec)
+    from dual_brain_gate.llm.http import HttpReviewer
+
+    return HttpReviewer(caller, spec)
+
+
+def _refusal(reviewer: str, author: str) -> SameModelError:
+    hint = "Name a different reviewer with `--model PROVIDER/NAME`."
+    if reviewer == author:
+        return SameModelError(f"{author} wrote this change, so it cannot review it.", hint)
+    if names_a_model(reviewer):
+        message = f"{reviewer} may be the same model as {author}, which wrote this change."
+        return SameModelError(message, f"{hint} If they do differ, give both full names, with versions.")
+    message = f"{reviewer} may run {author}, which wrote this change, so it cannot review it."
+    return SameModelError(message, f"Say which other model to run, as in `--model {reviewer}/NAME`.")

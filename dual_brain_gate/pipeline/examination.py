@@ -1,0 +1,180 @@
+"""Claims -> proofs -> repair -> ruling, with the built-in checks running alongside the model."""
+
+import sysconfig
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from dual_brain_gate import finders, llm, triggers
+from dual_brain_gate.domain import paths, policy
+from dual_brain_gate.domain.decision import Triage
+from dual_brain_gate.domain.errors import GateError, ReviewerError
+from dual_brain_gate.domain.findings import FROM_MODEL, Claim, Finding, Proof
+from dual_brain_gate.domain.memory import Memory
+from dual_brain_gate.domain.report import Evidence, Request, Usage
+from dual_brain_gate.domain.reviewer import Panel, Prompt
+from dual_brain_gate.domain.timing import Background, stage
+from dual_brain_gate.languages import syntax
+from dual_brain_gate.llm.caller import Caller
+from dual_brain_gate.pipeline import Progress, retry
+from dual_brain_gate.pipeline.attempt import policy_for
+from dual_brain_gate.proof import identity
+from dual_brain_gate.proof.prover import Prover
+from dual_brain_gate.store.tasks import Task
+from dual_brain_gate.workspace import Workspace
+
+if TYPE_CHECKING:  # pydantic is slow to import, and a run with no model needs none of these
+    from dual_brain_gate.finders.brains.brief import Brief
+    from dual_brain_gate.finders.brains.conversation import Conversation
+    from dual_brain_gate.finders.brains.model_review import ModelReview
+
+
+class Examination:
+    def __init__(
+        self, workspace: Workspace, request: Request, triage: Triage, memory: Memory, progress: Progress
+    ) -> None:
+        sysconfig.get_config_vars()  # before Python 3.12, a second thread could read these half filled
+        self._workspace, self._request, self._triage = workspace, request, triage
+        self._memory, self._progress = memory, progress
+        code = [
+            file for file in triage.files if syntax.language_of(file.path) and not paths.is_test(file.path)
+        ]
+        self._scope = finders.Scope(workspace, triage.decision, code if triggers.says_fix(request) else ())
+        self._prover = Prover(workspace, self._scope.related)
+        self._conversation: Conversation | None = None
+
+    def run(self, task: Task, panel: Panel) -> tuple[tuple[Finding, ...], Evidence, Usage]:
+        """With an empty panel nothing is reviewed. Under most skips, only what blocked before is tried."""
+        is_checked = self._triage.decision.is_checked or any(f.claim.origin != FROM_MODEL for f in task.open)
+        reading = Background(lambda: finders.run("read", self._scope) if is_checked else Evidence())
+        testing = Background(
+            lambda: reading.result().merge(finders.run("test", self._scope) if is_checked else Evidence())
+        )
+        evidence = self._ask_reviewer(panel, task, reading.result) if panel.reviewers else Evidence()
+        self._progress("Running the related tests")
+        evidence = testing.result().merge(evidence)
+        findings = [Finding(proof) for proof in (*map(Proof, evidence.claims), *evidence.proofs)]
+        with stage("earlier findings"):
+            findings, fixed = retry.with_earlier(
+                self._workspace, self._prover, findings, task.open, self._memory.rejections
+            )
+        findings, failures = self._with_rulings(findings, panel, task.open)
+        with stage("joining the fixes"):
+            findings = self._with_conflicts(findings)
+
+        notes = ("The sandbox is off: tests ran with your own rights.",) * self._workspace.bench.is_unconfined
+        evidence = evidence._replace(claims=(), proofs=()).merge(
+            Evidence(confirmed=fixed, notes=notes, failures=failures)
+        )
+        if talk := self._conversation:
+            evidence = evidence.merge(
+                Evidence(reviewer=talk.reviewer if panel.reviewers else "", notes=talk.notes)
+            )
+        return tuple(findings), evidence, talk.usage if talk else Usage()
+
+    def preview(self) -> list[Prompt]:
+        from dual_brain_gate.finders.brains.conversation import outgoing
+
+        prompts = self._model_review.preview(finders.run("read", self._scope))
+        return [outgoing(prompt, self._workspace.redact) for prompt in prompts]
+
+    def _ask_reviewer(self, panel: Panel, task: Task, checks: Callable[[], Evidence]) -> Evidence:
+        """Its claims come back as proofs. A broken test or edit goes back to it once."""
+        self._progress(f"{panel.reviewers[0].name} is reading the change")
+        conversation = self._converse(panel)
+        with stage("model review"):
+            evidence = self._model_review.run(conversation, checks)
+        known = [identity.Known(each.id, each.title, each.pattern) for each in self._memory.rejections]
+        known += (identity.Known(each.id, each.title, each.claim.pattern) for each in task.open)
+        claims = identity.assign_ids(self._workspace, evidence.claims, known)
+
+        self._progress("Running the reviewer's tests")
+        with stage("proofs"):
+            proofs = [
+                Proof(claim) if self._is_rejected(claim) else self._prover.prove(claim) for claim in claims
+            ]
+        with stage("repair"):
+            broken = [self._prover.shareable(proof) for proof in proofs if proof.repairable]
+            repaired = self._model_review.repair(conversation, broken)
+            proofs = [self._after_repair(proof, repaired.get(proof.claim.id)) for proof in proofs]
+        return evidence._replace(claims=(), proofs=tuple(proofs))
+
+    def _after_repair(self, proof: Proof, repaired: Claim | None) -> Proof:
+        second, deadline = self._prover.prove(repaired) if repaired else proof, self._workspace.deadline
+        if policy.is_stronger(second, than=proof):
+            return second
+        if proof.repairable and deadline.expired and proof.claim.severity == "high":
+            note = f"The deadline of {deadline.seconds:g} s passed before its repair was tried. {proof.note}"
+            return proof._replace(note=note, obstacle="deadline")
+        return proof
+
+    def _with_rulings(
+        self, findings: list[Finding], panel: Panel, saved: Sequence[Finding]
+    ) -> tuple[list[Finding], tuple[str, ...]]:
+        """An open finding keeps its ruling while its test fails as it did; any other proven one needs one."""
+        as_before = {(each.id, each.proof.message) for each in saved}
+        waiting = [
+            finding.proof
+            for finding in findings
+            if finding.proof.needs_ruling
+            and not (
+                finding.unresolved and as_before & {(finding.id, finding.proof.message), (finding.id, "")}
+            )
+        ]
+        if not waiting:
+            return findings, ()
+        from dual_brain_gate.finders.brains.ruling import rule
+
+        self._progress("Ruling on the proven findings")
+        try:
+            with stage("ruling"):
+                panel = (
+                    panel
+                    if panel.reviewers
+                    else llm.choose_panel(Caller.of(self._workspace, self._request.hook), self._request)
+                )
+                shareable = list(map(self._prover.shareable, waiting))
+                rulings = (
+                    rule(self._workspace, self._converse(panel), self._brief, shareable)
+                    if panel.reviewers
+                    else {}
+                )
+        except GateError as error:
+            is_needed = isinstance(error, ReviewerError) and not all(
+                f.unresolved for f in findings if f.proof in waiting
+            )
+            return findings, (str(error),) * is_needed
+        return [
+            f._replace(ruling=rulings.get(f.id, f.ruling)) if f.proof in waiting else f for f in findings
+        ], ()
+
+    def _with_conflicts(self, findings: list[Finding]) -> list[Finding]:
+        rules = policy_for(self._workspace, self._memory, findings)
+        completed = policy.conclude(self._triage.decision, findings, Evidence(), rules).completed
+        clashing = {
+            proof.claim: proof for proof in self._prover.conflicts([each.proof for each in completed])
+        }
+        return [finding._replace(proof=clashing.get(finding.claim, finding.proof)) for finding in findings]
+
+    def _is_rejected(self, claim: Claim) -> bool:
+        return identity.is_rejected(self._workspace, claim, self._memory.rejections)
+
+    def _converse(self, panel: Panel) -> "Conversation":
+        from dual_brain_gate.finders.brains.conversation import Conversation
+
+        self._conversation = self._conversation or Conversation(
+            Caller.of(self._workspace, self._request.hook), panel
+        )
+        return self._conversation
+
+    @cached_property
+    def _brief(self) -> "Brief":
+        from dual_brain_gate.finders.brains.brief import Brief
+
+        return Brief.of(self._workspace, self._request, self._memory)
+
+    @cached_property
+    def _model_review(self) -> "ModelReview":
+        from dual_brain_gate.finders.brains.model_review import ModelReview
+
+        return ModelReview(self._workspace, self._triage, self._brief, self._request.done)

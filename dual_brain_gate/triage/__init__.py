@@ -1,6 +1,0 @@
-"""The trigger/skip table: whether a change is worth a review."""
-
-from dual_brain_gate.triage.fixes import says_fix
-from dual_brain_gate.triage.table import decide
-
-__all__ = ["decide", "says_fix"]

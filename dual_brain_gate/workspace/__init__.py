@@ -1,0 +1,117 @@
+"""The two frozen trees of a change: reading them, searching them, and running code on them."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
+from functools import cache, cached_property
+from pathlib import Path
+from threading import Lock
+from types import MappingProxyType
+from typing import TYPE_CHECKING
+
+from dual_brain_gate import config
+from dual_brain_gate.domain import paths
+from dual_brain_gate.domain.change import Change, Entry, Match, split_lines
+from dual_brain_gate.domain.settings import Settings
+from dual_brain_gate.domain.timing import Deadline
+from dual_brain_gate.git.repository import Repository
+from dual_brain_gate.languages import syntax
+from dual_brain_gate.workspace.masking import Masker
+
+if TYPE_CHECKING:
+    from dual_brain_gate.domain.codebase import Overlay, Site
+    from dual_brain_gate.workspace.running import TestBench
+
+_OUTPUT_LINES = 40
+
+
+class Workspace:
+    """A `Codebase`. A skip only reads, so the snapshot and the sandbox are made on first use."""
+
+    def __init__(
+        self,
+        repo: Repository,
+        change: Change,
+        settings: Settings,
+        deadline: Deadline,
+        rules_tree: str = "",
+        may_run_code: bool = True,
+    ) -> None:
+        self.repo, self.change, self.settings, self.deadline = repo, change, settings, deadline
+        self.rules_tree, self.may_run_code = rules_tree, may_run_code
+        self.root: Path = repo.root
+        main = [repo.common_dir.parent] if repo.common_dir.name == ".git" else []
+        self.working_trees = tuple(dict.fromkeys([repo.root, *main]))
+        self.redact = Masker(repo, change, settings.reviewers)
+        self._bench: TestBench | None = None
+        self._opening = Lock()
+        if any(file.path.endswith(".py") for file in change.files):
+            syntax.defer_to_python(cache(self._newer_python))
+
+    def _newer_python(self) -> str:
+        from dual_brain_gate.languages.runners.interpreter import newer_python
+
+        return newer_python(self)
+
+    def close(self) -> None:
+        if self._bench:
+            self._bench.close()
+
+    def files(self, tree: str = "") -> Mapping[str, Entry]:
+        return self.repo.listing(tree or self.change.new_tree)
+
+    def read(self, path: str, tree: str = "") -> str:
+        return self.repo.read(tree or self.change.new_tree, path) or ""
+
+    def read_bytes(self, path: str, tree: str = "") -> bytes | None:
+        return self.repo.read_one(tree or self.change.new_tree, path)
+
+    def text_of(self, path: str) -> str:
+        """A file in the new tree or, if the change deletes it, as it was."""
+        if file := self.change.file(path):
+            return file.old_text if file.status == "deleted" else file.new_text
+        return self.read(path)
+
+    def masked_lines(self, path: str) -> list[str]:
+        """For showing a part of a file: a secret is known by the whole, and could not be once it is cut."""
+        return split_lines(self.redact(self.text_of(path), path))
+
+    def grep(
+        self, needles: Iterable[str], *options: str, globs: Iterable[str] = (), tree: str = ""
+    ) -> list[Match]:
+        return self.repo.grep(tree or self.change.new_tree, needles, *options, globs=globs)
+
+    def git(self, *args: str, stdin: Iterable[str] = ()) -> list[str]:
+        listed = os.fsencode("".join(f"{path}\0" for path in stdin))
+        return self.repo.text(*args, stdin=listed, ok=(0, 1, 128)).split("\0")[:-1]
+
+    def is_private(self, path: str) -> bool:
+        """Whether `ignore` keeps it from every model, by the rules in force or by those on their way in."""
+        return any(paths.matches(path, patterns) for patterns in self._ignore_lists)
+
+    @cached_property
+    def _ignore_lists(self) -> set[tuple[str, ...]]:
+        others = (config.ignored_by(self.repo, tree) for tree in (self.change.new_tree, ""))
+        return {self.settings.ignore, *others}
+
+    @property
+    def bench(self) -> "TestBench":
+        from dual_brain_gate.workspace.running import TestBench
+
+        with self._opening:
+            self._bench = self._bench or TestBench(self)
+            return self._bench
+
+    def checkout(
+        self, tree: str, overlay: "Overlay" = MappingProxyType({}), seconds: float | None = None
+    ) -> AbstractContextManager["Site"]:
+        return self.bench.checkout(tree, overlay, seconds)
+
+    def tidy(self, output: str) -> str:
+        if self._bench:
+            output = self._bench.without_own_paths(output)
+        lines = re.sub(r"(?<= at )0x[0-9a-f]{6,}", "0x...", self.redact(output)).strip("\n").split("\n")
+        if len(lines) > _OUTPUT_LINES:
+            lines[_OUTPUT_LINES // 4 : -_OUTPUT_LINES * 3 // 4] = ["..."]
+        return "\n".join(line[:300].rstrip() for line in lines)

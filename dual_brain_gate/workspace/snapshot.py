@@ -1,0 +1,118 @@
+"""A folder that holds exactly one tree, written from raw blobs.
+
+`git archive` would omit `export-ignore` files and `checkout-index` would run the repository's filters.
+Moving to another tree rewrites only what differs, and undoes whatever a test did to the folder.
+"""
+
+import os
+import posixpath
+import shutil
+import stat
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from dual_brain_gate.domain import paths
+from dual_brain_gate.domain.change import Entry
+from dual_brain_gate.domain.codebase import AS_IS, Overlay
+from dual_brain_gate.git.repository import SUBMODULE_MODE, SYMLINK_MODE, Repository
+
+_Content = Entry | bytes | Path
+_Stamp = tuple[int, int, int]
+
+
+class Snapshot:
+    def __init__(self, repo: Repository, root: Path) -> None:
+        self.root = root
+        self._repo = repo
+        self._written: dict[str, tuple[_Content, _Stamp]] = {}
+        self._wanted: dict[str, dict[str, Entry]] = {}
+        root.mkdir()
+
+    def switch(self, tree: str, overlay: Overlay = AS_IS) -> None:
+        listing = self._files_of(tree)
+        wanted = {path: content for path, content in {**listing, **overlay}.items() if content is not None}
+        kept: set[str] = set()
+        self._sweep(str(self.root), "", wanted, kept)
+        folders: set[str] = set()
+        # Links come last, so that nothing is ever written through one.
+        for path in sorted(wanted.keys() - kept, key=lambda path: _is_link(wanted[path])):
+            folder = posixpath.dirname(path)
+            if folder not in folders:
+                if _behind_link(path, wanted):
+                    continue
+                os.makedirs(f"{self.root}/{folder}", exist_ok=True)
+                folders.add(folder)
+            self._write(path, wanted[path], path in listing and listing[path].mode == "100755")
+
+    def _files_of(self, tree: str) -> dict[str, Entry]:
+        if tree not in self._wanted:
+            self._wanted[tree] = {
+                path: entry
+                for path, entry in self._repo.listing(tree).items()
+                # A crafted tree can hold `..` or `.git`.
+                if entry.mode != SUBMODULE_MODE and paths.is_inside(path)
+            }
+        return self._wanted[tree]
+
+    def _sweep(self, folder: str, prefix: str, wanted: Mapping[str, _Content], kept: set[str]) -> bool:
+        """Remove all that is not wanted or not as it was written. Returns whether anything is left."""
+        os.chmod(folder, 0o755)
+        anything_left = False
+        for item in list(os.scandir(folder)):
+            path = prefix + item.name
+            if item.is_dir(follow_symlinks=False):
+                if self._sweep(item.path, f"{path}/", wanted, kept):
+                    anything_left = True
+                else:
+                    os.rmdir(item.path)
+            elif self._written.get(path) == (wanted.get(path), _stamp(item.stat(follow_symlinks=False))):
+                kept.add(path)
+                anything_left = True
+            else:
+                os.unlink(item.path)
+        return anything_left
+
+    def _write(self, path: str, content: _Content, executable: bool) -> None:
+        target = f"{self.root}/{path}"
+        # Where case is ignored two paths can collide, and on Windows a link may be refused.
+        with suppress(FileExistsError, PermissionError):
+            if isinstance(content, Path):
+                os.symlink(content, target)
+            elif isinstance(content, Entry) and content.mode == SYMLINK_MODE:
+                link = os.fsdecode(self._repo.blob(content.id))
+                if not paths.is_inside(posixpath.normpath(posixpath.join(posixpath.dirname(path), link))):
+                    return
+                os.symlink(link, target)
+            else:
+                with open(target, "xb") as file:
+                    file.write(content if isinstance(content, bytes) else self._repo.blob(content.id))
+                if executable:
+                    os.chmod(target, 0o755)
+            self._written[path] = (content, _stamp(os.lstat(target)))
+
+
+def remove_folder(folder: Path) -> None:
+    """Also what a test or a toolchain made read-only."""
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():
+        for parent, names, _ in os.walk(folder):
+            for path in (os.path.join(parent, name) for name in names):
+                if not os.path.islink(path):
+                    os.chmod(path, stat.S_IRWXU)
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _is_link(content: _Content | None) -> bool:
+    return isinstance(content, Path) or (isinstance(content, Entry) and content.mode == SYMLINK_MODE)
+
+
+def _behind_link(path: str, wanted: Mapping[str, _Content]) -> bool:
+    while path := posixpath.dirname(path):
+        if path in wanted:
+            return True
+    return False
+
+
+def _stamp(status: os.stat_result) -> _Stamp:
+    return status.st_ctime_ns, status.st_size, status.st_mode
