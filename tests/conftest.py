@@ -1,5 +1,6 @@
 import pytest
 
+from tests.llm.helpers import source
 from tests.support import shop as shop_files
 from tests.support.model import ModelServer
 from tests.support.project import Project
@@ -32,3 +33,30 @@ def shop(project):
     project.commit(shop_files.BASE)
     project.stage({"shop/cart.py": shop_files.BUGGY_CART})
     return project
+
+
+@pytest.fixture
+def check(project):
+    """Commits a base, stages a change, and reviews it with the static checks alone."""
+
+    def review(base, change, *options):
+        project.configure("test_budget: 0\n")
+        project.commit(base)
+        project.stage(change)
+        return project.review("--force", *options)
+
+    return review
+
+
+@pytest.fixture
+def change(project):
+    """A staged change that needs a review, in a language for which no check or test runs."""
+    project.stage({"sums.rb": source(12)})
+    return project
+
+
+@pytest.fixture
+def other_server():
+    started = ModelServer()
+    yield started
+    started.stop()

@@ -92,12 +92,13 @@ class PullRequestReview:
 
     def _cautions(self, report: Report) -> Iterator[str]:
         """What this occasion left undone."""
+        target = self._target
         if report.decision.action == "review" and not (report.reviewer or report.failures):
             if self._keyless:
                 yield (
                     f"No model reviewed this pull request: {self._keyless} gets no key, so only"
-                    " the built-in checks ran. For a model's review, a maintainer can start this workflow by"
-                    f" hand with pull-request `{self._target.pull.number}` and head-sha `{self._target.head}`."
+                    " the built-in checks ran. For a model's review, a maintainer can start this workflow"
+                    f" by hand with pull-request `{target.pull.number}` and head-sha `{target.head}`."
                 )
             else:
                 yield "No model reviewed this pull request, because none is named. Set `model` and `api-key`."

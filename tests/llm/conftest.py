@@ -1,6 +1,6 @@
 import pytest
 
-from tests.reviewers.helpers import source
+from tests.llm.helpers import source
 from tests.support.model import ModelServer
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.reviewers.helpers import failure, source
+from tests.llm.helpers import failure, source
 from tests.support.project import GATE, eventually
 
 AGENTS = ["cli/claude", "cli/codex", "cli/gemini"]

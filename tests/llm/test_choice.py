@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from dual_brain_gate.llm.names import same_model, vendor_of
-from tests.reviewers.helpers import always, error, source
+from tests.llm.helpers import always, error, source
 
 SAME = [
     ("claude-sonnet-4-5", "anthropic/claude-sonnet-4-5-20250929"),

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from dual_brain_gate.llm.response import Response
-from tests.reviewers.helpers import always, answer, error, failure, source
+from tests.llm.helpers import always, answer, error, failure, source
 
 FILES = {f"{name}.rb": source(200, name) for name in ("apples", "pears")}
 LONG = 16_000  # characters: more than a prompt with one of the files, less than one with both

@@ -11,7 +11,7 @@ import pytest
 from tests.support.project import BIN, Project
 from tests.support.shop import BASE, BUGGY_CART, FIXED_CART, finding
 
-CHECKOUT = Path(__file__).parents[2]
+CHECKOUT = Path(__file__).parents[3]
 PACKAGED = ("dual_brain_gate", "pyproject.toml", "README.md", "LICENSE", ".pre-commit-hooks.yaml")
 # pip builds and installs the gate itself; its dependencies are borrowed, so that no test needs a network.
 OFFLINE = {"PIP_NO_INDEX": "1", "PIP_NO_DEPS": "1", "PIP_NO_BUILD_ISOLATION": "0", "PIP_NO_COMPILE": "0"}

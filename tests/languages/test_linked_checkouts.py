@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from dual_brain_gate.languages.runners import editable
-from tests.runners.kits import NODE
+from tests.languages.kits import NODE
 
 PRIVATE = [".env", ".git/config", "notes.txt", "keys/prod.pem", "pad/.env", "pad/prod.env"]
 PACKAGE = ["pad/__init__.py", "pad/data/table.csv"]

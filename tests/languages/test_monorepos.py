@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.runners.kits import allow_ample_time
+from tests.languages.kits import allow_ample_time
 from tests.support import shop, toolchains
 
 PRICES = "export const net = (gross: number) => gross - 10;\n"

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from tests.reviewers.helpers import (
+from tests.llm.helpers import (
     NOTHING_FOUND,
     always,
     answer,

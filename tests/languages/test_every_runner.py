@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.runners.kits import KITS, TYPESCRIPT_KITS
+from tests.languages.kits import KITS, TYPESCRIPT_KITS
 
 # The other tests here take the default, which is bubblewrap where that is installed.
 LANDLOCK = {"DUAL_BRAIN_SANDBOX": "landlock"} if sys.platform == "linux" else {}

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from dual_brain_gate.languages import syntax
-from tests.runners.kits import COMMAND, GO, MOCHA, NODE, NODE_TYPESCRIPT, RUST, VITEST, allow_ample_time
+from tests.languages.kits import COMMAND, GO, MOCHA, NODE, NODE_TYPESCRIPT, RUST, VITEST, allow_ample_time
 from tests.support.toolchains import require
 
 

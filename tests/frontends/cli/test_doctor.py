@@ -5,7 +5,7 @@ import venv
 
 import pytest
 
-from tests.reviewers.helpers import always, answer, dead_url, error
+from tests.llm.helpers import always, answer, dead_url, error
 from tests.support import toolchains
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.reviewers.helpers import always, at_first, error, failure, form, source
+from tests.llm.helpers import always, at_first, error, failure, form, source
 
 
 def next_run(project, model):
