@@ -25,6 +25,13 @@ def installed_stages(repo: Repository) -> list[str]:
     ]
 
 
+def guards_push(repo: Repository) -> bool:
+    """Whether git will start the gate's `push`, with every ref of a push."""
+    return any(
+        re.search(r"(?m)^[^#\n]*dual.brain.gate'?\"? push\b", text) for text in _scripts(repo, "pre-push")
+    )
+
+
 def framework_stages(repo: Repository) -> set[str]:
     """The stages for which the pre-commit framework's config names one of the gate's hooks."""
     ids = re.findall(

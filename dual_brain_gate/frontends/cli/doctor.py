@@ -24,7 +24,7 @@ from dual_brain_gate.domain.settings import Project, ReviewerSpec
 from dual_brain_gate.domain.timing import Deadline
 from dual_brain_gate.frontends.cli import _options
 from dual_brain_gate.git.repository import Repository
-from dual_brain_gate.install import hooks
+from dual_brain_gate.install import probe
 from dual_brain_gate.languages import runners
 from dual_brain_gate.languages.runners.interpreter import find_interpreter
 from dual_brain_gate.languages.runners.projects import prefix_of
@@ -57,7 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     repo = Repository()
-    results = [("hook", _hook(repo))]
+    results = [("hook", Result(*each)) for each in probe.check_hooks(repo)]
     try:
         session = Session.without_change(repo, _options.options_from(args))
     except GateError as error:
@@ -99,18 +99,6 @@ def _config(repo: Repository, warnings: tuple[str, ...]) -> Iterator[Result]:
     read = " and ".join(name for name, path in files.items() if path.is_file())
     yield Result("ok", f"Read {read}." if read else "There is no config file, so the defaults hold.")
     yield from (Result("warning", warning) for warning in warnings)
-
-
-def _hook(repo: Repository) -> Result:
-    if stages := hooks.installed_stages(repo):
-        return Result("ok", f"git starts the gate at {' and '.join(stages)}.")
-    if stages := sorted(hooks.framework_stages(repo)):
-        options = "".join(f" --hook-type {stage}" for stage in stages if stages != ["pre-commit"])
-        found = f"{hooks.FRAMEWORK_CONFIG} names the gate, but git does not start it."
-        return Result("warning", found, f"Run `pre-commit install{options}`.")
-    return Result(
-        "warning", "No hook starts the gate, so commits are not reviewed.", f"Run `{PROGRAM} init`."
-    )
 
 
 def _reviewers(caller: Caller, request: Request, call: bool) -> Iterator[Result]:
