@@ -6,23 +6,21 @@ import shlex
 import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import get_args
 
 from dual_brain_gate import config
 from dual_brain_gate.api.session import Options, Session
-from dual_brain_gate.domain.errors import CannotRunError, GateError, UsageError
-from dual_brain_gate.domain.settings import FailOn, Settings
+from dual_brain_gate.domain.errors import GateError, UsageError
+from dual_brain_gate.domain.settings import FailOn
 from dual_brain_gate.frontends.cli import _options, _output
 from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.install import framework as framework_config
-from dual_brain_gate.install import hooks, skill
+from dual_brain_gate.install import hooks, readiness, skill
 from dual_brain_gate.llm import make_reviewer
 from dual_brain_gate.llm.caller import Caller
 from dual_brain_gate.render.wording import PROGRAM
-from dual_brain_gate.sandbox import open_sandbox
 from dual_brain_gate.store import files
 
 _CONFIG = """\
@@ -76,8 +74,8 @@ def main(args: argparse.Namespace) -> int:
     _output.say(_install_hook(repo, args.stage, args.installer))
     if args.agent:
         _output.say(skill.install(repo, args.agent))
-    caller = Session.without_change(repo, Options()).caller
-    _output.say([_describe_sandbox(caller.settings), *_missing_for_reviews(caller)])
+    session = Session.without_change(repo, Options())
+    _output.say([*_missing_for_reviews(session.caller), *readiness.summary(session.workspace)])
     print(f"`{PROGRAM} doctor` checks the whole setup.")
     return 0
 
@@ -163,14 +161,3 @@ def _own_command() -> str:
     script = shutil.which(PROGRAM, path=Path(sys.executable).parent)
     # -P keeps a `dual_brain_gate` folder in the repository from standing in for the gate.
     return shlex.join([script] if script else [sys.executable, "-P", "-m", "dual_brain_gate"])
-
-
-def _describe_sandbox(settings: Settings) -> str:
-    with tempfile.TemporaryDirectory() as scratch:
-        try:
-            name = open_sandbox(settings, Path(scratch).resolve()).name
-        except CannotRunError as error:
-            return str(error)
-    return (
-        "The sandbox is off: tests will run with your own rights." if name == "off" else f"Sandbox: {name}."
-    )
