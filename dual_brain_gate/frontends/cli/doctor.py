@@ -6,22 +6,16 @@ No model is asked without --call. Exit codes: 0 the gate can work; 1 something i
 import argparse
 import json
 from collections.abc import Iterator
-from math import ceil
 from typing import Literal, NamedTuple
 
-from dual_brain_gate import config, llm
+from dual_brain_gate import config
 from dual_brain_gate.api.session import Session
-from dual_brain_gate.domain.errors import GateError, ReviewerError
+from dual_brain_gate.domain.errors import GateError
 from dual_brain_gate.domain.phrases import counted
-from dual_brain_gate.domain.report import SCHEMA, Request
-from dual_brain_gate.domain.reviewer import Reviewer
-from dual_brain_gate.domain.settings import ReviewerSpec
-from dual_brain_gate.domain.timing import Deadline
-from dual_brain_gate.frontends.cli import _options
+from dual_brain_gate.domain.report import SCHEMA
+from dual_brain_gate.frontends.cli import _options, _reviewer_checks
 from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.install import probe, readiness
-from dual_brain_gate.llm.authors import authorship
-from dual_brain_gate.llm.caller import Caller
 from dual_brain_gate.render import terminal
 from dual_brain_gate.render.text import Line
 from dual_brain_gate.render.wording import PROGRAM, printable
@@ -54,7 +48,10 @@ def main(args: argparse.Namespace) -> int:
         results.insert(0, ("config", Result("broken", error.message, mend)))
     else:
         results[:0] = [("config", result) for result in _config(repo, session.warnings)]
-        results += [("reviewer", result) for result in _reviewers(session.caller, session.request, args.call)]
+        results += [
+            ("reviewer", Result(*each))
+            for each in _reviewer_checks.check(session.caller, session.request, args.call)
+        ]
         results += [(name, Result(*each)) for name, each in readiness.check(session.workspace)]
     if args.format == "json":
         checks = [{"check": name, **result._asdict()} for name, result in results]
@@ -84,49 +81,3 @@ def _config(repo: Repository, warnings: tuple[str, ...]) -> Iterator[Result]:
     read = " and ".join(name for name, path in files.items() if path.is_file())
     yield Result("ok", f"Read {read}." if read else "There is no config file, so the defaults hold.")
     yield from (Result("warning", warning) for warning in warnings)
-
-
-def _reviewers(caller: Caller, request: Request, call: bool) -> Iterator[Result]:
-    if not caller.settings.reviewers:
-        mend = (
-            f"Set DUAL_BRAIN_MODEL=PROVIDER/NAME, or put `model: PROVIDER/NAME` in {config.PROJECT_CONFIG}."
-        )
-        yield Result("warning", "No model is named, so only the built-in checks run.", mend)
-    authors = authorship(request)
-    all_wrote_it = all(authors.could_be(spec.model) for spec in caller.settings.reviewers)
-    for spec in caller.settings.reviewers:
-        if author := authors.could_be(spec.model):
-            found = f"{spec.model} may not review what {author} wrote."
-            yield Result("broken", found, "Name another reviewer.") if all_wrote_it else Result("ok", found)
-        else:
-            yield _reviewer(caller, spec, call)
-
-
-def _reviewer(caller: Caller, spec: ReviewerSpec, call: bool) -> Result:
-    try:
-        reviewer = llm.make_reviewer(caller, spec)
-        found = f"{spec.model} {reviewer.check()}."
-        if call:
-            return Result("ok", f"{found} {_try_out(reviewer, Deadline(caller.deadline.seconds))}")
-    except GateError as error:
-        return Result("broken", error.message, error.hint)
-    if seconds := reviewer.passed_over_for:
-        found += f" It hung, so hooks pass it over for {ceil(seconds / 60)} min more."
-        return Result("warning", found, f"An answer to `{PROGRAM} doctor --call` ends that.")
-    return Result("ok", f"{found} Not called: `--call` tries it.")
-
-
-def _try_out(reviewer: Reviewer, deadline: Deadline) -> str:
-    from dual_brain_gate.finders.brains.brief import build_prompt  # pydantic is slow to import
-    from dual_brain_gate.finders.brains.replies import Findings, read_answer
-
-    prompt = build_prompt(
-        "left", ["This is a test of the connection: nothing changed. Leave each list empty."], Findings
-    )
-    reply = reviewer.complete(prompt, deadline)
-    try:
-        read_answer(reply.text, Findings)
-    except ValueError as problem:
-        message = f"{reviewer.name} answered, but its reply is unreadable ({problem})."
-        raise ReviewerError(message, "Name a model that follows a JSON schema.") from None
-    return f"It answered in {deadline.elapsed:.1f} s."
