@@ -13,6 +13,7 @@ from dual_brain_gate.domain.settings import ReviewerSpec, Settings
 from dual_brain_gate.git.repository import Repository, decode_text
 
 PROJECT_CONFIG = f"{GATE_FOLDER}/config.yaml"
+_USER_ONLY = ("base_url", "sandbox_read", "test_env_pass", "test_files", "test_ports", "repositories")
 _VARIABLES = {
     "DUAL_BRAIN_MODEL": "model",
     "DUAL_BRAIN_BASE_URL": "base_url",
@@ -49,7 +50,10 @@ def load(
     explicit |= {key: _flag(key, value) for key, value in flags.items() if value is not None}
     refused = _refuse_untrusted(project, has_endpoint="base_url" in user or "base_url" in explicit)
 
-    values = user | project
+    here = _for_repository(repo, user.pop("repositories", {}))
+    values = user | project | here
+    layers = (user, project, here)
+    values["test_env"] = tuple(dict(pair for each in layers for pair in each.get("test_env", ())).items())
     if "model" in explicit:
         model = explicit.pop("model")
         # Naming a configured reviewer keeps its endpoint and prices.
@@ -107,6 +111,16 @@ def _refuse_misnamed(repo: Repository | None, suffix: str) -> None:
         raise UsageError(f"{project} is not read.", f"The settings belong in {PROJECT_CONFIG}, as YAML.")
 
 
+def _for_repository(repo: Repository | None, by_folder: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
+    """What the user gives for the main working tree also holds in those that are linked to it."""
+    found: dict[str, Any] = {}
+    for root in reversed(repo.working_trees) if repo else ():
+        for folder, settings in by_folder.items():
+            if os.path.realpath(os.path.expanduser(folder)) == os.path.realpath(root):
+                found |= settings
+    return found
+
+
 def _user_settings() -> dict[str, Any]:
     return _parse(_read(user_config_path()), str(user_config_path()))
 
@@ -130,7 +144,7 @@ def _parse(data: bytes | None, name: str) -> dict[str, Any]:
 
 def _refuse_untrusted(project: dict[str, Any], has_endpoint: bool) -> list[str]:
     """Remove what would let a cloned repository take a key, run a program or open up the sandbox."""
-    refused = [key for key in ("base_url", "sandbox_read") if project.pop(key, None)]
+    refused = [key for key in _USER_ONLY if project.pop(key, None)]
     if project.get("sandbox") == "off":
         del project["sandbox"]
         refused.append("sandbox: off")

@@ -4,17 +4,19 @@ Values are read from YAML's nodes by the type of their setting. YAML's own guess
 False and `3.10` into 3.1, and would let a repeated key win silently.
 """
 
+import os
 import re
 from typing import Any, Literal, get_args, get_origin
 
 import yaml
 
 from dual_brain_gate.domain.errors import UsageError
-from dual_brain_gate.domain.settings import ReviewerSpec, SecurityRule, Settings
+from dual_brain_gate.domain.settings import ReviewerSpec, SecurityRule, Settings, Variables
 
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _SYNONYMS = {"false": "off", "no": "off", "none": "off", "true": "auto", "yes": "auto", "on": "auto"}
-_GLOBS = ("ignore", "always_review", "paths", "tests", "sandbox_read")
+_GLOBS = ("ignore", "always_review", "paths", "tests", "sandbox_read", "test_files")
+_FOR_ONE_REPOSITORY = ("test_", "sandbox", "python", "projects")
 _ALIASES = {"model": "reviewers", "reviewer": "reviewers"}
 
 
@@ -27,7 +29,9 @@ def read_settings(data: bytes, name: str) -> dict[str, Any]:
     """The settings that the file gives. `name` is for messages."""
     try:
         root = yaml.compose(data, _Loader)
-        return {} if root is None or _is_blank(root) else _fields(root, Settings)
+        if root is None or _is_blank(root):
+            return {}
+        return _take_repositories(root) | _fields(root, Settings)
     except _MistakeError as mistake:
         raise UsageError(f"{name}:{mistake.line}: {mistake.problem}", mistake.hint) from None
     except yaml.MarkedYAMLError as error:
@@ -55,6 +59,49 @@ def _is_blank(node: yaml.Node) -> bool:
     return isinstance(node, yaml.ScalarNode) and not node.style and node.value in ("", "~", "null")
 
 
+def _take_repositories(root: yaml.Node) -> dict[str, Any]:
+    """`repositories` is no setting: it holds settings by the folder of a working tree."""
+    found: dict[str, dict[str, Any]] = {}
+    for pair in list(root.value) if isinstance(root, yaml.MappingNode) else ():
+        if pair[0].value != "repositories":
+            continue
+        root.value.remove(pair)
+        hint = "Under it write `PATH:` for each, and indent that repository's settings below."
+        for path, node in _pairs(pair[1], "`repositories` takes a folder for each repository.", hint):
+            folder = _value(path, str, "repositories")
+            if not os.path.isabs(os.path.expanduser(folder)):
+                raise _MistakeError(path, f"{folder!r} is not a full path.", "Start it with / or ~/.")
+            if folder in found:
+                raise _MistakeError(path, f"{folder} is repeated.", "Merge the two.")
+            found[folder] = {} if _is_blank(node) else _fields(node, Settings)
+            if other := [key for key in found[folder] if not key.startswith(_FOR_ONE_REPOSITORY)]:
+                hint = "Only the settings for running tests can. Put it in that repository's own config."
+                raise _MistakeError(node, f"`{other[0]}` cannot be given here.", hint)
+    return {"repositories": found} if found else {}
+
+
+def _pairs(node: yaml.Node, problem: str, hint: str) -> list[tuple[yaml.Node, yaml.Node]]:
+    if not (isinstance(node, yaml.MappingNode) or _is_blank(node)):
+        raise _MistakeError(node, problem, hint)
+    return list(node.value)
+
+
+def _variables(node: yaml.Node) -> Variables:
+    found: dict[str, str] = {}
+    for key, value in _pairs(node, "`test_env` takes names with values.", "Write `test_env: {NAME: value}`."):
+        if (name := _variable_name(key)) in found:
+            raise _MistakeError(key, f"{name} is repeated.", "Remove one.")
+        found[name] = _value(value, str, name)
+    return tuple(found.items())
+
+
+def _variable_name(node: yaml.Node) -> str:
+    if not (isinstance(node.value, str) and re.fullmatch(r"[A-Za-z_]\w*", node.value, re.ASCII)):
+        hint = "Write `test_env: {NAME: value}`, or `test_env_pass: [NAME, OTHER]`."
+        raise _MistakeError(node, "this is not the name of a variable.", hint)
+    return node.value
+
+
 def _fields(node: yaml.Node, record: Any) -> dict[str, Any]:
     types = record.__annotations__
     if not isinstance(node, yaml.MappingNode):
@@ -77,6 +124,8 @@ def _fields(node: yaml.Node, record: Any) -> dict[str, Any]:
 
 
 def _value(node: yaml.Node, shape: Any, key: str) -> Any:
+    if shape == Variables:
+        return _variables(node)
     if get_origin(shape) is tuple:
         if (
             key in _GLOBS
@@ -107,6 +156,12 @@ def _value(node: yaml.Node, shape: Any, key: str) -> Any:
             if spelling in choices:
                 return spelling
         raise _MistakeError(node, f"`{key}` cannot be {text!r}.", f"Use one of: {', '.join(choices)}.")
+    if key == "test_env_pass":
+        return _variable_name(node)
+    if key == "test_ports" and not (text.isdecimal() and 0 < int(text[:9]) < 65536):
+        raise _MistakeError(
+            node, f"{text!r} is not a port.", "Write a list of numbers: `test_ports: [5432]`."
+        )
     if shape is str:
         return text
     if not re.fullmatch(r"\d+(_\d+)*" + (r"(\.\d+)?" if shape is float else ""), text):

@@ -6,6 +6,7 @@ HOOK_DEADLINE = 90.0
 DEFAULT_DEADLINE = 600.0
 
 FailOn = Literal["proven", "minor", "high", "never"]
+Variables = tuple[tuple[str, str], ...]
 
 
 class ReviewerSpec(NamedTuple):
@@ -67,3 +68,8 @@ class Settings(NamedTuple):
     test_budget: float = 20.0
     test_timeout: float = 30.0
     test_memory_mb: int = 4096
+    test_env: Variables = ()
+    test_setup: str = ""
+    test_env_pass: tuple[str, ...] = ()
+    test_files: tuple[str, ...] = ()
+    test_ports: tuple[int, ...] = ()

@@ -53,6 +53,8 @@ class Repository:
         if len(found) != 4:
             raise UsageError("This git is too old.", "Install git 2.31 or later.")
         self.root, self.git_dir, self.common_dir, self.index = map(Path, found)
+        main = [self.common_dir.parent] if self.common_dir.name == ".git" else []
+        self.working_trees = tuple(dict.fromkeys([self.root, *main]))
         # Inside a hook these are relative to a folder that the gate is about to leave.
         for name, path in zip(_LOCATIONS, (self.git_dir, self.root, self.index), strict=True):
             if name in self.env or "GIT_DIR" in self.env:

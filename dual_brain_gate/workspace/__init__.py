@@ -41,8 +41,7 @@ class Workspace:
         self.repo, self.change, self.settings, self.deadline = repo, change, settings, deadline
         self.rules_tree, self.may_run_code = rules_tree, may_run_code
         self.root: Path = repo.root
-        main = [repo.common_dir.parent] if repo.common_dir.name == ".git" else []
-        self.working_trees = tuple(dict.fromkeys([repo.root, *main]))
+        self.working_trees = repo.working_trees
         self.redact = Masker(repo, change, settings.reviewers)
         self._bench: TestBench | None = None
         self._opening = Lock()
