@@ -5,13 +5,13 @@ The change comes from the job's event. Exit codes are those of `run`.
 
 import argparse
 
+from dual_brain_gate.api.session import opened
+from dual_brain_gate.domain.report import Report
 from dual_brain_gate.frontends.cli import _options, _output
-from dual_brain_gate.frontends.github import rerun, runner, target
-from dual_brain_gate.frontends.github.pull_request import PullRequestReview
-from dual_brain_gate.frontends.github.runner import Annotation
-from dual_brain_gate.frontends.github.verdicts import COMMAND
-from dual_brain_gate.frontends.github.workflow import Workflow
-from dual_brain_gate.render import terminal, text
+from dual_brain_gate.frontends.github import PullRequestReview, rerun, target
+from dual_brain_gate.frontends.github.discussion import COMMAND
+from dual_brain_gate.frontends.github.workflow import Workflow, inert, inert_output
+from dual_brain_gate.render import terminal, text, wording
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,31 +31,45 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     workflow = Workflow()
-    with runner.reporting_errors():
+    with workflow.reporting_errors():
         if workflow.event_name in rerun.EVENTS:
-            print(runner.inert(rerun.answer(workflow, args.token_login, args.workflow)))
+            print(inert(rerun.answer(workflow, args.token_login, args.workflow)))
             return 0
         wanted = target.find(workflow, args.pull_request, args.head_sha)
-        review = PullRequestReview(workflow, wanted, _options.options_from(args), args.skip_label)
-        if args.dry_run:
-            with runner.inert_output(args.format == "json"):
-                return _output.print_prompts(*review.session.preview(), as_json=args.format == "json")
-        outcome = review.run(args.token_login)
+        with opened(None) as repo:
+            review = PullRequestReview(workflow, repo, wanted, _options.options_from(args), args.skip_label)
+            if args.dry_run:
+                with inert_output(args.format == "json"):
+                    return _output.print_prompts(*review.session.preview(), as_json=args.format == "json")
+            outcome = review.run(args.token_login)
     report = outcome.report
-    with runner.inert_output(is_json=args.format in ("json", "sarif")):
+    with inert_output(is_json=args.format in ("json", "sarif")):
         if args.format == "text":
             terminal.show(text.Layout(COMMAND, is_local=False).report(report), colour=False)
         else:
             _output.print_report(report, args.format)
     code = _output.exit_code(report, tolerate_errors=args.on_error == "warn")
     code = 3 if report.status == "checked" and args.on_checked == "block" else code
-    runner.annotate(
-        [
-            *(Annotation("error" if code else "warning", failure) for failure in report.failures),
-            *(Annotation("error" if code == 3 else "warning", caution) for caution in outcome.cautions),
-            *(Annotation("warning", warning) for warning in workflow.warnings),
-            *runner.of_findings(report),
-            *(Annotation("notice", note) for note in report.notes),
-        ]
-    )
+    _annotate(workflow, report, outcome.cautions, code)
     return code
+
+
+def _annotate(workflow: Workflow, report: Report, cautions: tuple[str, ...], code: int) -> None:
+    for failure in report.failures:
+        workflow.annotate("error" if code else "warning", failure)
+    for caution in cautions:
+        workflow.annotate("error" if code == 3 else "warning", caution)
+    for warning in workflow.warnings:
+        workflow.annotate("warning", warning)
+    for finding in sorted(report.shown, key=lambda finding: not finding.blocking):
+        reason = finding.ruling.why if finding.ruling else ""
+        sentences = (reason, finding.claim.detail or finding.title, wording.proof(finding.proof), finding.why)
+        workflow.annotate(
+            "error" if finding.blocking else "notice" if finding.section == "suggested" else "warning",
+            "\n".join(filter(None, sentences)),
+            f"{finding.title[:200]} [{finding.id}]",
+            file=finding.place.path,
+            line=finding.place.line,
+        )
+    for note in report.notes:
+        workflow.annotate("notice", note)

@@ -1,114 +1,143 @@
-"""GitHub's REST API for one repository: paging, rate limits, and errors that say what to change."""
+"""GitHub's REST API for one repository: typed replies, paging and rate limits."""
 
-import json
 import time
-from email.message import Message
-from http.client import HTTPException
+from contextlib import suppress
+from functools import cached_property
 from itertools import count
-from typing import Any
-from urllib.error import HTTPError
-from urllib.parse import urlencode
-from urllib.request import HTTPRedirectHandler, Request, build_opener
+from typing import Any, TypeVar
+
+import httpx2
+from pydantic import BaseModel, ValidationError, ValidationInfo, field_validator
 
 from dual_brain_gate import __version__
 from dual_brain_gate.domain.errors import GateError
 
 MAX_BODY = 65_536
 _ATTEMPTS = 3
-_TIMEOUT = 30
+_MAX_PAGES = 100
 _PATIENCE = 180.0  # seconds that one run may spend waiting to try again
 
 
+class Reply(BaseModel):
+    """A field that is missing, null or of another type takes its default, which never grants anything."""
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _or_default(cls, value: Any, read: Any, field: ValidationInfo) -> Any:
+        try:
+            return read(value)
+        except ValidationError:
+            return cls.model_fields[field.field_name or ""].default
+
+
+class User(Reply):
+    login: str = ""
+    type: str = ""
+
+
+class Comment(Reply):
+    id: int = 0
+    user: User = User()
+    author_association: str = ""
+    body: str = ""
+    html_url: str = ""
+    created_at: str = ""
+    updated_at: str = ""
+    in_reply_to_id: int | None = None
+    start_line: int = 0
+    line: int = 0  # 0 once a push has outdated it
+
+
+class _Refusal(Reply):
+    message: str = ""
+
+
+R = TypeVar("R", bound=Reply)
+
+
 class ApiError(GateError):
-    """`status` is 0 when there was no answer, and 429 for every kind of rate limit."""
+    """`status` is 0 when there was no usable answer, and 429 for every kind of rate limit."""
 
     def __init__(self, message: str, hint: str = "", status: int = 0) -> None:
         super().__init__(message, hint)
         self.status = status
 
 
-class _NoRedirects(HTTPRedirectHandler):
-    """urllib would hand the token to whatever host a redirect names."""
-
-    def redirect_request(self, *args: object, **kwargs: object) -> None:
-        return None
-
-
 class Api:
     def __init__(self, url: str, repository: str, token: str) -> None:
-        self._root = f"{url.rstrip('/')}/repos/{repository}"
-        self._headers = {
+        self._root, self._token = f"{url.rstrip('/')}/repos/{repository}", token
+        self._patience = _PATIENCE
+
+    def get(self, shape: type[R], path: str, **query: str) -> R:
+        return _decoded(shape, self._call("GET", path, params=query)[0])
+
+    def list(self, shape: type[R], path: str) -> list[R]:
+        items: list[R] = []
+        for page in range(1, _MAX_PAGES + 1):
+            found, has_more = self._call("GET", path, params={"per_page": 100, "page": page})
+            if not isinstance(found, list):  # taken for an empty one, it would lift what blocks
+                raise ApiError(f"GitHub's answer to GET {path} is not a list.", "Run the job again.")
+            items += (_decoded(shape, each) for each in found)
+            if not has_more:
+                return items
+        raise ApiError(f"GET {path} has over {_MAX_PAGES} pages.", "Open a new pull request.")
+
+    def write(self, method: str, path: str, /, **body: object) -> Comment:
+        return _decoded(Comment, self._call(method, path, json=body)[0])
+
+    @cached_property
+    def _client(self) -> httpx2.Client:
+        """It follows no redirect, so the token goes to no other host."""
+        headers = {
             "Accept": "application/vnd.github+json",
-            "Authorization": f"Bearer {token}",
-            "Content-Type": "application/json",
+            "Authorization": f"Bearer {self._token}",
             "User-Agent": f"dual-brain-gate/{__version__}",
             "X-GitHub-Api-Version": "2022-11-28",
         }
-        self._opener = build_opener(_NoRedirects)
-        self._patience = _PATIENCE
+        return httpx2.Client(headers=headers, timeout=30)
 
-    def get(self, path: str, /, **query: str | int) -> Any:
-        return self._call("GET", f"{path}?{urlencode(query)}" if query else path)[0]
-
-    def list(self, path: str) -> list[Any]:
-        items = []
-        for page in count(1):
-            found, headers = self._call("GET", f"{path}?per_page=100&page={page}")
-            items += found
-            if 'rel="next"' not in headers.get("Link", ""):
-                break
-        return items
-
-    def post(self, path: str, /, **body: object) -> Any:
-        return self._call("POST", path, body)[0]
-
-    def patch(self, path: str, /, **body: object) -> Any:
-        return self._call("PATCH", path, body)[0]
-
-    def _call(self, method: str, path: str, body: object = None) -> tuple[Any, Message]:
-        data = None if body is None else json.dumps(body).encode()
-        request = Request(f"{self._root}/{path}", data, self._headers, method=method)
-        what = f"{method} {path.partition('?')[0]}"
-        attempt = 0
-        while True:
-            attempt += 1
+    def _call(self, method: str, path: str, **content: Any) -> tuple[Any, bool]:
+        """The reply's JSON, and whether a further page follows."""
+        for attempt in count(1):
             try:
-                with self._opener.open(request, timeout=_TIMEOUT) as response:
-                    return json.loads(response.read() or b"{}"), response.headers
-            except HTTPError as error:
-                failure = _refusal(what, error)
-                pause = _pause(error.headers, 60 if failure.status == 429 else attempt)
-            except (OSError, HTTPException, ValueError) as error:
-                failure = ApiError(f"GitHub gave no usable answer to {what} ({error}).", "Run the job again.")
-                pause = attempt
+                response = self._client.request(method, f"{self._root}/{path}", **content)
+                if response.is_success:
+                    return response.json() if response.content else None, "next" in response.links
+                failure = _refusal(f"{method} {path}", response)
+                pause = _pause(response.headers, 60 if failure.status == 429 else attempt)
+            except (httpx2.HTTPError, httpx2.InvalidURL, ImportError, OSError, ValueError) as error:
+                message = f"GitHub gave no usable answer to {method} {path} ({error})."
+                failure, pause = ApiError(message, "Run the job again."), attempt
             # A POST that failed may have taken effect all the same, and must not be made twice.
             passing = failure.status == 429 or (method != "POST" and not 0 < failure.status < 500)
             if not passing or attempt == _ATTEMPTS or pause > self._patience:
-                raise failure
+                break
             self._patience -= pause
             time.sleep(pause)
+        raise failure
 
 
-def _refusal(what: str, error: HTTPError) -> ApiError:
-    try:
-        said = str(json.loads(error.read())["message"])[:300].rstrip(".")
-    except (OSError, HTTPException, ValueError, LookupError, TypeError):
-        said = error.reason
-    status, hint = error.code, ""
-    is_limit = "Retry-After" in error.headers or error.headers.get("X-RateLimit-Remaining") == "0"
+def _decoded(shape: type[R], data: object) -> R:
+    return shape.model_validate(data if isinstance(data, dict) else {})
+
+
+def _refusal(what: str, response: httpx2.Response) -> ApiError:
+    said, status, headers = response.reason_phrase, response.status_code, response.headers
+    with suppress(ValueError):
+        said = _decoded(_Refusal, response.json()).message.rstrip(".") or said
+    is_limit = "Retry-After" in headers or headers.get("X-RateLimit-Remaining") == "0"
+    hint = "Run the job again." * (status >= 500)
     if status == 429 or (status == 403 and (is_limit or "rate limit" in said.lower())):
         status, hint = 429, "Run the job again once the rate limit has lifted."
     elif status in (401, 403):
         hint = "Check the token, and the job's `permissions:`."
-    elif status >= 500:
-        hint = "Run the job again."
-    return ApiError(f"GitHub answered {error.code} to {what}: {said}.", hint, status)
+    return ApiError(f"GitHub answered {response.status_code} to {what}: {said}.", hint, status)
 
 
-def _pause(headers: Message, otherwise: float) -> float:
-    if (after := headers.get("Retry-After", "")).isdigit():
+def _pause(headers: httpx2.Headers, otherwise: float) -> float:
+    if (after := headers.get("Retry-After", "")).isdecimal():
         return int(after)
     reset = headers.get("X-RateLimit-Reset", "")
-    if headers.get("X-RateLimit-Remaining") == "0" and reset.isdigit():
+    if headers.get("X-RateLimit-Remaining") == "0" and reset.isdecimal():
         return max(0, int(reset) - time.time()) + 1
     return otherwise

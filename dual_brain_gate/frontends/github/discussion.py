@@ -1,58 +1,159 @@
-"""What has been said on a pull request: the gate's own comments, and collaborators' verdicts."""
+"""What a pull request's comments hold: the gate's records of earlier runs, and collaborators' verdicts."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+import json
+import re
+import zlib
+from base64 import b64decode, b64encode
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import Literal, NamedTuple
+from urllib.parse import quote
 
-from dual_brain_gate.frontends.github import records, verdicts
-from dual_brain_gate.frontends.github.records import Record
-from dual_brain_gate.frontends.github.verdicts import Verdict
+from dual_brain_gate.domain import schema
+from dual_brain_gate.domain.errors import UsageError
+from dual_brain_gate.domain.findings import Finding
+from dual_brain_gate.frontends.github.api import ApiError, Comment, Reply
 from dual_brain_gate.frontends.github.workflow import Workflow
 
+Holder = Literal["report", "finding"]
 
-class Thread(NamedTuple):
-    """The gate's inline comment on one finding."""
+COMMAND = "/dual-brain"
+_USAGE = (
+    f"Reply to a finding with `{COMMAND} reject WHY` or `{COMMAND} accept`."
+    f" Anywhere else, give its id: `{COMMAND} reject ID WHY`."
+)
 
-    id: int
-    url: str
-    body: str
-    lines: tuple[int, int]  # zeros once a push has outdated it
-    record: Record
+
+class Record(NamedTuple):
+    """What one run leaves for the next. Nothing on a runner survives, so it is kept in a comment."""
+
+    finding: Finding  # once it has blocked, as it stood when it last did
+    fixed: str = ""  # the evidence
+    scope: str = ""  # digest of the code around it, at the last run
+    verdict: int = 0  # the comment that last judged it
+    judged_scope: str = ""  # a rejection holds while `scope` equals this
+
+
+class Verdict(NamedTuple):
+    id: str  # the finding's
+    rejects: bool
+    why: str
+    by: str
+    comment: int
+
+    @property
+    def sentence(self) -> str:
+        return f"Rejected by {self.by}: {self.why}" if self.rejects else f"Accepted by {self.by}."
 
 
 class Discussion(NamedTuple):
     report_id: int = 0
-    threads: Mapping[str, Thread] = {}  # these three by finding id
+    threads: Mapping[str, Comment] = {}  # the gate's inline comments; these three by finding id
     records: Mapping[str, Record] = {}
     verdicts: Mapping[str, Verdict] = {}
 
 
+class _Access(Reply):
+    permission: str = ""
+
+
 def read(workflow: Workflow, number: int, login: str) -> Discussion:
     """`login` is the gate's own. Anyone can type its markers, so only its comments are believed."""
-    general = workflow.api.list(f"issues/{number}/comments")
-    inline = workflow.api.list(f"pulls/{number}/comments")
+    general = workflow.api.list(Comment, f"issues/{number}/comments")
+    inline = workflow.api.list(Comment, f"pulls/{number}/comments")
     threads = threads_among(inline, login)
-    known = {finding_id: thread.record for finding_id, thread in threads.items()}
-    subjects = {thread.id: finding_id for finding_id, thread in threads.items()}
-    found = Discussion(0, threads, known, verdicts.collect(workflow, general + inline, subjects))
-    for comment in general:
-        kept = records.unpack("report", comment.get("body") or "")
-        if kept is not None and is_by(comment, login):
-            # The report holds a thread's record only when the thread could not be brought up to date.
-            known |= {record.finding.id: record for record in kept}
-            return found._replace(report_id=comment["id"], records=known)
-    return found
+    reports = (each for each in general if is_by(each, login) and _packed("report", each))
+    report = next(reports, Comment())
+    # The report holds a thread's record only when the thread could not be brought up to date.
+    kept = [*(_records("finding", each)[0] for each in threads.values()), *_records("report", report)]
+    records = {record.finding.id: record for record in kept}
+    return Discussion(report.id, threads, records, _verdicts(workflow, general + inline, threads))
 
 
-def threads_among(comments: list[Any], login: str) -> dict[str, Thread]:
-    threads: dict[str, Thread] = {}
+def threads_among(comments: Iterable[Comment], login: str) -> dict[str, Comment]:
+    threads: dict[str, Comment] = {}
     for comment in comments:
-        if is_by(comment, login) and (kept := records.unpack("finding", comment["body"])):
-            last = comment.get("line") or 0
-            lines = (comment.get("start_line") or last, last)
-            thread = Thread(comment["id"], comment.get("html_url") or "", comment["body"], lines, kept[0])
-            threads.setdefault(kept[0].finding.id, thread)
+        if is_by(comment, login) and (kept := _records("finding", comment)):
+            threads.setdefault(kept[0].finding.id, comment)
     return threads
 
 
-def is_by(comment: Any, login: str) -> bool:
-    return bool((comment.get("user") or {}).get("login", "").lower() == login.lower())
+def is_by(comment: Comment, login: str) -> bool:
+    return comment.user.login.lower() == login.lower()
+
+
+def marker(holder: Holder, records: Iterable[Record]) -> str:
+    """A comment's invisible first line."""
+    listed = [record._asdict() | {"finding": schema.finding_to_json(record.finding)} for record in records]
+    return (
+        f"<!-- dual-brain-gate:{holder} {b64encode(zlib.compress(json.dumps(listed).encode())).decode()} -->"
+    )
+
+
+def is_command(comment: Comment) -> bool:
+    """It must open the comment, so that quoting or explaining a command does not give it."""
+    return re.match(rf"\s*{COMMAND}(\s|$)", comment.body) is not None
+
+
+def parse_verdict(comment: Comment, threads: Mapping[str, Comment]) -> Verdict:
+    form = rf"\s*{COMMAND}\s+(accept|reject)(?:\s+`?([0-9a-f]{{8}}(?:-\d+)?)`?)?(?:\s+--why)?(?::?\s+(.*))?"
+    if not (said := re.fullmatch(form, comment.body, re.DOTALL)):
+        raise UsageError("That is not a verdict.", _USAGE)
+    # In a thread, eight hex digits are more likely a commit that the reason begins with.
+    subjects = (key for key, thread in threads.items() if thread.id == comment.in_reply_to_id)
+    if not (finding_id := next(subjects, said[2])):
+        raise UsageError("That names no finding.", _USAGE)
+    why = " ".join(f"{said[2] if said[2] and said[2] != finding_id else ''} {said[3] or ''}".split())
+    if said[1] == "reject" and not why.strip("\"' "):
+        raise UsageError("A rejection needs a reason, which is recorded.", _USAGE)
+    return Verdict(finding_id, said[1] == "reject", why, comment.user.login, comment.id)
+
+
+def is_collaborator(workflow: Workflow, comment: Comment) -> bool:
+    if not comment.user.login or comment.user.type == "Bot":  # a bot can be made to repeat anybody's words
+        return False
+    try:
+        access = workflow.api.get(_Access, f"collaborators/{quote(comment.user.login, safe='')}/permission")
+    except ApiError as error:
+        if error.status not in (403, 404):
+            raise
+        # A fork's token may not ask. MEMBER would take in a whole organisation.
+        return error.status == 403 and comment.author_association in ("OWNER", "COLLABORATOR")
+    return access.permission in ("admin", "write")
+
+
+def _verdicts(
+    workflow: Workflow, comments: Iterable[Comment], threads: Mapping[str, Comment]
+) -> dict[str, Verdict]:
+    """The latest on each finding."""
+    verdicts = {}
+    allowed: dict[str, bool] = {}
+    for comment in sorted(filter(is_command, comments), key=lambda comment: comment.created_at):
+        with suppress(UsageError):  # the run that the comment started has answered it
+            verdict = parse_verdict(comment, threads)
+            try:
+                if verdict.by not in allowed:
+                    allowed[verdict.by] = is_collaborator(workflow, comment)
+            except ApiError as error:
+                allowed[verdict.by] = False
+                workflow.warn(f"The verdicts of {verdict.by} were not counted.", error)
+            if allowed[verdict.by]:
+                verdicts[verdict.id] = verdict
+    return verdicts
+
+
+def _packed(holder: Holder, comment: Comment) -> str:
+    """Only the first line counts, since the rest holds other people's text."""
+    found = re.match(rf"<!-- dual-brain-gate:{holder} (\S+) -->", comment.body)
+    return found[1] if found else ""
+
+
+def _records(holder: Holder, comment: Comment) -> list[Record]:
+    try:
+        listed = json.loads(zlib.decompress(b64decode(_packed(holder, comment))))
+        return [
+            Record(schema.finding_from_json(each["finding"]), *(each[name] for name in Record._fields[1:]))
+            for each in listed
+        ]
+    except (ValueError, TypeError, LookupError, zlib.error):
+        return []

@@ -1,12 +1,14 @@
 """Earlier findings, at this commit: which are rejected, which must be tried again, and which are fixed."""
 
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from dual_brain_gate.domain import memory
 from dual_brain_gate.domain.findings import FROM_MODEL, FROM_SECRET_SCAN, Claim, Finding
 from dual_brain_gate.domain.report import Report
-from dual_brain_gate.frontends.github.discussion import Discussion
-from dual_brain_gate.frontends.github.records import Record
+from dual_brain_gate.domain.schema import map_prose
+from dual_brain_gate.frontends.github.discussion import COMMAND, Discussion, Record
+from dual_brain_gate.memory import rejections_added
 from dual_brain_gate.pipeline import Earlier
 from dual_brain_gate.proof import anchor, identity
 from dual_brain_gate.redact import PLACEHOLDER
@@ -21,7 +23,12 @@ class Standing(NamedTuple):
 
 class FollowUp:
     def __init__(self, workspace: Workspace, discussion: Discussion, is_waived: bool) -> None:
-        self._workspace, self._records, self.verdicts = workspace, discussion.records, discussion.verdicts
+        self._workspace, self._records = workspace, {}
+        for key, record in discussion.records.items():  # the repository may have more secrets by now
+            self._records[key] = record._replace(finding=map_prose(record.finding, workspace.redact))
+        self.verdicts = {
+            key: v._replace(why=workspace.redact(v.why)) for key, v in discussion.verdicts.items()
+        }
         self._runs_no_test = is_waived or not workspace.may_run_code
         self.rejected = [
             key for key, verdict in self.verdicts.items() if verdict.rejects and self._holds(key)
@@ -56,6 +63,15 @@ class FollowUp:
             else:
                 result[key] = Standing(record._replace(fixed=""), "unconfirmed", remark)
         return result
+
+    def carried_rejections(self) -> Iterator[str]:
+        """They come from the pull request's own files, so anybody may have written them, under any name."""
+        for each in rejections_added(self._workspace.repo, self._workspace.change):
+            claim = f'{each.title} ({each.path}), in the name of {each.who or "nobody"}: "{each.why}".'
+            state = f"It does not count here until a collaborator comments `{COMMAND} reject {each.id} WHY`."
+            if each.id in self.rejected:
+                state = f"Confirmed by {self.verdicts[each.id].by}."
+            yield self._workspace.redact(f"{claim} {state}")
 
     def _holds(self, finding_id: str) -> bool:
         record = self._records.get(finding_id)
@@ -125,7 +141,10 @@ class FollowUp:
 
 
 def _runnable(finding: Finding) -> Finding:
-    """A comment holds a test as it was redacted, and that is not the test that failed."""
-    if PLACEHOLDER not in finding.claim.test:
-        return finding
-    return finding._replace(proof=finding.proof._replace(claim=finding.claim._replace(test="", edits=())))
+    """A comment holds code as it was redacted, which is not the test that failed or the fix that worked."""
+    claim = finding.claim
+    if PLACEHOLDER in claim.test:
+        claim = claim._replace(test="", edits=())
+    elif any(PLACEHOLDER in edit.old + edit.new for edit in claim.edits):
+        claim = claim._replace(edits=())
+    return finding._replace(proof=finding.proof._replace(claim=claim))

@@ -1,149 +1,176 @@
 """Bringing the pull request's comments up to date. Whatever gets no thread is told in the report."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
 
+from dual_brain_gate.domain.errors import EditError
+from dual_brain_gate.domain.findings import Finding
 from dual_brain_gate.domain.phrases import counted
-from dual_brain_gate.frontends.github import bodies, discussion, placement, records, target
-from dual_brain_gate.frontends.github.api import MAX_BODY, ApiError
+from dual_brain_gate.frontends.github import bodies, discussion, target
+from dual_brain_gate.frontends.github.api import MAX_BODY, ApiError, Comment, Reply
 from dual_brain_gate.frontends.github.bodies import Outcome
-from dual_brain_gate.frontends.github.discussion import Discussion, Thread
-from dual_brain_gate.frontends.github.records import Record
+from dual_brain_gate.frontends.github.discussion import Discussion, Record
 from dual_brain_gate.frontends.github.workflow import Workflow
+from dual_brain_gate.git.edits import editable_bytes, edited_files
+from dual_brain_gate.redact import PLACEHOLDER
 from dual_brain_gate.render import markdown, wording
 from dual_brain_gate.workspace import Workspace
 
 _MAX_NEW_THREADS = 40  # GitHub allows 80 writes a minute
 
 
+class Spot(NamedTuple):
+    first: int
+    last: int
+    suggestion: str | None = None  # what replaces these lines, each with its line ending
+
+
+class _File(Reply):
+    filename: str = ""
+    patch: str = ""
+
+    def has(self, spot: Spot) -> bool:
+        """By GitHub's own patch, since it refuses a whole review for one line outside it."""
+        hunks = re.findall(r"(?m)^@@ -\S+ \+(\d+)(?:,(\d+))? @@", self.patch)
+        return any(int(at) <= spot.first and spot.last < int(at) + int(size or 1) for at, size in hunks)
+
+
 class Poster:
     def __init__(self, workflow: Workflow, workspace: Workspace, number: int, login: str) -> None:
         self._workflow, self._workspace, self._number, self._login = workflow, workspace, number, login
-        self._api = workflow.api
-        self._head = workspace.change.head_commit
+        self._api, self._head = workflow.api, workspace.change.head_commit
 
     def post(self, outcome: Outcome, earlier: Discussion) -> Outcome:
         """Returns the outcome with its links. A failure becomes a warning."""
-        report = outcome.report
-        is_trivial = report.status == "skipped" and report.decision.rule != "user-skip"
+        is_trivial = outcome.report.status == "skipped" and outcome.report.decision.rule != "user-skip"
         if is_trivial and not (earlier.report_id or outcome.standings or outcome.carried):
             return outcome
         try:
-            if target.read_pull(self._workflow, self._number).head != self._head:
+            if target.read_pull(self._workflow, self._number).head.sha != self._head:
                 self._workflow.warn("Nothing was posted, because the pull request has a newer commit.")
                 return outcome
-            current = self._update_threads(outcome, earlier.threads) | self._open_threads(outcome, earlier)
-            outcome = outcome._replace(links={key: thread.url for key, thread in current.items()})
-            self._write_report(outcome, earlier)
+            links = self._update_threads(outcome, earlier.threads) | self._open_threads(outcome, earlier)
+            outcome = outcome._replace(links=links)
+            self._write_report(outcome, earlier.report_id)
         except ApiError as error:
             self._workflow.warn("The report could not be posted on the pull request.", error)
         return outcome
 
-    def _update_threads(self, outcome: Outcome, threads: Mapping[str, Thread]) -> dict[str, Thread]:
-        """Returns those that are now up to date."""
-        shown = {finding.id: finding for finding in outcome.report.shown}
-        current = {}
+    def _update_threads(self, outcome: Outcome, threads: Mapping[str, Comment]) -> dict[str, str]:
+        """Returns the links of those that are now up to date."""
+        shown, links = {finding.id: finding for finding in outcome.report.shown}, {}
         for finding_id, thread in threads.items():
             standing = outcome.standings[finding_id]
             finding = shown.get(finding_id, standing.record.finding)
-            fix = placement.suggestion_for(self._workspace, finding) if standing.state == "open" else None
+            fix = suggestion_for(self._workspace, finding) if standing.state == "open" else None
             # A suggestion replaces the lines that the comment stands on, whichever those are.
-            fits = fix and (fix.first, fix.last) == thread.lines
+            fits = fix and (fix.first, fix.last) == (thread.start_line or thread.line, thread.line)
             body = bodies.thread(standing, finding, fix.suggestion if fix and fits else None)
             try:
                 if body != thread.body:
-                    self._api.patch(f"pulls/comments/{thread.id}", body=body)
-                current[finding_id] = thread
+                    self._api.write("PATCH", f"pulls/comments/{thread.id}", body=body)
+                links[finding_id] = thread.html_url
             except ApiError as error:
                 self._workflow.warn("Not every inline comment could be brought up to date.", error)
                 if error.status not in (404, 422):
                     break
-        return current
+        return links
 
-    def _open_threads(self, outcome: Outcome, earlier: Discussion) -> dict[str, Thread]:
+    def _open_threads(self, outcome: Outcome, earlier: Discussion) -> dict[str, str]:
+        report = outcome.report
+        new = {each.id: each for each in report.completed + report.flagged if each.id not in earlier.threads}
         drafts: list[dict[str, object]] = []
         try:
-            drafts = self._drafts(outcome, earlier)
-            if drafts:
+            if new and (drafts := list(self._drafts(outcome, list(new.values())))[:_MAX_NEW_THREADS]):
                 self._submit(drafts)
         except ApiError as error:
             self._workflow.warn("Findings without an inline comment are told in full in the report.", error)
-        if not drafts:
-            return {}
         # The answer to a review does not hold its comments, and one that failed may have been taken.
-        try:
-            threads = discussion.threads_among(self._api.list(f"pulls/{self._number}/comments"), self._login)
-        except ApiError:
-            return {}
-        new = (key for key in threads if key in outcome.standings and key not in earlier.threads)
-        return {key: threads[key] for key in new}
+        with suppress(ApiError):
+            inline = self._api.list(Comment, f"pulls/{self._number}/comments") if drafts else []
+            threads = discussion.threads_among(inline, self._login)
+            return {key: thread.html_url for key, thread in threads.items() if key in new}
+        return {}
 
-    def _drafts(self, outcome: Outcome, earlier: Discussion) -> list[dict[str, object]]:
-        new = [f for f in outcome.report.completed + outcome.report.flagged if f.id not in earlier.threads]
-        hunks = placement.commentable(self._workflow, self._number) if new else {}
-        drafts = []
+    def _drafts(self, outcome: Outcome, new: Sequence[Finding]) -> Iterator[dict[str, object]]:
+        files = {file.filename: file for file in self._api.list(_File, f"pulls/{self._number}/files")}
         for finding in sorted(new, key=lambda finding: not finding.blocking):
-            if not (spot := placement.spot_for(self._workspace, finding, hunks)):
-                continue
-            body = bodies.thread(outcome.standings[finding.id], finding, spot.suggestion)
-            draft: dict[str, object] = {
-                "path": finding.place.path,
-                "body": body,
-                "line": spot.last,
-                "side": "RIGHT",
-            }
-            if spot.first < spot.last:
-                draft |= {"start_line": spot.first, "start_side": "RIGHT"}
-            if markdown.size(body) <= MAX_BODY:
-                drafts.append(draft)
-        return drafts[:_MAX_NEW_THREADS]
+            path, line = finding.place.path, finding.place.line
+            spots = filter(None, (suggestion_for(self._workspace, finding), Spot(line, line)))
+            if spot := next(filter(files.get(path, _File()).has, spots), None):
+                body = bodies.thread(outcome.standings[finding.id], finding, spot.suggestion)
+                start = {"start_line": spot.first, "start_side": "RIGHT"} if spot.first < spot.last else {}
+                if markdown.size(body) <= MAX_BODY:
+                    yield {"path": path, "body": body, "line": spot.last, "side": "RIGHT", **start}
 
     def _submit(self, drafts: Sequence[Mapping[str, object]]) -> None:
-        """One review, so one notification."""
+        """One review, so one notification. GitHub does not say which comment made it refuse one."""
         body = f"{wording.PROGRAM}: {counted(len(drafts), 'new finding')} in {self._head[:12]}."
+        if self._refusal("reviews", event="COMMENT", body=body, comments=drafts):
+            for draft in drafts:
+                self._refusal("comments", **draft)
+
+    def _refusal(self, kind: str, /, **content: object) -> ApiError | None:
+        """Posts it. Returns GitHub's objection to its content, and raises any other error."""
         try:
-            review = {"commit_id": self._head, "event": "COMMENT", "body": body, "comments": drafts}
-            self._api.post(f"pulls/{self._number}/reviews", **review)
+            self._api.write("POST", f"pulls/{self._number}/{kind}", commit_id=self._head, **content)
         except ApiError as error:
             if error.status != 422:
                 raise
-            self._submit_singly(drafts)
+            return error
+        return None
 
-    def _submit_singly(self, drafts: Sequence[Mapping[str, object]]) -> None:
-        """GitHub does not say which comment made it refuse a review."""
-        for draft in drafts:
-            try:
-                self._api.post(f"pulls/{self._number}/comments", commit_id=self._head, **draft)
-            except ApiError as error:
-                if error.status != 422:
-                    raise
-
-    def _write_report(self, outcome: Outcome, earlier: Discussion) -> None:
+    def _write_report(self, outcome: Outcome, report_id: int) -> None:
         kept = [each.record for key, each in outcome.standings.items() if key not in outcome.links]
-        body = bodies.report_comment(outcome, self._marker(kept), self._workflow.warnings)
-        if earlier.report_id:
-            try:
-                self._api.patch(f"issues/comments/{earlier.report_id}", body=body)
+        body = bodies.report_comment(self._workflow, outcome, self._marker(kept))
+        try:
+            if report_id:
+                self._api.write("PATCH", f"issues/comments/{report_id}", body=body)
                 return
-            except ApiError as error:
-                if error.status != 404:  # somebody deleted it during the review
-                    raise
-        posted = self._api.post(f"issues/{self._number}/comments", body=body)
-        if not discussion.is_by(posted, self._login):
-            self._workflow.warn(
-                f"The token belongs to {posted['user']['login']}, so the next run will post again.",
-                "Give that name as `token-login`.",
-            )
+        except ApiError as error:
+            if error.status != 404:  # somebody deleted it during the review
+                raise
+        posted = self._api.write("POST", f"issues/{self._number}/comments", body=body)
+        if posted.user.login and not discussion.is_by(posted, self._login):
+            consequence = f"The token belongs to {posted.user.login}, so the next run will post again."
+            self._workflow.warn(consequence, "Give that name as `token-login`.")
 
     def _marker(self, kept: Sequence[Record]) -> str:
         """It may fill half of the comment. What still blocks has first claim."""
-        if len(marker := records.marker("report", kept)) <= MAX_BODY // 2:
+        if len(marker := discussion.marker("report", kept)) <= MAX_BODY // 2:
             return marker
         fitting: list[Record] = []
         for record in sorted(kept, key=lambda record: (not record.finding.blocking, bool(record.fixed))):
-            if len(records.marker("report", [*fitting, record])) <= MAX_BODY // 2:
+            if len(discussion.marker("report", [*fitting, record])) <= MAX_BODY // 2:
                 fitting.append(record)
         lost = counted(len(kept) - len(fitting), "finding")
-        self._workflow.warn(
-            f"There is no room to save {lost} for the next run, which will have to find anew."
-        )
-        return records.marker("report", fitting)
+        self._workflow.warn(f"There is no room to save {lost} for the next run, which has to find anew.")
+        return discussion.marker("report", fitting)
+
+
+def suggestion_for(workspace: Workspace, finding: Finding) -> Spot | None:
+    """All of a verified fix as one suggestion: a part of it would not be what the test proved."""
+    path, edits, tree = finding.place.path, finding.claim.edits, workspace.change.new_tree
+    if not wording.has_patch(finding.proof) or {edit.path for edit in edits} != {path}:
+        return None
+    try:
+        old = (editable_bytes(workspace.repo, tree, path) or b"").decode().split("\n")
+        new = edited_files(workspace.repo, tree, edits)[path].decode().split("\n")
+    except (EditError, UnicodeDecodeError):
+        return None
+    start = _shared(old, new)
+    end = _shared(old[start:][::-1], new[start:][::-1])
+    if start + end == len(old):  # an insertion has to replace a neighbour
+        start, end = (start - 1, end) if start else (start, end - 1)
+    text = "".join(f"{line}\n" for line in new[start : len(new) - end])
+    # GitHub takes one blank line for none, and would not keep a CR or another control character.
+    if text == "\n" or PLACEHOLDER in text or wording.printable(workspace.redact(text)) != text:
+        return None
+    return Spot(start + 1, len(old) - end, text)
+
+
+def _shared(old: Sequence[str], new: Sequence[str]) -> int:
+    differing = (at for at, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1])
+    return next(differing, min(len(old), len(new)))

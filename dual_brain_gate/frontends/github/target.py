@@ -1,25 +1,62 @@
-"""What an event asks the gate to review."""
+"""What an event asks the gate to review: the commits, the request behind them, and any waiver."""
 
 import re
-from typing import Any, Literal, NamedTuple
+from contextlib import suppress
+from typing import Literal, NamedTuple
 
 from dual_brain_gate.domain.errors import UsageError
-from dual_brain_gate.frontends.github.api import ApiError
+from dual_brain_gate.frontends.github.api import ApiError, Reply, User
 from dual_brain_gate.frontends.github.workflow import Workflow
 
 _COMMIT = r"[0-9a-f]{40}|[0-9a-f]{64}"
+_CLOSES = r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+"
+_MAX_ISSUES = 5
+_ISSUE_LENGTH = 6000
 
 
-class Pull(NamedTuple):
+class _Named(Reply):
+    """A label or a repository."""
+
+    name: str = ""
+    full_name: str = ""
+
+
+class _End(Reply):
+    sha: str = ""
+    ref: str = ""
+    repo: _Named = _Named()  # a fork that was deleted has none
+
+
+class Issue(Reply):
     number: int = 0
     title: str = ""
     body: str = ""
-    author: str = ""
-    labels: tuple[str, ...] = ()
-    head: str = ""
-    base: str = ""
-    base_branch: str = ""  # empty once it is closed: by then the branch may hold the head itself
-    from_fork: bool = False
+    pull_request: object = None
+
+
+class Pull(Issue):
+    user: User = User()
+    state: str = ""
+    labels: tuple[_Named, ...] = ()
+    head: _End = _End()
+    base: _End = _End()
+
+    @property
+    def open_base(self) -> str:
+        """Once it is closed, the base branch may hold the head itself."""
+        return "" if self.state == "closed" else self.base.ref
+
+    @property
+    def account(self) -> str:
+        """For triage, in the form of a commit message. An agent is known by the address of its bot."""
+        trailer = f"Author: {self.user.login} <{self.user.login}@users.noreply.github.com>"
+        return "\n\n".join(filter(None, (self.title, self.body, self.user.login and trailer)))
+
+
+class _IssueEvent(Reply):
+    event: str = ""
+    label: _Named = _Named()
+    actor: User = User()
 
 
 class Target(NamedTuple):
@@ -29,19 +66,20 @@ class Target(NamedTuple):
     base: str
     base_branch: str = ""  # its tip takes the place of `base`, which GitHub lets go stale
 
-    @property
-    def takes_comments(self) -> bool:
-        """A fork's token cannot write, and a queue's commit is not the pull request's."""
-        return self.occasion in ("push", "dispatch")
-
 
 def find(workflow: Workflow, number: str, head: str) -> Target:
     """`number` and `head` are those that a maintainer gave for a dispatch."""
     name = workflow.event_name
     if name == "pull_request":
-        return _pushed(workflow)
+        head, base = (_commit(workflow, f"pull_request.{end}.sha") for end in ("head", "base"))
+        workflow.field("pull_request.number")
+        pull = Pull.model_validate(workflow.field("pull_request"))
+        is_fork, pull = pull.head.repo != pull.base.repo, latest(workflow, pull)
+        return Target("fork" if is_fork else "push", pull, head, base, pull.open_base)
     if name == "merge_group":
-        return _queued(workflow)
+        head, base = (_commit(workflow, f"merge_group.{end}_sha") for end in ("head", "base"))
+        named = re.search(r"/pr-(\d+)-[0-9a-f]+$", workflow.field("merge_group.head_ref"))
+        return Target("queue", latest(workflow, Pull(number=int(named[1]))) if named else Pull(), head, base)
     if name == "workflow_dispatch":
         return _dispatched(workflow, number.strip().removeprefix("#"), head.strip().lower())
     if name == "pull_request_target":
@@ -52,34 +90,15 @@ def find(workflow: Workflow, number: str, head: str) -> Target:
 
 
 def read_pull(workflow: Workflow, number: int) -> Pull:
-    return _pull(workflow.api.get(f"pulls/{number}"))
+    pull = workflow.api.get(Pull, f"pulls/{number}")
+    if not (pull.base.ref and all(re.fullmatch(_COMMIT, end.sha) for end in (pull.head, pull.base))):
+        raise ApiError(
+            f"GitHub did not name the head and base of pull request {number}.", "Run the job again."
+        )
+    return pull.model_copy(update={"number": number})
 
 
-def _pushed(workflow: Workflow) -> Target:
-    head, base = (_commit(workflow, f"pull_request.{end}.sha") for end in ("head", "base"))
-    workflow.field("pull_request.number")
-    pull = _latest(workflow, _pull(workflow.field("pull_request")))
-    return Target("fork" if pull.from_fork else "push", pull, head, base, pull.base_branch)
-
-
-def _queued(workflow: Workflow) -> Target:
-    head, base = (_commit(workflow, f"merge_group.{end}_sha") for end in ("head", "base"))
-    named = re.search(r"/pr-(\d+)-[0-9a-f]+$", workflow.field("merge_group.head_ref"))
-    return Target("queue", _latest(workflow, Pull(int(named[1]))) if named else Pull(), head, base)
-
-
-def _dispatched(workflow: Workflow, number: str, head: str) -> Target:
-    if not re.fullmatch("[0-9]+", number) or not re.fullmatch(_COMMIT, head):
-        hint = "Give `pull-request` its number, and `head-sha` the whole id of the commit that you have read."
-        raise UsageError("A dispatched review needs a pull request and its head commit.", hint)
-    pull = read_pull(workflow, int(number))
-    if pull.head != head:
-        hint = "Read what was pushed since, then start the review with that commit."
-        raise UsageError(f"The head of pull request {number} is {pull.head}, not {head}.", hint)
-    return Target("dispatch", pull, head, pull.base, pull.base_branch)
-
-
-def _latest(workflow: Workflow, known: Pull) -> Pull:
+def latest(workflow: Workflow, known: Pull) -> Pull:
     """A rerun replays the old event, with the labels and title of that time."""
     try:
         return read_pull(workflow, known.number)
@@ -88,25 +107,54 @@ def _latest(workflow: Workflow, known: Pull) -> Pull:
         return known
 
 
-def _pull(data: Any) -> Pull:
-    head, base = data["head"], data["base"]
-    # A fork that was deleted has no repository at all.
-    homes = [(end.get("repo") or {}).get("full_name") for end in (head, base)]
-    return Pull(
-        data["number"],
-        data.get("title") or "",
-        data.get("body") or "",
-        (data.get("user") or {}).get("login", ""),
-        tuple(label["name"] for label in data.get("labels", ())),
-        head["sha"],
-        base["sha"],
-        base.get("ref", "") if data.get("state") != "closed" else "",
-        from_fork=homes[0] != homes[1],
-    )
+def original_request(workflow: Workflow, pull: Pull) -> str:
+    """The title and the linked issues. The body is the author's own account, which no model sees."""
+    # Only this repository's: the token may be able to read issues that the author cannot.
+    home, server = re.escape(workflow.repository), re.escape(workflow.server)
+    text = re.sub(r"(?s)<!--.*?-->|```.*?```", "", pull.body)  # a template often holds an example
+    found = re.findall(rf"(?i){_CLOSES}(?:#|{home}#|{server}/{home}/issues/)([0-9]{{1,9}})\b", text)
+    if len(numbers := list(dict.fromkeys(map(int, found)))) > _MAX_ISSUES:
+        workflow.warn(f"The reviewer was given only the first {_MAX_ISSUES} of the linked issues.")
+    issues = (_issue(workflow, number) for number in numbers[:_MAX_ISSUES])
+    return "\n\n".join(filter(None, (pull.title, *issues)))
+
+
+def waiver(workflow: Workflow, pull: Pull, label: str) -> tuple[str, str]:
+    """The reason for a skip and who gave it; both are empty without the label."""
+    if not label or label.lower() not in (each.name.lower() for each in pull.labels):
+        return "", ""
+    who = ""
+    with suppress(ApiError):  # the skip holds, whoever asked for it
+        for each in workflow.api.list(_IssueEvent, f"issues/{pull.number}/events"):
+            if (each.event, each.label.name.lower()) == ("labeled", label.lower()):
+                who = each.actor.login
+    return (f"{who} set the label {label}", who) if who else (f"the label {label} is set", "unknown")
+
+
+def _dispatched(workflow: Workflow, number: str, head: str) -> Target:
+    if not re.fullmatch("[0-9]+", number) or not re.fullmatch(_COMMIT, head):
+        hint = "Give `pull-request` its number, and `head-sha` the whole id of the commit that you have read."
+        raise UsageError("A dispatched review needs a pull request and its head commit.", hint)
+    pull = read_pull(workflow, int(number))
+    if pull.head.sha != head:
+        hint = "Read what was pushed since, then start the review with that commit."
+        raise UsageError(f"The head of pull request {number} is {pull.head.sha}, not {head}.", hint)
+    return Target("dispatch", pull, head, pull.base.sha, pull.open_base)
+
+
+def _issue(workflow: Workflow, number: int) -> str:
+    try:
+        issue = workflow.api.get(Issue, f"issues/{number}")
+    except ApiError as error:
+        workflow.warn(f"The reviewer was not given linked issue {number}.", error)
+        return ""
+    text = "" if issue.pull_request else workflow.redact(f"Issue {number}: {issue.title}\n\n{issue.body}")
+    if len(text) > _ISSUE_LENGTH:
+        workflow.warn(f"The reviewer got only the first {_ISSUE_LENGTH:,} characters of issue {number}.")
+    return text[:_ISSUE_LENGTH].strip()
 
 
 def _commit(workflow: Workflow, path: str) -> str:
-    commit = str(workflow.field(path))
-    if not re.fullmatch(_COMMIT, commit):
+    if not re.fullmatch(_COMMIT, commit := str(workflow.field(path))):
         raise UsageError(f"The event's `{path}` is not a commit id.", "Check GITHUB_EVENT_PATH.")
     return commit

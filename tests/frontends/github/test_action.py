@@ -73,7 +73,7 @@ def test_the_install_step_takes_nothing_from_the_pull_request(runner, project):
     run = job.action(install_with=pip)
 
     assert (run.code, run.outputs["status"]) == (0, "skipped"), run.err
-    assert list(job.temp.glob("dual-brain-gate/lib/*/site-packages/dual_brain_gate/brains/prompts/left.md"))
+    assert list(job.temp.glob("dual-brain-gate/lib/*/site-packages/dual_brain_gate/**/prompts/left.md"))
     assert not mark.exists()
 
 

@@ -198,7 +198,7 @@ def test_an_untried_finding_gets_a_warning_that_says_how_to_mend_it(pull, github
 
     run = pull.gate(env={"DUAL_BRAIN_SANDBOX": "bubblewrap", "PATH": _only_git(pull.project)})
 
-    assert run.outputs["status"] == "passed"
+    assert (run.code, run.outputs["status"]) == (3, "not_reviewed")
     for told in (run.annotations("warning"), github.report):
         assert "1 finding could not be tried. No sandbox works here" in told
         assert "install the dependencies in a step before" in told

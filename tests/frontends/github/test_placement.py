@@ -5,7 +5,7 @@ import pytest
 from dual_brain_gate.domain.findings import Claim, Edit, Finding, Place, Proof
 from dual_brain_gate.domain.settings import Settings
 from dual_brain_gate.domain.timing import Deadline
-from dual_brain_gate.frontends.github.placement import Spot, suggestion_for
+from dual_brain_gate.frontends.github.posting import Spot, suggestion_for
 from dual_brain_gate.git import changes
 from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.workspace import Workspace
