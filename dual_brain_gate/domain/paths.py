@@ -37,7 +37,7 @@ def module_stem(path: str) -> str:
 
 
 def matches(path: str, patterns: Iterable[str]) -> bool:
-    """Match as .gitignore does."""
+    """Match as .gitignore does. Brackets also stand for themselves, as in the route `app/[id]/`."""
     return bool(patterns) and _spec(tuple(patterns)).match_file(path)
 
 
@@ -45,4 +45,7 @@ def matches(path: str, patterns: Iterable[str]) -> bool:
 def _spec(patterns: tuple[str, ...]) -> "GitIgnoreSpec":
     from pathspec import GitIgnoreSpec
 
-    return GitIgnoreSpec.from_lines(re.sub(r"^(!?)\./", r"\1/", pattern) for pattern in patterns)
+    rooted = (re.sub(r"^(!?)\./", r"\1/", pattern) for pattern in patterns)
+    return GitIgnoreSpec.from_lines(
+        form for pattern in rooted for form in dict.fromkeys((pattern, re.sub(r"(?<!\\)\[", r"\\[", pattern)))
+    )

@@ -2,6 +2,18 @@ import pytest
 
 from dual_brain_gate.git.repository import Repository
 from tests.support import shop as shop_files
+from tests.support.in_process import InProcess
+
+
+@pytest.fixture
+def project(tmp_path):
+    return InProcess(tmp_path)
+
+
+@pytest.fixture
+def shop(shop):
+    shop.configure_user("test_budget: 0\n")  # its own tests play no part here
+    return shop
 
 
 @pytest.fixture

@@ -55,12 +55,13 @@ def test_a_revived_idea_is_quoted_and_only_what_shaped_the_review_is_counted_onc
 
     report = notes.review()
     assert notes.state() == before
+    asked = len(model.requests)
     notes.review()
     assert "Updated the refs and dates of 2 items" in notes.gate("memory", "sync").out
     notes.review()
 
     assert "up to date" in notes.gate("memory", "sync").out
-    assert len(model.requests) == 2  # new counts and dates did not change the cache key
+    assert len(model.requests) == asked  # new counts and dates did not change the cache key
     assert '"Free shipping above a threshold was rejected."' in report["flagged"][0]["detail"]
     today = date.today().isoformat()
     facts = {words: item(notes, words) for words in ("stack", "Free shipping", "UTC")}
@@ -145,7 +146,7 @@ def test_a_conflicted_memory_is_left_out_and_stops_neither_a_commit_nor_a_reject
     assert report["status"] == "passed"
     assert any("merge conflict marker" in note for note in report["notes"])
     assert rejected.code == 0
-    assert "merge conflict marker" in rejected.err
+    assert "merge conflict marker" in rejected.out
     assert notes.review()["flagged"] == []
 
 

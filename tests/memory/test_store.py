@@ -12,13 +12,13 @@ from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.memory import store
 from dual_brain_gate.memory.store import Store
 from tests.memory.helpers import PATH, ids, listed, remark, tiers
-from tests.support.project import GATE
+from tests.support.project import Project
 from tests.support.shop import BUGGY_CART
 
 STORE = ".git/dual-brain/memory.db"
 DIE_IN_MID_WRITE = """
 import os, signal, sys
-from dual_brain_gate.frontends.cli import _main as cli
+from dual_brain_gate.frontends import cli
 from dual_brain_gate.memory import store
 
 take_in = store.take_in
@@ -59,9 +59,9 @@ def test_eight_verdicts_runs_and_edits_at_once_lose_nothing(notes, model):
     found = ids(notes.review())
     assert len(found) == 8
 
-    def work(name):
+    def work(name):  # each command in a process of its own
         commands = (("reject", name, "--why", "No."), ("run",), ("memory", "add", f"Note {name}."))
-        return [notes.shell(GATE, *command).code for command in commands]
+        return [Project.gate(notes, *command).code for command in commands]
 
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(work, found)) == [[0, 0, 0]] * 8
@@ -145,7 +145,8 @@ def test_stats_count_each_review_once_and_score_models_skills_and_patterns(notes
     for scores, name in (("by_reviewer", "scripted"), ("by_author", "writer-1"), ("by_skill", "tdd")):
         [score] = stats[scores]
         assert score.items() >= {"name": name, **expected}.items()
-    assert stats.items() >= {**expected, "calls": 2, "output_tokens": 20}.items()
+    assert len(model.requests) == 3  # the misquoted finding is asked about once more
+    assert stats.items() >= {**expected, "calls": 3, "output_tokens": 30}.items()
     assert stats["skips"] == {"user-skip": 1, "docs": 1}
     assert [(each["name"], each["false_positive_rate"]) for each in stats["by_pattern"]] == [
         ("magic-number", 0.5),

@@ -1,18 +1,23 @@
 import pytest
 
+from tests.support.in_process import InProcess
+
+
+@pytest.fixture
+def project(tmp_path):
+    return InProcess(tmp_path)
+
 
 @pytest.fixture
 def decide(project):
     """Commits one set of files, stages another, and gives what `triage` decides."""
 
-    def run(before, after, *options):
+    def run(before, after, **options):
         if before:
             project.commit(before)
         if after:
             project.stage(after)
-        result = project.gate("triage", "--format", "json", *options)
-        assert result.code == 0, result.err
-        return result.json["decision"]
+        return project.triage(**options)
 
     return run
 

@@ -160,28 +160,27 @@ def test_a_compatible_change_is_not_architecture(rules):
 
 def test_a_bug_fix_needs_the_authors_word_and_more_than_one_line(project, decide):
     assert (
-        decide({"a.py": lines(2)}, {"a.py": "n0 = 5\nn1 = 1\n"}, "--request", "Fix the total")["rule"]
-        == "small"
+        decide({"a.py": lines(2)}, {"a.py": "n0 = 5\nn1 = 1\n"}, request="Fix the total")["rule"] == "small"
     )
-    fix = decide({}, {"a.py": "n0 = 5\nn1 = 6\n"}, "--request", "Fix the total")
+    fix = decide({}, {"a.py": "n0 = 5\nn1 = 6\n"}, request="Fix the total")
     assert (fix["rule"], fix["priority"]) == ("bug-fix", "medium")
     for request in ("Add a prefix", "Fix a typo"):
-        assert decide({}, {}, "--request", request)["rule"] == "small"
+        assert decide({}, {}, request=request)["rule"] == "small"
     project.git("commit", "-qm", "fix(cart): round down")
-    assert decide({}, {}, "--base", "HEAD^")["rule"] == "bug-fix"
+    assert decide({}, {}, base="HEAD^")["rule"] == "bug-fix"
 
 
 def test_the_users_word_comes_first(decide):
     assert decide({"a.py": "a = 1\n"}, {})["rule"] == "empty"
-    forced = decide({}, {"a.py": "eval(a)\n", "a.md": "Text\n"}, "--force")
+    forced = decide({}, {"a.py": "eval(a)\n", "a.md": "Text\n"}, force=True)
     assert forced["rule"] == "forced"
     assert [(file["action"], file["rule"]) for file in forced["files"]] == [
         ("skip", "docs"),
         ("review", "security"),
     ]
-    done = decide({}, {}, "--done")
+    done = decide({}, {}, done=True)
     assert (done["rule"], [file["action"] for file in done["files"]]) == ("task-done", ["review", "review"])
-    waived = decide({}, {}, "--force", "--skip", "an emergency")
+    waived = decide({}, {}, force=True, skip="an emergency")
     assert (waived["rule"], waived["reason"]) == ("user-skip", "an emergency")
 
 
@@ -189,6 +188,28 @@ def test_settings(project, decide):
     project.configure("threshold: 2\nalways_review: [SPEC.md]\nignore: ['*.md']\n")
     assert decide({}, {"a.py": lines(3)})["rule"] == "size"
     assert decide({}, {"SPEC.md": "Text\n"})["rule"] == "always-review"
+
+
+def test_always_review_takes_a_class_of_characters(project, rules):
+    project.configure("always_review: ['shelf/v[12].py']\n")
+    found = rules(dict.fromkeys(("shelf/v2.py", "shelf/v3.py"), ("a = 1\n", "a = 1  # why\n")))
+    assert found == {"shelf/v2.py": "always-review", "shelf/v3.py": "comments"}
+
+
+def test_a_file_that_only_sounds_like_a_test_is_judged_as_code(rules):
+    table = {
+        "django/test/client.py": ("get(a)\n", "get(a, verify=False)\n"),
+        "openapi.spec.yaml": ("a: 1\n", "a: 2\n"),
+    }
+    assert rules(table) == {"django/test/client.py": "security", "openapi.spec.yaml": "architecture"}
+
+
+def test_the_commit_that_ignores_a_file_lists_it_as_unreviewed(project, model):
+    project.stage({".dual-brain/config.yaml": "ignore: [plans/]\n", "plans/a.rb": lines(12, "merger")})
+    report = project.review()
+    assert [file["path"] for file in report["unreviewed"]] == ["plans/a.rb"]
+    assert model.requests
+    assert "merger" not in "".join(model.prompts())
 
 
 def test_modes_and_submodules(project, decide):
@@ -208,7 +229,7 @@ def test_the_cap_and_what_lifts_it(project, model, decide):
         project.stage({"a.py": lines(count)})
         assert project.review("--depth", "quick")["status"] == "passed"
     assert decide({}, {"a.py": lines(31), "notes.md": lines(30)})["rule"] == "review-cap"
-    assert decide({}, {}, "--force")["rule"] == "forced"
+    assert decide({}, {}, force=True)["rule"] == "forced"
     assert decide({}, {"a.py": lines(32)})["rule"] == "size"
     assert decide({}, {"a.py": lines(21) + "eval(a)\n"})["rule"] == "security"
     assert decide({}, {"a.py": lines(21), "b.py": "b = 1\n"})["rule"] == "size"
