@@ -9,6 +9,7 @@ from typing import NamedTuple
 from dual_brain_gate.domain import paths
 from dual_brain_gate.domain.errors import EditError, UsageError
 from dual_brain_gate.domain.findings import Edit, Finding
+from dual_brain_gate.languages import is_test
 from quality_harness.cases import Case, Files, edited
 from quality_harness.ways import Cost, Review
 from quality_harness.workspace import INSIDE, Workspace
@@ -65,7 +66,7 @@ def require_runnable(case: Case, space: Workspace) -> None:
 
 def _failures(case: Case, space: Workspace, patch: Files) -> dict[str, str]:
     """By test. The tests are laid over the patch, so that editing one gains nothing."""
-    shown = {} if case.only else {path: text for path, text in case.staged.items() if paths.is_test(path)}
+    shown = {} if case.only else {path: text for path, text in case.staged.items() if is_test(path)}
     tests = {**shown, **case.hidden}
     overlay = {path: content.hex() for path, content in {**patch, **tests}.items()}
     plan = {"overlay": overlay, "files": list(tests), "only": case.only}

@@ -12,6 +12,7 @@ import yaml
 
 from dual_brain_gate.domain.errors import UsageError
 from dual_brain_gate.domain.settings import ReviewerSpec, SecurityRule, Settings, Variables
+from dual_brain_gate.languages import runner_names
 
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _SYNONYMS = {"false": "off", "no": "off", "none": "off", "true": "auto", "yes": "auto", "on": "auto"}
@@ -150,8 +151,8 @@ def _value(node: yaml.Node, shape: Any, key: str) -> Any:
     if not isinstance(node, yaml.ScalarNode):
         raise _MistakeError(node, f"`{key}` takes one plain value.", "Quote text that holds a colon.")
     text: str = node.value.strip()
-    if get_origin(shape) is Literal:
-        choices = get_args(shape)
+    if get_origin(shape) is Literal or key == "runner":
+        choices = get_args(shape) or runner_names()
         for spelling in (text.lower(), _SYNONYMS.get(text.lower())):
             if spelling in choices:
                 return spelling

@@ -9,17 +9,6 @@ if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 GATE_FOLDER = ".dual-brain"
-# Deep in a Python package, a `test` folder is that package's own code, as django/test/ is.
-TEST_PATH = (
-    r"(^|/)(tests|__tests__|testdata)/|(^|(^|/)src/)test/|/test/(?!.*\.py$)"
-    r"|(^|/)(test_[^/]*|[^/]*_test|tests?|conftest)\.(py|go|rs|rb|sh)$"
-    r"|\.(test|spec)\.([cm]?[jt]sx?|coffee)$|_spec\.rb$|Tests?\.(java|kt|cs|php)$"
-)
-
-
-def is_test(path: str) -> bool:
-    """Whether the file is a test or exists to support tests."""
-    return re.search(TEST_PATH, path) is not None
 
 
 def is_inside(path: str) -> bool:
@@ -29,11 +18,6 @@ def is_inside(path: str) -> bool:
         return False
     # Windows drops trailing dots and spaces, and knows `.git` as `git~1`.
     return not any(part.lower().rstrip(". ") in ("", ".git", "git~1") for part in parts)
-
-
-def module_stem(path: str) -> str:
-    """The last word by which a file is imported: `cart`, for `shop/cart.py` and `cart/__init__.py`."""
-    return path.removesuffix("/__init__.py").rpartition("/")[2].partition(".")[0]
 
 
 def matches(path: str, patterns: Iterable[str]) -> bool:

@@ -32,7 +32,7 @@ class Project(NamedTuple):
     """How to run the tests under one folder, where its manifest does not tell."""
 
     path: str = "."
-    runner: Literal["auto", "python", "node", "vitest", "jest", "mocha", "go", "cargo", "command"] = "auto"
+    runner: str = "auto"  # one of `languages.runner_names()`
     python: str = ""
     command: str = ""  # writes JUnit XML
     tests: tuple[str, ...] = ()  # globs for the command's test files

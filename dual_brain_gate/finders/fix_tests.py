@@ -1,12 +1,12 @@
 """Whether the tests that come with a bug fix would have caught the bug."""
 
-from dual_brain_gate.domain import paths
 from dual_brain_gate.domain.codebase import TestResult
 from dual_brain_gate.domain.findings import Claim, Confirmation, Proof
 from dual_brain_gate.domain.phrases import some
 from dual_brain_gate.domain.report import Evidence
 from dual_brain_gate.finders import Scope
 from dual_brain_gate.finders.regressions import line_of
+from dual_brain_gate.languages import is_test
 from dual_brain_gate.proof import anchor
 from dual_brain_gate.proof.vetting import is_new_test, is_written_by
 
@@ -23,9 +23,7 @@ def find(scope: Scope) -> Evidence:
     """Runs the change's own passing tests on the base. The related tests must have run."""
     workspace, related, change = scope.workspace, scope.related, scope.workspace.change
     files = (file for file in change.files if scope.fixes and file.content != "symlink")
-    as_now = {
-        p: workspace.read_bytes(p) for file in files for p in (file.old_path, file.path) if paths.is_test(p)
-    }
+    as_now = {p: workspace.read_bytes(p) for file in files for p in (file.old_path, file.path) if is_test(p)}
     own: list[TestResult] = []
     without: dict[str, TestResult] = {}
     for runner, results in tuple(related.results.items()):

@@ -3,14 +3,13 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from dual_brain_gate.domain import paths
 from dual_brain_gate.domain.codebase import AS_IS, Overlay, Runner, Selection, TestResult
 from dual_brain_gate.domain.errors import CannotRunError, ForbiddenError
 from dual_brain_gate.domain.findings import Claim, Confirmation, Obstacle, Outcome, Proof, digest
 from dual_brain_gate.domain.phrases import some
 from dual_brain_gate.domain.report import Evidence, Untried
 from dual_brain_gate.finders import Scope
-from dual_brain_gate.languages import syntax
+from dual_brain_gate.languages import is_test, syntax
 from dual_brain_gate.proof import anchor
 from dual_brain_gate.proof.related import TITLE, RelatedTests, Stop
 from dual_brain_gate.proof.vetting import is_written_by
@@ -53,7 +52,7 @@ class _Comparison:
         self._workspace, self._related, self._runner = workspace, related, runner
         self._change = change = workspace.change
         self._base, self._new = change.base_tree, change.new_tree
-        tests = [file for file in change.files if paths.is_test(file.path)]
+        tests = [file for file in change.files if is_test(file.path)]
         self._old_tests = {file.path: workspace.read_bytes(file.old_path, self._base) for file in tests}
         self._moved = {file.path: self._old_tests[file.path] for file in tests if file.status == "renamed"}
 
@@ -133,7 +132,7 @@ class _Comparison:
             return []
         files = tuple(test.path for test in tests)
         # With today's tests, since the base may have none that builds this code.
-        overlay = {path: self._workspace.read_bytes(path) for path in files if paths.is_test(path)}
+        overlay = {path: self._workspace.read_bytes(path) for path in files if is_test(path)}
         before = self._workspace.bench.run(self._runner, Selection(files), self._base, overlay)
         unbuilt = {r.path for r in before.results if _is_compile_error(r) or r.outcome == "environment"}
         return [test for test in tests if test.path not in unbuilt and not before.timed_out]

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import islice
 
-from dual_brain_gate.domain import paths
 from dual_brain_gate.domain.change import FileChange
 from dual_brain_gate.domain.report import Evidence
 from dual_brain_gate.finders import Scope
-from dual_brain_gate.finders.constructs import Construct, Pattern, construct_of
-from dual_brain_gate.languages import syntax
+from dual_brain_gate.languages import is_test, syntax
+from dual_brain_gate.languages.syntax.constructs import Construct, Pattern, construct_of
 from dual_brain_gate.workspace import Workspace
 
 Pair = tuple[Construct, Construct]  # before and after the fix
@@ -84,15 +83,15 @@ def _names(root: Construct) -> list[str]:
 def _places(
     workspace: Workspace, fixed_path: str, faulty: Pattern, fixed: Pattern
 ) -> Iterator[tuple[str, int]]:
-    tree, language = workspace.change.new_tree, syntax.language_of(fixed_path)
-    globs = [f"*{suffix}" for suffix in language.suffixes] if language else []
-    matches = workspace.grep(_names(faulty.code), "-w", "--all-match", globs=globs, tree=tree)
+    language = syntax.language_of(fixed_path)
+    globs = language.globs if language else []
+    matches = workspace.grep(_names(faulty.code), "-w", "--all-match", globs=globs)
     holders = sorted({match.path for match in matches}, key=lambda path: (path != fixed_path, path))
-    wanted = (path for path in holders if not (paths.is_test(path) or workspace.is_private(path)))
+    wanted = (path for path in holders if not (is_test(path) or workspace.is_private(path)))
     for path in islice(wanted, _MAX_FILES):
         if workspace.deadline.expired:
             return
-        root, file = construct_of(path, workspace.read(path, tree)), workspace.change.file(path)
+        root, file = construct_of(path, workspace.read(path)), workspace.change.file(path)
         written = file.added_lines() if file else {}
         pending = [root] if root else []
         while pending:

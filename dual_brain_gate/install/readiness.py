@@ -7,13 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from dual_brain_gate.domain import paths
 from dual_brain_gate.domain.errors import CannotRunError
 from dual_brain_gate.domain.phrases import some
 from dual_brain_gate.domain.settings import Project
-from dual_brain_gate.languages import runners
-from dual_brain_gate.languages.runners.interpreter import find_interpreter
-from dual_brain_gate.languages.runners.projects import prefix_of
+from dual_brain_gate.languages import all_languages, is_test, runners
 from dual_brain_gate.sandbox import open_sandbox
 from dual_brain_gate.triggers import kinds
 from dual_brain_gate.workspace import Workspace
@@ -27,7 +24,10 @@ class Result(NamedTuple):
 
 def check(workspace: Workspace) -> Iterator[tuple[str, Result]]:
     projects = _projects(workspace)
-    yield from (("interpreter", result) for result in _interpreters(workspace, projects))
+    for language in all_languages():
+        yield from (
+            ("interpreter", Result(*each)) for each in language.check_interpreters(workspace, projects)
+        )
     yield from (("runner", result) for result in _other_runners(workspace, projects))
     yield "sandbox", _sandbox(workspace)
 
@@ -42,41 +42,15 @@ def _projects(workspace: Workspace) -> list[Project]:
     """Those of the committed source files. One file of each kind stands for its folder."""
     listing = workspace.repo.listing(workspace.change.new_tree)
     samples = {(posixpath.dirname(path), posixpath.splitext(path)[1]): path for path in listing}
-    own = (path for path in samples.values() if not paths.is_test(path) and not kinds.made_by_a_tool(path))
+    own = (path for path in samples.values() if not is_test(path) and not kinds.made_by_a_tool(path))
     return sorted({project for path in own if (project := runners.project_of(workspace, path))})
-
-
-def _interpreters(workspace: Workspace, found: list[Project]) -> Iterator[Result]:
-    named = [
-        project for project in workspace.settings.projects if project.python or project.runner == "python"
-    ]
-    projects = named + [project for project in found if project.runner == "python"]
-    is_other_language = found and not projects and not workspace.settings.python
-    if not is_other_language:
-        yield from dict.fromkeys(_interpreter(workspace, project) for project in projects or [Project()])
-
-
-def _interpreter(workspace: Workspace, project: Project) -> Result:
-    try:
-        python = find_interpreter(workspace, project.path, project.python or workspace.settings.python)
-    except CannotRunError as error:
-        return Result("broken", error.message, error.hint)
-    found = f"{python.executable} (Python {python.version[0]}.{python.version[1]})"
-    if python.has("pytest"):
-        return Result("ok", f"{found} runs Python tests with pytest.")
-    if workspace.repo.grep(
-        workspace.change.new_tree, ["import pytest"], globs=[f"{prefix_of(project.path)}*.py"]
-    ):
-        mend = "Install the project's test dependencies there, or name another with `python:` in the config."
-        return Result("warning", f"{found} lacks pytest, which the project's tests import.", mend)
-    return Result("ok", f"{found} runs Python tests with unittest.")
 
 
 def _other_runners(workspace: Workspace, projects: list[Project]) -> Iterator[Result]:
     """A missing one is only a warning: the repository may hold code that this user never touches."""
     folders = defaultdict(list)
     for project in projects:
-        if project.runner == "python":
+        if (language := runners.language_for(project)) and language.has_interpreter:
             continue
         try:
             result = Result("ok", f"Found {runners.make_runner(workspace, project).name} for")

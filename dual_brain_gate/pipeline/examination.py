@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from dual_brain_gate import finders, llm, triggers
-from dual_brain_gate.domain import paths, policy
+from dual_brain_gate.domain import policy
 from dual_brain_gate.domain.decision import Triage
 from dual_brain_gate.domain.errors import GateError, ReviewerError
 from dual_brain_gate.domain.findings import FROM_MODEL, Claim, Finding, Proof
@@ -14,7 +14,7 @@ from dual_brain_gate.domain.memory import Memory
 from dual_brain_gate.domain.report import Evidence, Request, Usage
 from dual_brain_gate.domain.reviewer import Panel, Prompt
 from dual_brain_gate.domain.timing import Background, stage
-from dual_brain_gate.languages import syntax
+from dual_brain_gate.languages import is_test, syntax
 from dual_brain_gate.llm.caller import Caller
 from dual_brain_gate.pipeline import Progress, retry
 from dual_brain_gate.pipeline.attempt import policy_for
@@ -36,9 +36,7 @@ class Examination:
         sysconfig.get_config_vars()  # before Python 3.12, a second thread could read these half filled
         self._workspace, self._request, self._triage = workspace, request, triage
         self._memory, self._progress = memory, progress
-        code = [
-            file for file in triage.files if syntax.language_of(file.path) and not paths.is_test(file.path)
-        ]
+        code = [file for file in triage.files if syntax.language_of(file.path) and not is_test(file.path)]
         self._scope = finders.Scope(workspace, triage.decision, code if triggers.says_fix(request) else ())
         self._prover = Prover(workspace, self._scope.related)
         self._conversation: Conversation | None = None

@@ -10,7 +10,7 @@ from dual_brain_gate.domain.reviewer import Prompt
 from dual_brain_gate.finders.brains.brief import Brief
 from dual_brain_gate.finders.brains.conversation import Conversation, outgoing
 from dual_brain_gate.finders.brains.plan import PlanReview
-from dual_brain_gate.finders.plan.apis import check_named_apis
+from dual_brain_gate.finders.plan import check_named_apis
 from dual_brain_gate.git import trees
 from dual_brain_gate.git.repository import REGULAR_MODES, Repository
 from dual_brain_gate.llm.caller import Caller

@@ -10,7 +10,7 @@ from dual_brain_gate.domain.findings import FROM_MODEL, Claim, Obstacle, Proof
 from dual_brain_gate.domain.phrases import some
 from dual_brain_gate.git.edits import edited_files
 from dual_brain_gate.git.repository import encode_text
-from dual_brain_gate.languages import syntax
+from dual_brain_gate.languages import is_test, syntax
 from dual_brain_gate.proof import vetting
 from dual_brain_gate.proof.related import RelatedTests, how_to_equip
 from dual_brain_gate.workspace import Workspace
@@ -138,7 +138,7 @@ class Prover:
             remark = ", which this change adds. If it expects the fault, the edits may correct it" * is_new
             return unfixed(f"The edits break {broken[0].id}{remark}.", broken[0].output)
         note = "The test fails on the change and passes with the fix."
-        if corrected := [path for path in edited if paths.is_test(path)]:
+        if corrected := [path for path in edited if is_test(path)]:
             note += f" It also corrects a new test in {some(corrected)}, which expected the fault."
         return proof._replace(claim=proof.claim._replace(edits=edits), outcome="fixed", note=note)
 

@@ -12,7 +12,8 @@ from dual_brain_gate.domain.errors import CannotRunError
 from dual_brain_gate.domain.phrases import some
 from dual_brain_gate.domain.report import Untried
 from dual_brain_gate.domain.timing import Deadline
-from dual_brain_gate.languages import syntax
+from dual_brain_gate.languages import is_test, syntax
+from dual_brain_gate.languages.base import Language
 from dual_brain_gate.workspace import Workspace
 
 TITLE = "the related tests"
@@ -90,7 +91,7 @@ class RelatedTests:
             return ""
         # At the base, since it may be the change that broke them all.
         base, listing = self._change.base_tree, self._workspace.files(self._change.base_tree)
-        named = (each for each in listing if paths.is_test(each) and runner.test_path(each, path) == each)
+        named = (each for each in listing if is_test(each) and runner.test_path(each, path) == each)
         files = (each for each in (*runner.related([path]), *named) if each in listing)
         sample = [each for each in dict.fromkeys(files) if self._runner_for(each) is runner][:_SAMPLE]
         if not sample:  # then only an error from the project's own code, or no result at all, can tell
@@ -167,8 +168,7 @@ class RelatedTests:
 
 
 def how_to_equip(test_path: str) -> str:
-    interpreter = ", or name its interpreter with `--python`" if test_path.endswith(".py") else ""
-    return f"Install the project's dependencies{interpreter}."
+    return (syntax.language_of(test_path) or Language).how_to_equip
 
 
 def _shows_life(results: Iterable[TestResult]) -> bool:

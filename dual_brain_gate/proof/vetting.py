@@ -12,7 +12,7 @@ from dual_brain_gate.domain.errors import EditError
 from dual_brain_gate.domain.findings import Claim, Edit, Place
 from dual_brain_gate.git.edits import editable_bytes, edited_files
 from dual_brain_gate.git.repository import decode_text
-from dual_brain_gate.languages import syntax
+from dual_brain_gate.languages import is_test, syntax
 from dual_brain_gate.redact import PLACEHOLDER
 from dual_brain_gate.workspace import Workspace
 
@@ -35,7 +35,7 @@ def vet_edits(workspace: Workspace, claim: Claim) -> tuple[tuple[Edit, ...], dic
     edits = tuple(_pin(workspace, claim.place, edit) for edit in claim.edits if edit.old != edit.new)
     files = edited_files(workspace.repo, workspace.change.new_tree, edits)
     changed = [path for path, data in files.items() if data != workspace.read_bytes(path)]
-    if all(map(paths.is_test, changed)):
+    if all(map(is_test, changed)):
         raise EditError("The edits change only tests." if changed else "The edits change nothing.")
     for path in changed:
         old, new = workspace.read(path), decode_text(files[path]) or ""
@@ -93,7 +93,7 @@ def _touches_an_earlier_test(file: FileChange | None, path: str, old: str, new: 
     from dual_brain_gate.git.diff import hunks_between
 
     lines = split_lines(old)
-    tests = [(1, len(lines) + 1)] if paths.is_test(path) else syntax.inline_tests(path, old)
+    tests = [(1, len(lines) + 1)] if is_test(path) else syntax.inline_tests(path, old)
     if len(syntax.inline_tests(path, new)) != len(syntax.inline_tests(path, old)) or (tests and not old):
         return True
     hunks = file.hunks if file else ()

@@ -1,10 +1,9 @@
 """Changes that others have to live with: decisions, dependencies, migrations and public interfaces."""
 
-from dual_brain_gate.domain import paths
 from dual_brain_gate.domain.change import FileChange
-from dual_brain_gate.languages import syntax
+from dual_brain_gate.languages import is_test, syntax
+from dual_brain_gate.languages.base import Export
 from dual_brain_gate.languages.syntax import names
-from dual_brain_gate.languages.syntax.languages import Export
 from dual_brain_gate.triggers import kinds
 from dual_brain_gate.triggers.reading import Reading
 
@@ -21,7 +20,7 @@ def reason(reading: Reading) -> str:
         return f"{file.path} is a decision record"
     if file.content == "submodule" and file.status == "added":
         return f"{file.path} is a new submodule"
-    if not reading.size or paths.is_test(file.path):
+    if not reading.size or is_test(file.path):
         return ""
     if not _MIGRATIONS.isdisjoint(folders) and not kinds.is_prose(file.path):
         return f"{file.path} is a migration"

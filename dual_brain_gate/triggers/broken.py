@@ -1,15 +1,13 @@
 """Changes that cannot work: a file that stops parsing, or a name that is removed and still used."""
 
-import builtins
 import posixpath
 import re
 
-from dual_brain_gate.domain import paths
 from dual_brain_gate.domain.change import FileChange
 from dual_brain_gate.git.repository import decode_text
-from dual_brain_gate.languages import syntax
+from dual_brain_gate.languages import is_test, syntax
+from dual_brain_gate.languages.base import Language, Occurrence
 from dual_brain_gate.languages.syntax import names
-from dual_brain_gate.languages.syntax.languages import LANGUAGES, Language, Occurrence
 from dual_brain_gate.triggers.imports import module_name
 from dual_brain_gate.triggers.reading import Reading
 from dual_brain_gate.workspace import Workspace
@@ -18,7 +16,6 @@ _MAX_LINES = 400
 _MAX_FILES = 30
 _MAX_SEARCHES = 50  # each file takes one search of the whole tree
 _WILDCARD_IMPORT = r"import \*|(?m:^import (static )?[\w.]+\.\*;)"
-_GLOBALS = ("Buffer", "Promise", "URL", "URLSearchParams", "TextEncoder", "TextDecoder", "process")
 
 
 def reason(workspace: Workspace, reading: Reading) -> str:
@@ -34,7 +31,7 @@ def _stops_parsing(file: FileChange) -> str:
     """A file that did not parse before may only be newer than the gate's parser."""
     if syntax.language_of(file.path):
         problem = syntax.syntax_error(file.path, file.new_text)
-        is_fixture = file.status == "added" and paths.is_test(file.path)
+        is_fixture = file.status == "added" and is_test(file.path)
         if problem and not is_fixture and not syntax.syntax_error(file.old_path, file.old_text):
             return f"{file.path}:{problem.line} does not parse: {problem.message}"
         return ""
@@ -50,7 +47,7 @@ def _stops_parsing(file: FileChange) -> str:
 def _dangling(workspace: Workspace, reading: Reading, language: Language) -> str:
     file = reading.file
     removed = names.on_lines(file.old_path, file.old_text, list(reading.removed)[:_MAX_LINES])
-    declared = [o for o in removed if o.role != "use" and not _is_built_in(o.name, language)]
+    declared = [o for o in removed if o.role != "use" and o.name != "_" and not language.is_built_in(o.name)]
     now = names.called(file.path, file.new_text, {o.name for o in declared})
     unbound = _unbound(now)
     # What had no declaration before either is a field, a global or inherited.
@@ -80,16 +77,12 @@ def _unbound(found: list[Occurrence]) -> list[Occurrence]:
     return [o for o in found if o.role == "use" and not any(names.reaches(d, o) for d in declarations)]
 
 
-def _is_built_in(name: str, language: Language) -> bool:
-    return name == "_" or (name in _GLOBALS if language.grammar else hasattr(builtins, name))
-
-
 def _elsewhere(
     workspace: Workspace, file: FileChange, language: Language, wanted: set[str]
 ) -> dict[str, str]:
     """The other files that mention any of the names."""
     folder = posixpath.join(posixpath.dirname(file.old_path), "")
-    globs = [f":(glob){folder}*{language.suffixes[0]}"] if language.package_is_folder else _globs(language)
+    globs = [f":(glob){folder}*{language.suffixes[0]}"] if language.package_is_folder else language.globs
     tree = workspace.change.new_tree
     found = dict.fromkeys(
         m.path for m in workspace.grep(wanted, "-w", globs=globs, tree=tree) if m.path != file.path
@@ -103,7 +96,7 @@ def _use(path: str, text: str, name: str, module: str, language: Language) -> in
     if language.package_is_folder:
         return next((o.line for o in _unbound(names.called(path, text, {name}))), 0)
     name, module = re.escape(name), re.escape(module)
-    dot = "::" if language.name == "rust" else r"\."
+    dot = re.escape(language.separator)
     match = re.search(
         rf"\b{module}({dot}|::\{{[^}}]*\b){name}\b"
         rf"|from [\w.]*\b{module} import (\([^)]*|.*)\b{name}\b"
@@ -111,12 +104,3 @@ def _use(path: str, text: str, name: str, module: str, language: Language) -> in
         text,
     )
     return text.count("\n", 0, match.end()) + 1 if match else 0
-
-
-def _globs(language: Language) -> list[str]:
-    return [
-        f"*{suffix}"
-        for other in LANGUAGES
-        if other.style == language.style and bool(other.grammar) == bool(language.grammar)
-        for suffix in other.suffixes
-    ]

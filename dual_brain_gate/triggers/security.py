@@ -7,6 +7,7 @@ from functools import cache, lru_cache
 
 from dual_brain_gate.domain import paths
 from dual_brain_gate.domain.settings import SecurityRule
+from dual_brain_gate.languages import is_test
 from dual_brain_gate.triggers import aside, kinds, signals
 from dual_brain_gate.triggers.reading import Reading
 from dual_brain_gate.triggers.signals import Signal
@@ -65,7 +66,7 @@ def _built_in(reading: Reading, lines: list[Line]) -> Iterator[str]:
         return
     lines = [line for line in lines if line.is_added or not is_import(line.code)]
     yield from _in_lines(signals.ALWAYS, lines)
-    if not lines or paths.is_test(path) or kinds.is_prose(path):
+    if not lines or is_test(path) or kinds.is_prose(path):
         return
     yield from _in_lines(signals.SINKS, lines)
     lines = [line._replace(code=without_sentences(line.code)) for line in lines]

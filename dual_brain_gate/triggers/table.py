@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
-from dual_brain_gate.domain import paths
 from dual_brain_gate.domain.change import FileChange
 from dual_brain_gate.domain.decision import Action, Decision, FileDecision, Triage
 from dual_brain_gate.domain.phrases import counted
 from dual_brain_gate.domain.report import Request
 from dual_brain_gate.git.diff import compare
+from dual_brain_gate.languages import is_test
 from dual_brain_gate.store.tasks import Task
 from dual_brain_gate.triggers.case import Case
 from dual_brain_gate.triggers.fixes import says_fix
@@ -123,7 +123,7 @@ def _reading_order(case: Case) -> tuple[FileChange, ...]:
     def risk(reading: Reading) -> tuple[int, bool, int]:
         rule = case.verdicts.get(reading.file.path, ("", ""))[0]
         rank = _RISKS.index(rule) if rule in _RISKS else len(_RISKS) + (rule in _HARMLESS)
-        return rank, paths.is_test(reading.file.path), -reading.size
+        return rank, is_test(reading.file.path), -reading.size
 
     files = case.workspace.change.files
     # A task may have asked for documentation.

@@ -139,8 +139,12 @@ def _local_rename(reading: Reading) -> str:
     is_one_to_one = len({swap[:2] for swap in swaps}) == len(set(pairs.values())) == len(pairs)
     if not is_one_to_one or not all(name.isidentifier() for pair in pairs.items() for name in pair):
         return ""
-    if file.path.endswith(".rs") and "_" in (*pairs, *pairs.values()):
-        return ""  # a value that is bound to `_` is dropped at once
+    if (
+        (language := syntax.language_of(file.path))
+        and language.underscore_drops
+        and "_" in (*pairs, *pairs.values())
+    ):
+        return ""
     before = names.called(file.old_path, file.old_text, {*pairs, *pairs.values()})
     changed = Counter((was, line) for was, _, line in swaps)
     declarations = [o for o in before if o.role == "declare" and (o.name, o.line) in changed]

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from threading import Lock
 from types import MappingProxyType
@@ -16,7 +16,7 @@ from dual_brain_gate.domain.change import Change, Entry, Match, split_lines
 from dual_brain_gate.domain.settings import Settings
 from dual_brain_gate.domain.timing import Deadline
 from dual_brain_gate.git.repository import Repository
-from dual_brain_gate.languages import syntax
+from dual_brain_gate.languages import all_languages
 from dual_brain_gate.workspace.masking import Masker
 
 if TYPE_CHECKING:
@@ -45,13 +45,8 @@ class Workspace:
         self.redact = Masker(repo, change, settings.reviewers)
         self._bench: TestBench | None = None
         self._opening = Lock()
-        if any(file.path.endswith(".py") for file in change.files):
-            syntax.defer_to_python(cache(self._newer_python))
-
-    def _newer_python(self) -> str:
-        from dual_brain_gate.languages.runners.interpreter import newer_python
-
-        return newer_python(self)
+        for language in all_languages():
+            language.prepare(self)
 
     def close(self) -> None:
         if self._bench:

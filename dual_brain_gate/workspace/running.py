@@ -82,13 +82,13 @@ class TestBench:
 
     @contextmanager
     def checkout(self, tree: str, overlay: Overlay = AS_IS, seconds: float | None = None) -> Iterator[Site]:
-        sandbox = self.sandbox()  # fail before the cost of a snapshot
         with self._in_use:
             self._check_open()
             self._snapshot.switch(tree, overlay)
             allowance = Deadline(self._workspace.settings.test_timeout if seconds is None else seconds)
 
             def execute(command: Command) -> Completed:
+                sandbox = self.sandbox()  # only now: a check that runs no code needs none
                 command = command._replace(writable=(*command.writable, self._snapshot.root))
                 if command.is_build and seconds is None:  # a cold build must not use up a proof's time
                     clock = self._deadline.share(1)
@@ -110,6 +110,7 @@ class TestBench:
         overlay: Overlay = AS_IS,
         seconds: float | None = None,
     ) -> TestRun:
+        self.sandbox()  # fail before the cost of a snapshot
         if runner not in self._extras:
             self._extras[runner] = runner.extras()
         with self.checkout(tree, {**self._extras[runner], **overlay}, seconds) as site:

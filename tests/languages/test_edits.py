@@ -1,11 +1,8 @@
-from types import SimpleNamespace
-
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dual_brain_gate.finders.python.edits import edits_to
 from dual_brain_gate.git.edits import apply_edit
-from dual_brain_gate.redact import Redactor
+from dual_brain_gate.languages.python.references.completion import edits_between
 
 LINES = st.lists(st.sampled_from(["a", "aa", "b", " a", ""]), min_size=1, max_size=12)
 
@@ -14,11 +11,9 @@ LINES = st.lists(st.sampled_from(["a", "aa", "b", " a", ""]), min_size=1, max_si
 @given(LINES, LINES, st.sampled_from(["\n", "\r\n"]))
 def test_edits_turn_the_text_into_the_wanted_one_however_its_lines_repeat(old, new, ending):
     before, after = (ending.join(["import x", *lines, ""]) for lines in (old, new))
-    repo = SimpleNamespace(read=lambda tree, path: before)
-    job = SimpleNamespace(repo=repo, change=SimpleNamespace(new_tree=""), redact=Redactor())
 
     data = before.encode()
-    for edit in edits_to(job, "a.py", after):
+    for edit in edits_between("a.py", before, after):
         data = apply_edit(data, edit)
 
     assert data == after.encode()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from dual_brain_gate.languages.runners import editable
+from dual_brain_gate.languages.python import editable
 from tests.languages.kits import NODE
 
 PRIVATE = [".env", ".git/config", "notes.txt", "keys/prod.pem", "pad/.env", "pad/prod.env"]

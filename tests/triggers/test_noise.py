@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from dual_brain_gate.languages.base import Grammar
 from dual_brain_gate.languages.syntax import grammar_shape
-from dual_brain_gate.languages.syntax.languages import Language
 from tests.support.toolchains import use_formatter
 
 LAYOUT = {
@@ -191,9 +191,9 @@ def test_other_real_formatters(project, decide, command, paths):
 
 
 def test_a_new_language_needs_only_its_grammar():
-    language = Language("new", (".new",), "tree_sitter_go:language")
+    grammar = Grammar("tree_sitter_go:language")
     old = "package a\nvar b = f(1, (2))\n"
-    same = grammar_shape.shapes(language, old, "package a\n// Why.\nvar b = f(\n\t1,\n\t2,\n)\n")
-    other = grammar_shape.shapes(language, old, old.replace("2", "3"))
+    same = grammar_shape.shapes(grammar, old, "package a\n// Why.\nvar b = f(\n\t1,\n\t2,\n)\n")
+    other = grammar_shape.shapes(grammar, old, old.replace("2", "3"))
     assert same[0].keys == same[1].keys
     assert other[0].keys != other[1].keys

@@ -7,13 +7,12 @@ from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from dual_brain_gate.domain import paths
 from dual_brain_gate.domain.change import FileChange, Match, split_lines
 from dual_brain_gate.domain.codebase import Runner
 from dual_brain_gate.domain.errors import CannotRunError
 from dual_brain_gate.finders.brains import sources
 from dual_brain_gate.finders.brains.excerpts import IMPORT_LINE
-from dual_brain_gate.languages import syntax
+from dual_brain_gate.languages import is_test, syntax
 from dual_brain_gate.workspace import Workspace
 
 _RULE_FILES = ("AGENTS.md", "CLAUDE.md")
@@ -52,7 +51,7 @@ def rule_files(workspace: Workspace, budget: int) -> tuple[Section, ...]:
 
 def callers(workspace: Workspace, files: Sequence[FileChange], budget: int) -> tuple[Section, ...]:
     """Where the changed functions are used, outside the code that the reviewer sees anyway."""
-    changed = [(file, each) for file in files if not paths.is_test(file.path) for each in _functions(file)]
+    changed = [(file, each) for file in files if not is_test(file.path) for each in _functions(file)]
 
     def is_seen(path: str, line: int) -> bool:
         within = any(path == file.path and each.first <= line <= each.last for file, each in changed)
@@ -64,7 +63,7 @@ def callers(workspace: Workspace, files: Sequence[FileChange], budget: int) -> t
     turns: list[tuple[int, Match]] = []
     for found in sources.calls_of(workspace, list(dict.fromkeys(functions))[:_MAX_FUNCTIONS]):
         calls = [call for call in found if not is_seen(call.path, call.line)]
-        turns += enumerate([call for call in calls if not paths.is_test(call.path)][:_CALLS_EACH])
+        turns += enumerate([call for call in calls if not is_test(call.path)][:_CALLS_EACH])
     chosen = dict.fromkeys(call for _, call in sorted(turns, key=lambda turn: turn[0]))
     text = sources.fitted(sources.call_rows(workspace, chosen), min(budget, _CALLERS_LIMIT))
     return (Section("callers of the changed functions", text),) if chosen else ()

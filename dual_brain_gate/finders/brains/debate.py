@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from dual_brain_gate.domain import paths
 from dual_brain_gate.domain.errors import CannotRunError, ReviewerError
 from dual_brain_gate.domain.findings import Claim, Proof
 from dual_brain_gate.domain.report import Evidence
@@ -13,6 +12,7 @@ from dual_brain_gate.finders.brains.brief import Brief, build_prompt, bullets, c
 from dual_brain_gate.finders.brains.conversation import Conversation
 from dual_brain_gate.finders.brains.lookups import Lookups
 from dual_brain_gate.finders.brains.replies import Findings, Questions
+from dual_brain_gate.languages import is_test
 from dual_brain_gate.workspace import Workspace
 
 _MAX_QUESTIONS = 8
@@ -142,7 +142,7 @@ class Debate:
 
     def _testing_advice(self) -> list[str]:
         advice = {}
-        for path in sorted((excerpt.file.path for excerpt in self._brief.excerpts), key=paths.is_test):
+        for path in sorted((excerpt.file.path for excerpt in self._brief.excerpts), key=is_test):
             with suppress(CannotRunError):
                 if (runner := self._workspace.bench.runner_for(path)) and runner not in advice:
                     advice[runner] = runner.advice(path)

@@ -7,10 +7,10 @@ from itertools import islice
 
 from dual_brain_gate import memory
 from dual_brain_gate.domain.memory import MemoryItem
-from dual_brain_gate.finders.brains import npm_packages, python_packages, sources
+from dual_brain_gate.finders.brains import sources
 from dual_brain_gate.finders.brains.context import Section
 from dual_brain_gate.finders.brains.replies import Lookup
-from dual_brain_gate.languages import syntax
+from dual_brain_gate.languages import all_languages, syntax
 from dual_brain_gate.workspace import Workspace
 
 _MAX_LOOKUPS = 6
@@ -56,9 +56,8 @@ def _symbol(workspace: Workspace, query: str, budget: int) -> str:
     if not name:
         return ""
     own = sources.definitions_of(workspace, name)
-    if not own and (
-        described := python_packages.describe(workspace, name) or npm_packages.describe(workspace, name)
-    ):
+    installed = (each.describe_installed(workspace, name, workspace.redact) for each in all_languages())
+    if not own and (described := next(filter(None, installed), None)):
         return sources.fitted(described, budget)
     # `cart.total` may name a variable, not a module or a class.
     own = (own or sources.definitions_of(workspace, name[-1:]))[:_MAX_DEFINITIONS]

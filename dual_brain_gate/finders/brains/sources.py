@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from dual_brain_gate.domain import paths
 from dual_brain_gate.domain.change import FileChange, Hunk, Match, split_lines
-from dual_brain_gate.languages import syntax
+from dual_brain_gate.languages import is_test, module_stem, syntax
 from dual_brain_gate.languages.syntax import bare, family_of
 from dual_brain_gate.workspace import Workspace
 
@@ -60,7 +60,7 @@ def search(workspace: Workspace, text: str, *options: str) -> list[Match]:
 
     def rank(match: Match) -> tuple[bool, bool, bool]:
         is_other = not syntax.language_of(match.path)
-        return is_other, paths.is_test(match.path), not workspace.change.file(match.path)
+        return is_other, is_test(match.path), not workspace.change.file(match.path)
 
     matches = workspace.grep([text], *options)
     return sorted((match for match in matches if is_shown(workspace, match.path)), key=rank)
@@ -87,7 +87,7 @@ def _calls_among(
     calling = re.compile(rf"(?<![\w$]){word}\s*(<.*>)?\(|[<@]{word}\b")
     calls = [m for m in matches if m not in defining and calling.search(m.text) and not _is_comment(m.text)]
     if owners or len(defining) > 1:
-        signs = [*owners, paths.module_stem(path)]
+        signs = [*owners, module_stem(path)]
         near = {path, *(match.path for match in workspace.grep(signs, "-w"))}
         calls = [match for match in calls if match.path in near]
     return calls

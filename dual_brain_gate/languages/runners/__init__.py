@@ -1,29 +1,62 @@
-"""The test runners. Each is loaded only when a project needs it."""
+"""Which runner, in which folder, tests a file. This folder holds what all runners share."""
+
+import posixpath
+from collections.abc import Iterable, Iterator
 
 from dual_brain_gate.domain.codebase import Codebase, Runner
 from dual_brain_gate.domain.settings import Project
-from dual_brain_gate.languages.runners.projects import project_of
+from dual_brain_gate.languages import all_languages
+from dual_brain_gate.languages.base import Language
 
-__all__ = ["make_runner", "project_of"]
+
+def project_of(codebase: Codebase, path: str) -> Project | None:
+    """The project that a file belongs to, or None when the gate can run no test for it."""
+    entries = (entry._replace(path=posixpath.normpath(entry.path)) for entry in codebase.settings.projects)
+    covering = [entry for entry in entries if is_under(path, entry.path)]
+    covering.sort(key=lambda entry: -len(prefix_of(entry.path)))
+    language = next((each for each in all_languages() if each.can_test(path)), None)
+    python = next((entry.python for entry in covering if entry.python), codebase.settings.python)
+    python = python if language and language.has_interpreter else ""
+    for entry in (*covering, Project()):
+        if entry.runner == "command" or (entry.runner == "auto" and entry.command):
+            return entry._replace(runner="command")
+        if language and entry.runner in language.runners:
+            return entry._replace(python=python)
+        if language and entry.runner == "auto" and (found := language.project_of(codebase, path)):
+            folder = found.path if is_under(f"{found.path}/", entry.path) else entry.path
+            return found._replace(path=folder, python=python)
+    return None
+
+
+def language_for(project: Project) -> Language | None:
+    """None for a project that has a command of its own."""
+    return next((language for language in all_languages() if project.runner in language.runners), None)
 
 
 def make_runner(codebase: Codebase, project: Project) -> Runner:
-    if project.runner == "python":
-        from dual_brain_gate.languages.runners.python import PythonRunner
+    if language := language_for(project):
+        return language.runner(codebase, project)
+    from dual_brain_gate.languages.runners.command import CommandRunner
 
-        return PythonRunner(codebase, project)
-    if project.runner == "go":
-        from dual_brain_gate.languages.runners.go import GoRunner
+    return CommandRunner(codebase, project)
 
-        return GoRunner(codebase, project)
-    if project.runner == "cargo":
-        from dual_brain_gate.languages.runners.rust import CargoRunner
 
-        return CargoRunner(codebase, project)
-    if project.runner == "command":
-        from dual_brain_gate.languages.runners.command import CommandRunner
+def prefix_of(folder: str) -> str:
+    return "" if folder in (".", "") else f"{folder}/"
 
-        return CommandRunner(codebase, project)
-    from dual_brain_gate.languages.runners.javascript import JavaScriptRunner
 
-    return JavaScriptRunner(codebase, project)
+def is_under(path: str, folder: str) -> bool:
+    return path.startswith(prefix_of(folder))
+
+
+def folders_above(path: str) -> Iterator[str]:
+    """From the file's own folder up to ".", the repository's root."""
+    while path := posixpath.dirname(path):
+        yield path
+    yield "."
+
+
+def nearest(codebase: Codebase, path: str, manifests: Iterable[str]) -> str | None:
+    """The closest folder above the file that holds one of these."""
+    listing = codebase.files()
+    return next((f for f in folders_above(path) if any(prefix_of(f) + m in listing for m in manifests)), None)

@@ -20,11 +20,11 @@ from dual_brain_gate.domain.codebase import (
 )
 from dual_brain_gate.domain.errors import CannotRunError
 from dual_brain_gate.domain.settings import Project
-from dual_brain_gate.languages import syntax
-from dual_brain_gate.languages.runners import junit, projects, reading
+from dual_brain_gate.languages import is_test, syntax
+from dual_brain_gate.languages.runners import is_under, junit, prefix_of, reading
 from dual_brain_gate.languages.syntax import bare
 
-_HINT = "Mend its entry under `projects:` in the config."
+_HINT = "Correct its entry under `projects:` in the config."
 _COMMENT = re.compile(r"(?m)^\s*(//|#|--|/?\*).*")
 _READS_FILES = re.compile(r"(?i)\b(read\w*|open|file_get_contents|grep|cat)\b")
 _NOT_FOUND = (126, 127)  # the shell's codes for a program that does not start
@@ -44,9 +44,9 @@ class CommandRunner:
             ) from None
         if not self._words:
             raise CannotRunError(f"There is no test `command` for {project.path}.", _HINT)
-        files = [path for path in codebase.files() if projects.is_under(path, project.path)]
+        files = [path for path in codebase.files() if is_under(path, project.path)]
         self._tests = [path for path in files if self._is_test(path)]
-        self._sources = [path for path in files if not self._is_test(path) and not paths.is_test(path)]
+        self._sources = [path for path in files if not self._is_test(path) and not is_test(path)]
 
     def advice(self, source_path: str) -> str:
         like = f" like those in {self._tests[0]}" if self._tests else ""
@@ -54,11 +54,11 @@ class CommandRunner:
         return f"Write tests{like}, for `{self._project.command}`, in a new file such as {example}."
 
     def test_path(self, proposed: str, source_path: str) -> str:
-        if projects.is_under(proposed, self._project.path) and self._is_test(proposed):
+        if is_under(proposed, self._project.path) and self._is_test(proposed):
             return proposed
         stem, suffix = posixpath.splitext(posixpath.basename(source_path))
         if not self._tests:
-            return f"{projects.prefix_of(self._project.path)}tests/{stem}_review_test{suffix}"
+            return f"{prefix_of(self._project.path)}tests/{stem}_review_test{suffix}"
         # An existing test's folder and name, with a word added where its pattern allows one.
         folder, name = posixpath.split(next(iter(self.related([source_path])), self._tests[0]))
         word = "Review" if name[0].isupper() else "review_"
@@ -105,9 +105,7 @@ class CommandRunner:
             hint = "Install its program; if that is outside the system's folders, add it to `sandbox_read`."
             raise CannotRunError(f"The test command did not start: {reading.first_line(done.output)}.", hint)
         if traced:
-            ran = self._calls_project(
-                reading.read_written(site.root / files[0], site.root).decode(errors="replace")
-            )
+            ran = self._calls_project(reading.read_text(site.root / files[0], site.root))
             results = [result._replace(ran_project=ran or bool(result.raised_in)) for result in results]
         if len(files) == 1 and not results and done.code and not done.timed_out:
             message = f"the command wrote no result: {reading.first_line(done.output)}"
@@ -115,24 +113,23 @@ class CommandRunner:
         return TestRun(tuple(results), bool(results) and not done.timed_out, done.timed_out, done.output)
 
     def _is_test(self, path: str) -> bool:
-        inside = path.removeprefix(projects.prefix_of(self._project.path))
-        return paths.matches(inside, self._project.tests) if self._project.tests else paths.is_test(path)
+        inside = path.removeprefix(prefix_of(self._project.path))
+        return paths.matches(inside, self._project.tests) if self._project.tests else is_test(path)
 
     def _arguments(self, files: Sequence[str], reports: Path) -> Iterator[str]:
         values = {"{report}": str(reports / "junit.xml"), "{reports}": str(reports)}
         values["{names}"] = ",".join(map(_stem, files))
         for word in self._words:
             if word == "{files}":
-                yield from (path.removeprefix(projects.prefix_of(self._project.path)) for path in files)
+                yield from (path.removeprefix(prefix_of(self._project.path)) for path in files)
             else:
                 yield re.sub(r"\{\w+\}", lambda found: values.get(found[0], found[0]), word)
 
     def _calls_project(self, test: str) -> bool:
         """Judged from the text: it names a module or a changed function, and reads no source."""
         code = _COMMENT.sub("", test)
-        names = [
-            posixpath.basename(path) for path in self._sources if _suffix(path) in self._changed_suffixes()
-        ]
+        suffixes = {_suffix(file.path) for file in self._codebase.change.files}
+        names = [posixpath.basename(path) for path in self._sources if _suffix(path) in suffixes]
         if any(_READS_FILES.search(line) and name in line for line in code.split("\n") for name in names):
             return False
         changed = (
@@ -141,9 +138,6 @@ class CommandRunner:
         known = {_stem(name) for name in names} | {bare(name) for name in changed}
         body = re.sub(r"(?m)^\s*(import|package|using|use)\s.*", "", code)
         return not known.isdisjoint(re.findall(r"[\w-]+", body))
-
-    def _changed_suffixes(self) -> set[str]:
-        return {_suffix(file.path) for file in self._codebase.change.files}
 
 
 def _xml_files(folder: Path) -> set[tuple[Path, int]]:

@@ -2,11 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from dual_brain_gate.domain import paths
 from dual_brain_gate.domain.codebase import TestResult, TestRun
+from dual_brain_gate.languages import is_test
 
 # How C, Go, Rust and Node word it when the sandbox withholds the network, a file or memory.
 _DENIED = re.compile(
@@ -16,6 +16,7 @@ _DENIED = re.compile(
     # Not the bare words: an application says "permission denied" too, and a test may expect just that.
     r"|/\S*: [Pp]ermission denied|(code:|os error|Errno) 13\b|memory allocation of \d+ bytes failed"
 )
+ALL_OUTPUT = 32 * 2**20
 
 
 def is_denied(text: str) -> bool:
@@ -27,6 +28,10 @@ def read_written(path: Path, within: Path) -> bytes:
     return path.read_bytes() if path.is_file() and path.resolve().is_relative_to(within) else b""
 
 
+def read_text(path: Path, within: Path) -> str:
+    return read_written(path, within).decode(errors="replace")
+
+
 def frames_in(root: Path, trace: str) -> list[tuple[str, int]]:
     """Each place in the snapshot that a stack trace names, in the trace's order."""
     pattern = re.escape(root.as_posix()) + r"/([^:?\n]+)(?:\?[^:\n]*)?:(\d+)"
@@ -35,7 +40,7 @@ def frames_in(root: Path, trace: str) -> list[tuple[str, int]]:
 
 def first_in_project(frames: Iterable[tuple[str, int]]) -> tuple[str, int]:
     installed = re.compile(r"(^|/)(node_modules|vendor)/")
-    return next((f for f in frames if not paths.is_test(f[0]) and not installed.search(f[0])), ("", 0))
+    return next((f for f in frames if not is_test(f[0]) and not installed.search(f[0])), ("", 0))
 
 
 def first_line(text: str) -> str:
@@ -61,3 +66,19 @@ def compile_error(result: TestResult, places: Iterable[tuple[Path, int]], root: 
     inside = ((f.relative_to(root).as_posix(), n) for f, n in files if f.is_relative_to(root) and f.is_file())
     path, line = first_in_project(inside)
     return result._replace(raised_in=path, raised_at=line, ran_project=False) if path else result
+
+
+def run_to_the_end(names: Sequence[str], run: Callable[[Sequence[str]], TestRun]) -> TestRun:
+    """One test can take the whole program down, so it is started again for those that had no turn."""
+    results: list[TestResult] = []
+    output = ""
+    while names:
+        attempt = run(names)
+        results += attempt.results
+        output = attempt.output
+        answered = {result.name for result in attempt.results}
+        left = [name for name in names if name not in answered]
+        if attempt.timed_out or len(left) == len(names):
+            return TestRun(tuple(results), False, attempt.timed_out, output)
+        names = left
+    return TestRun(tuple(results), True, False, output)

@@ -6,28 +6,29 @@ from importlib import import_module
 
 from tree_sitter import Node
 
-from dual_brain_gate.languages.syntax.grammars import encode, parse, span, text_of
-from dual_brain_gate.languages.syntax.languages import Language
+from dual_brain_gate.languages.base import Grammar
 from dual_brain_gate.languages.syntax.shape import Shape
+from dual_brain_gate.languages.syntax.trees import encode, parse, span, text_of
 
 # What to read in a node's place: other nodes, and text for tokens (after a NUL, for marks of structure).
 # None leaves the node as it is.
 Rewrite = Callable[[Node], Sequence[Node | str] | None]
-
 # Grammars name their nodes alike, so these serve a new language as they are.
 _BLOCKS = ("block", "body", "program", "source_file", "declaration_list", "statement_list", "spec_list")
 _CASES = ("_case", "switch_default", "statement_group")
 _VERBATIM = ("string", "string_literal", "char_literal", "character_literal", "rune_literal")
 _CLOSERS = (")", "]", "}", ">", "|")
+_NO_PUNCTUATION = str.maketrans("{},;:", "     ")
+Parts = list[Node | str]
 
 
-def shapes(language: Language, old_text: str, new_text: str) -> tuple[Shape, Shape] | None:
-    old, new = parse(language, old_text), parse(language, new_text)
+def shapes(grammar: Grammar, old_text: str, new_text: str) -> tuple[Shape, Shape] | None:
+    old, new = parse(grammar, old_text), parse(grammar, new_text)
     if old.has_error or new.has_error:
         return None
     before, after = Counter(_outline(old)), Counter(_outline(new))
     same = {source for source, count in before.items() if after[source] == count}
-    return _Builder(language, old_text, same).build(old), _Builder(language, new_text, same).build(new)
+    return _Builder(grammar, old_text, same).build(old), _Builder(grammar, new_text, same).build(new)
 
 
 def _outline(root: Node) -> Iterator[bytes | None]:
@@ -37,24 +38,18 @@ def _outline(root: Node) -> Iterator[bytes | None]:
             yield from (member.text for member in body.named_children)
 
 
-def without_parentheses(node: Node) -> list[Node]:
-    """The tree already shows what they group."""
-    return node.named_children
-
-
 class _Builder:
-    def __init__(self, language: Language, text: str, same: set[bytes | None]) -> None:
+    def __init__(self, grammar: Grammar, text: str, same: set[bytes | None]) -> None:
         """A definition whose text is in `same` is one token, so that only what changed is walked."""
-        self._language, self._shape, self._source = language, Shape(text), encode(text)
+        self._grammar, self._shape, self._source = grammar, Shape(text), encode(text)
         self._same = {source for source in same if source and source.count(b"\n") > 3 and len(source) > 200}
-        self._rewrites: Mapping[str, Rewrite] = {"parenthesized_expression": without_parentheses}
-        if language.style:
-            style = import_module(f"dual_brain_gate.languages.syntax.styles.{language.style}")
-            self._rewrites = {**self._rewrites, **style.REWRITES}
+        # The tree already shows what parentheses group.
+        self._rewrites: Mapping[str, Rewrite] = {"parenthesized_expression": lambda node: node.named_children}
+        if grammar.style:
+            self._rewrites = {**self._rewrites, **import_module(grammar.style).REWRITES}
         self._directives: list[tuple[str, int, int]] = []
-        # cgo compiles comments, and `go test` compares an example's output with them.
-        self._comments_count = language.name == "go" and 'import "C"' in text
-        self._has_examples = language.name == "go" and "\nfunc Example" in text
+        self._comments_count = any(mark in text for mark in grammar.comments_count_with)
+        self._indented_count = any(mark in text for mark in grammar.indented_comments_count_with)
 
     def build(self, root: Node) -> Shape:
         self._visit(root, 0)
@@ -106,7 +101,7 @@ class _Builder:
             if child.start_byte > end and (hidden := self._source[end : child.start_byte].strip()):
                 shape.add(hidden.decode(errors="replace").strip(";"), child.start_point[0] + 1)
             end = child.end_byte
-        if is_block and self._language.unordered:
+        if is_block and self._grammar.unordered:
             children = self._sorted(children)
         for index, child in enumerate(children):
             kind = child.type
@@ -121,7 +116,7 @@ class _Builder:
                 if (
                     depth < 2
                     and self._source[child.start_byte : child.end_byte] in self._same
-                    and kind not in self._language.unordered
+                    and kind not in self._grammar.unordered
                 ):
                     self._token(self._text(child), child)
                 else:
@@ -133,7 +128,7 @@ class _Builder:
         following = next((node for node in later if not node.type.endswith("comment")), None)
         if siblings[index].type == ";":
             in_loop = parent.type.startswith("for_")
-            return self._language.optional_semicolons and not in_loop and (is_block or following is None)
+            return self._grammar.optional_semicolons and not in_loop and (is_block or following is None)
         if following and following.type not in _CLOSERS:
             return is_block  # between members, a comma and a semicolon are the same
         # After a hole in an array, or in a tuple of one, the last comma counts.
@@ -149,7 +144,7 @@ class _Builder:
             item.append(child)
             if child.type.endswith(("comment", "attribute_item", "\n")):
                 continue
-            is_import = child.type in self._language.unordered and not child.child_by_field_name("body")
+            is_import = child.type in self._grammar.unordered and not child.child_by_field_name("body")
             if is_import and not any(b"macro_use" in (node.text or b"") for node in item[:-1]):
                 run.append(item)
             else:
@@ -160,8 +155,8 @@ class _Builder:
 
     def _comment(self, node: Node) -> None:
         text, (first, last) = text_of(node).rstrip("\n"), span(node)
-        is_output = self._has_examples and node.start_point[1] > 0
-        key = text.strip() if self._comments_count or is_output else self._shape.directive(text, first)
+        is_indented_code = self._indented_count and node.start_point[1] > 0
+        key = text.strip() if self._comments_count or is_indented_code else self._shape.directive(text, first)
         if key:
             self._directives.append((key, first, min(last, first + text.count("\n"))))
         else:
@@ -170,6 +165,3 @@ class _Builder:
 
 def _import_order(item: list[Node]) -> list[str]:
     return sorted(text_of(item[-1]).translate(_NO_PUNCTUATION).split())
-
-
-_NO_PUNCTUATION = str.maketrans("{},;:", "     ")

@@ -3,20 +3,18 @@
 import re
 from collections.abc import Collection, Iterable
 
-from dual_brain_gate.languages.syntax.languages import Export, Occurrence, language_of
+from dual_brain_gate.languages.base import Export, Occurrence
+from dual_brain_gate.languages.syntax import syntax_of
 
 
 def on_lines(path: str, text: str, lines: Iterable[int]) -> list[Occurrence]:
-    language, wanted = language_of(path), set(lines)
-    if language is None or not wanted:
-        return []
-    if language.name == "python":
-        from dual_brain_gate.languages.syntax import python_names
-
-        return [found for found in python_names.occurrences(text, sorted(wanted)) if found.line in wanted]
-    from dual_brain_gate.languages.syntax import grammar_names
-
-    return list(grammar_names.occurrences(language, text, sorted(wanted)))
+    wanted = set(lines)
+    syntax = syntax_of(path) if wanted else None
+    return (
+        [found for found in syntax.occurrences(text, sorted(wanted)) if found.line in wanted]
+        if syntax
+        else []
+    )
 
 
 def called(path: str, text: str, names: Collection[str]) -> list[Occurrence]:
@@ -42,13 +40,4 @@ def reaches(declaration: Occurrence, use: Occurrence) -> bool:
 
 def exports(path: str, text: str) -> list[Export]:
     """The public functions and types."""
-    language = language_of(path)
-    if language is None:
-        return []
-    if language.name == "python":
-        from dual_brain_gate.languages.syntax import python_names
-
-        return list(python_names.exports(text))
-    from dual_brain_gate.languages.syntax import grammar_names
-
-    return list(grammar_names.exports(language, text))
+    return list(syntax.exports(text)) if (syntax := syntax_of(path)) else []

@@ -1,1 +1,0 @@
-"""References outside Python: TypeScript by its compiler, the other languages by their syntax."""

@@ -1,1 +1,0 @@
-"""Python references, checked by ty against the project and the packages that are really installed."""

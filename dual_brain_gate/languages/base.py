@@ -1,0 +1,188 @@
+"""What a language can tell the gate. Only its name, suffixes and grammar are needed.
+
+Triage loads every `Language` on each commit, so their methods import what they need when they are called.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Collection, Iterable, Sequence
+
+    from dual_brain_gate.domain.change import FileChange
+    from dual_brain_gate.domain.codebase import Codebase, Runner
+    from dual_brain_gate.domain.settings import Project
+    from dual_brain_gate.languages.faults import Checked
+    from dual_brain_gate.languages.mentions import NameResolver
+    from dual_brain_gate.languages.references import Use
+    from dual_brain_gate.languages.syntax.constructs import Construct
+    from dual_brain_gate.languages.syntax.shape import Shape
+
+
+class Definition(NamedTuple):
+    name: str  # dotted, such as Cart.total
+    kind: Literal["function", "type"]
+    first: int
+    last: int
+
+
+class Problem(NamedTuple):
+    line: int
+    message: str
+
+
+class Occurrence(NamedTuple):
+    """One mention of a variable, function or type."""
+
+    name: str
+    line: int
+    role: Literal["use", "declare", "import"]
+    scope: tuple[int, int] | None  # the lines of the function around it
+    member: bool = False  # a property's name, not a variable's
+
+
+class Export(NamedTuple):
+    name: str
+    line: int
+    required: tuple[str, ...] = ()  # what every caller depends on
+    optional: tuple[str, ...] = ()  # may grow at its end without harm
+
+
+class Syntax(Protocol):
+    """Reading one kind of file. The functions of `languages.syntax` explain each answer."""
+
+    def syntax_error(self, text: str) -> Problem | None: ...
+
+    def definitions(self, text: str) -> tuple[Definition, ...]: ...
+
+    def definitions_at(self, text: str, line: int) -> list[Definition]: ...
+
+    def inline_tests(self, text: str) -> Iterable[tuple[int, int]]: ...
+
+    def occurrences(self, text: str, lines: list[int]) -> Iterable[Occurrence]: ...
+
+    def exports(self, text: str) -> Iterable[Export]: ...
+
+    def shapes(self, old_text: str, new_text: str) -> tuple[Shape, Shape] | None: ...
+
+    def construct(self, text: str) -> Construct | None: ...
+
+
+class Grammar(NamedTuple):
+    """A tree-sitter grammar, and what its node types mean."""
+
+    parser: str  # module:function
+    # The rest is optional. Without it, fewer changes are known to be harmless or to break something.
+    functions: tuple[str, ...] = ()  # node types
+    types: tuple[str, ...] = ()
+    unordered: tuple[str, ...] = ()  # neighbours that a formatter may sort
+    optional_semicolons: bool = False
+    style: str = ""  # a module whose `REWRITES` undo what the language's formatter does
+    binders: tuple[str, ...] = ()  # `node type.field`, or a node type alone, where a name is declared
+    capitals_are_variants: bool = False  # in a pattern, a capitalised name declares nothing
+    public: str = ""  # a regular expression for a public definition, from its line's start to its name
+    # Valid code that the grammar cannot parse, and text of the same length that it can.
+    gaps: tuple[tuple[bytes, bytes], ...] = ()
+    test_mark: str = ""  # a regular expression for an attribute that makes a test of what follows it
+    comments_count_with: tuple[str, ...] = ()  # in a file that holds such text, comments are code
+    indented_comments_count_with: tuple[str, ...] = ()
+
+
+class Diagnosis(NamedTuple):
+    """One line of `doctor`."""
+
+    state: Literal["ok", "warning", "broken"]
+    found: str
+    remedy: str = ""
+
+
+class Language:
+    name: str
+    suffixes: tuple[str, ...]
+    grammar: Grammar
+    test_files = ""  # a regular expression for the paths of tests outside a folder of tests
+
+    # Names and imports
+    package_file = ""  # the stem of a file that is imported by its folder's name
+    package_is_folder = False  # files in one folder see each other's names without an import
+    separator = "."  # between a module and its member
+    underscore_drops = False  # a value that is bound to `_` is dropped at once
+    import_pattern = ""  # a regular expression for an import; its group `name` goes to `resolve_import`
+    export_pattern = ""  # one for a name that is exported, though it is no function or type
+    resolves_names = False  # it has a `name_resolver`
+
+    # Tests
+    runners: tuple[str, ...] = ()  # as the `projects` setting names them
+    manifests: tuple[str, ...] = ()  # files that mark a project's folder
+    has_interpreter = False  # the `python` setting names its program, and `check_interpreters` tries that
+    how_to_equip = "Install the project's dependencies."
+
+    @property
+    def globs(self) -> list[str]:
+        return [f"*{suffix}" for suffix in self.suffixes]
+
+    def grammar_for(self, path: str) -> Grammar:
+        return self.grammar
+
+    def syntax(self, path: str) -> Syntax:
+        from dual_brain_gate.languages.syntax.grammar_syntax import GrammarSyntax
+
+        return GrammarSyntax(self.grammar_for(path))
+
+    def prepare(self, codebase: Codebase) -> None:
+        """Called before a change is read. It must be quick."""
+
+    def is_built_in(self, name: str) -> bool:
+        """Whether the name still means something once its declaration is gone."""
+        return False
+
+    def imported_paths(self, line: str, folder: str) -> list[str]:
+        """For triage: the paths, perhaps without a suffix, that a line in this folder may import."""
+        return []
+
+    def check_references(self, codebase: Codebase, is_wanted: Callable[[str], bool]) -> Checked:
+        """What the change breaks. By default from syntax alone, helped by the next two methods."""
+        from dual_brain_gate.languages import references
+
+        return references.check(codebase, self, is_wanted)
+
+    def resolve_import(self, codebase: Codebase, importer: str, name: str, files: Collection[str]) -> str:
+        """Which of these files an import leads to, or ""."""
+        return ""
+
+    def certain_uses(self, codebase: Codebase, file: FileChange, dotted: str, uses: list[Use]) -> list[Use]:
+        """Of the uses of a name that this file has lost, those that can mean nothing else."""
+        return []
+
+    def describe_installed(
+        self, codebase: Codebase, name: list[str], mask: Callable[[str], str]
+    ) -> list[str]:
+        """Lines for the reviewer about a dotted name from an installed package, passed through `mask`."""
+        return []
+
+    def find_installed(self, codebase: Codebase, name: str) -> tuple[bool, str] | None:
+        """For a plan: whether an installed package has this name, and why. None for no such package."""
+        return None
+
+    def name_resolver(self, codebase: Codebase) -> NameResolver:
+        raise NotImplementedError
+
+    def can_test(self, path: str) -> bool:
+        return bool(self.runners) and path.endswith(self.suffixes)
+
+    def project_of(self, codebase: Codebase, path: str) -> Project | None:
+        """By the repository's files alone; the settings are applied afterwards."""
+        from dual_brain_gate.domain.settings import Project
+        from dual_brain_gate.languages.runners import nearest
+
+        folder = nearest(codebase, path, self.manifests)
+        return Project(folder, self.runners[0]) if folder else None
+
+    def runner(self, codebase: Codebase, project: Project) -> Runner:
+        """For a project that names one of `runners`."""
+        raise NotImplementedError
+
+    def check_interpreters(self, codebase: Codebase, projects: Sequence[Project]) -> Iterable[Diagnosis]:
+        """`projects` are all the repository's, in any language."""
+        return ()

@@ -1,0 +1,80 @@
+"""Go."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from typing import TYPE_CHECKING
+
+from dual_brain_gate.languages.base import Grammar, Language
+
+if TYPE_CHECKING:
+    from collections.abc import Collection
+
+    from dual_brain_gate.domain.change import FileChange
+    from dual_brain_gate.domain.codebase import Codebase, Runner
+    from dual_brain_gate.domain.settings import Project
+    from dual_brain_gate.languages.references import Use
+
+
+_NEW_BUILTINS = ("min", "max", "clear")  # new in Go 1.21, so projects drop their own
+
+
+class Go(Language):
+    name = "go"
+    suffixes = (".go",)
+    grammar = Grammar(
+        "tree_sitter_go:language",
+        functions=("function_declaration", "method_declaration"),
+        types=("type_spec",),
+        unordered=("import_spec",),
+        optional_semicolons=True,
+        binders=(
+            *("short_var_declaration.left", "var_spec.name", "const_spec.name", "range_clause.left"),
+            *("parameter_declaration.name", "variadic_parameter_declaration.name"),
+            *("type_switch_statement.alias", "receive_statement.left"),
+        ),
+        public=r"\b[A-Z]\w*$",
+        comments_count_with=('import "C"',),  # cgo compiles them
+        indented_comments_count_with=("\nfunc Example",),  # `go test` compares an example's output with them
+    )
+    test_files = r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.go$"
+    package_is_folder = True
+    import_pattern = r'^\s*(import\s+)?([\w.]+\s+)?"(?P<name>[^"]+)"\s*(//.*)?$'
+    runners = ("go",)
+    manifests = ("go.mod",)
+
+    def resolve_import(self, codebase: Codebase, importer: str, name: str, files: Collection[str]) -> str:
+        folder = posixpath.dirname(importer)
+        while folder and f"{folder}/go.mod" not in files:
+            folder = posixpath.dirname(folder)
+        manifest = codebase.read(posixpath.join(folder, "go.mod"))
+        module = re.search(r'(?m)^module\s+"?([^\s"]+)', manifest)
+        if not module or not name.startswith(f"{module[1]}/") or name in manifest:
+            return ""
+        package = posixpath.join(folder, name.removeprefix(f"{module[1]}/"))
+        return next(
+            (path for path in files if path.endswith(".go") and posixpath.dirname(path) == package), ""
+        )
+
+    def certain_uses(self, codebase: Codebase, file: FileChange, dotted: str, uses: list[Use]) -> list[Use]:
+        """Plain calls in the function's own package, if nothing there gives the name another meaning."""
+        from dual_brain_gate.languages.syntax.trees import field_of
+
+        if dotted in _NEW_BUILTINS or f"func {dotted}(" not in file.old_text:
+            return []
+        folder = posixpath.dirname(file.old_path)
+        plain = ("identifier", "type_identifier")  # a conversion to a type looks like a call
+        near = [
+            (m, token) for m, token in uses if posixpath.dirname(m.path) == folder and token.type in plain
+        ]
+        is_generated = "go:generate" in file.old_text + file.new_text or "DO NOT EDIT" in file.old_text
+        return near if all(field_of(token) == "function" for _, token in near) and not is_generated else []
+
+    def runner(self, codebase: Codebase, project: Project) -> Runner:
+        from dual_brain_gate.languages.go.runner import GoRunner
+
+        return GoRunner(codebase)
+
+
+LANGUAGE = Go()

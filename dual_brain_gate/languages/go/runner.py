@@ -1,0 +1,174 @@
+"""Go tests. They are built and run in two steps, so that no test can write to the build cache."""
+
+import json
+import os
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from dual_brain_gate.domain.codebase import (
+    AS_IS,
+    Codebase,
+    Command,
+    Completed,
+    Overlay,
+    Selection,
+    Site,
+    TestResult,
+    TestRun,
+)
+from dual_brain_gate.domain.errors import CannotRunError
+from dual_brain_gate.languages.go import output
+from dual_brain_gate.languages.runners import nearest, prefix_of, reading
+from dual_brain_gate.languages.runners.toolchains import ask, build_cache, find_program, search_path
+
+_HOPS = 3
+_TEST = re.compile(r"^func ((?:Test|Example|Fuzz)\w*)\(", re.MULTILINE)
+_READS_SOURCE = re.compile(r'(ReadFile|Open|ParseFile)\(.*\.go"|go:embed .*\.go\b')
+
+
+class GoRunner:
+    name = "go test"
+
+    def __init__(self, codebase: Codebase) -> None:
+        self._codebase = codebase
+        program = find_program(codebase, "go", [Path("/usr/local/go/bin")])
+        if program is None:
+            raise CannotRunError("Go was not found.", "Install it and put `go` on PATH.")
+        settings = json.loads(
+            ask(program, "env", "-json", "GOROOT", "GOMODCACHE", env={"GOTOOLCHAIN": "local"})
+        )
+        root, modules = Path(settings["GOROOT"]), Path(settings["GOMODCACHE"])
+        self._go = root / "bin" / program.name
+        self._readable = (root, root.resolve(), modules)
+        self._env = {
+            "PATH": search_path(self._go.parent),
+            "GOROOT": str(root),
+            "GOMODCACHE": str(modules),
+            "GOPROXY": "off",
+            "GOENV": "off",  # a test could write that file, and name a program for the next build to run
+        }
+
+    def advice(self, source_path: str) -> str:
+        package = re.search(r"^package (\w+)", self._codebase.read(source_path), re.MULTILINE)
+        example = self.test_path("", source_path)
+        return (
+            f"Write Go tests with the `testing` package, in a new file such as {example}"
+            f"{f', in `package {package[1]}`' if package else ''}. Give them names that no other test has."
+        )
+
+    def test_path(self, proposed: str, source_path: str) -> str:
+        folder = posixpath.dirname(proposed)
+        has_package = any(posixpath.dirname(path) == folder for path in self._files(".go"))
+        if proposed.endswith("_test.go") and has_package:
+            return proposed
+        return f"{posixpath.splitext(source_path)[0].removesuffix('_test')}_review_test.go"
+
+    def related(self, changed: Sequence[str]) -> list[str]:
+        """Tests named after the files, the rest of their packages, then the packages that import those."""
+        frontier = list(dict.fromkeys(map(posixpath.dirname, changed)))
+        folders = list(frontier)
+        for _ in range(_HOPS):
+            imported = (f'"{self._import_path(folder)}"' for folder in frontier)
+            matches = self._codebase.grep(imported, globs=["*.go"])
+            importers = dict.fromkeys(posixpath.dirname(match.path) for match in matches)
+            frontier = [folder for folder in importers if folder not in folders]
+            folders += frontier
+        rank = {folder: position for position, folder in enumerate(folders)}
+        namesakes = {path.removesuffix(".go").removesuffix("_test") + "_test.go" for path in changed}
+        tests = [path for path in self._files("_test.go") if posixpath.dirname(path) in rank]
+        tests.sort(key=lambda path: (path not in namesakes, rank[posixpath.dirname(path)]))
+        tested = set(map(posixpath.dirname, tests))
+        # A package without tests must still compile.
+        return tests + [p for p in self._files(".go") if p in changed and posixpath.dirname(p) not in tested]
+
+    def extras(self) -> Overlay:
+        return AS_IS
+
+    def run(self, selection: Selection, site: Site) -> TestRun:
+        by_folder: dict[str, list[str]] = defaultdict(list)
+        for path in selection.files:
+            if (site.root / path).is_file():
+                by_folder[posixpath.dirname(path)].append(path)
+        return reading.combine(self._run_package(files, selection, site) for files in by_folder.values())
+
+    def _files(self, ending: str) -> list[str]:
+        listing = self._codebase.files()
+        return [
+            p for p in listing if p.endswith(ending) and not re.search(r"(^|/)(vendor|testdata|_\w*)/", p)
+        ]
+
+    def _import_path(self, folder: str) -> str:
+        root = nearest(self._codebase, posixpath.join(folder, "_"), ["go.mod"]) or "."
+        manifest = self._codebase.read(f"{prefix_of(root)}go.mod")
+        module = re.search(r'^module\s+"?([^\s"]+)', manifest, re.MULTILINE)
+        return posixpath.normpath(
+            f"{module[1] if module else ''}/{posixpath.relpath(f'/{folder}', f'/{root}')}"
+        )
+
+    def _run_package(self, files: Sequence[str], selection: Selection, site: Site) -> TestRun:
+        folder = (site.root / files[0]).parent
+        texts = {path: reading.read_text(site.root / path, site.root) for path in files}
+        program = site.scratch / f"go-{os.urandom(4).hex()}.exe"
+        built = self._build(program, folder, selection.traced, site)
+        if built.timed_out or built.code or not program.is_file():
+            unbuilt = (output.unbuilt(path, built.output, site.root) for path in files if built.code)
+            failed = tuple(each for each in unbuilt if each.raised_in or each.path.endswith("_test.go"))
+            return TestRun(
+                () if built.timed_out else failed, not built.timed_out, built.timed_out, built.output
+            )
+
+        def start(*flags: str) -> Completed:
+            argv = (str(program), *flags)
+            return site.execute(Command(argv, folder, self._env, self._readable, (), reading.ALL_OUTPUT))
+
+        # Build tags leave some files out, and only the program knows which tests it holds.
+        listed = start("-test.list", ".")
+        if listed.code and not listed.timed_out:
+            failed = tuple(
+                output.panicked(TestResult(p, "", "broken"), listed.output, site.root) for p in files
+            )
+            return TestRun(failed, True)
+        held = set(listed.output.split())
+        file_of = {
+            name: path
+            for path, text in texts.items()
+            for name in _TEST.findall(text)
+            if name in held and (not selection.only or {path, f"{path}::{name}"} & set(selection.only))
+        }
+
+        def run(names: Sequence[str]) -> TestRun:
+            done = start("-test.v", "-test.run", f"^({'|'.join(names)})$")
+            results = output.read_results(done.output, file_of, site.root)
+            return TestRun(tuple(results), True, done.timed_out, done.output[-2000:])
+
+        def statements_run(name: str) -> int:
+            profile = program.with_suffix(f".{name}.cover")
+            start("-test.run", f"^{name}$", "-test.coverprofile", str(profile))
+            return sum(map(int, re.findall(rb" (\d+)\n", reading.read_written(profile, site.scratch))))
+
+        outcome = TestRun((), False, True) if listed.timed_out else reading.run_to_the_end(list(file_of), run)
+        if selection.traced and not outcome.timed_out:
+            at_start = statements_run("")  # what `init` functions and variables run
+            ran = {r.name: r.outcome == "crash" or statements_run(r.name) > at_start for r in outcome.results}
+            outcome = _with_trace(outcome, ran, texts[files[0]])
+        program.unlink(missing_ok=True)
+        return outcome
+
+    def _build(self, program: Path, folder: Path, traced: bool, site: Site) -> Completed:
+        cache = build_cache("go", site.scratch)
+        argv = [str(self._go), "test", "-c", "-vet=off", "-buildvcs=false", "-o", str(program)]
+        if traced:
+            inside = posixpath.join(folder.relative_to(site.root).as_posix(), "_")
+            module = self._import_path(nearest(self._codebase, inside, ["go.mod"]) or ".")
+            argv += ["-covermode=count", f"-coverpkg={module}/..."]
+        env = {**self._env, "GOCACHE": str(cache)}
+        return site.execute(Command(tuple(argv), folder, env, self._readable, (cache,), is_build=True))
+
+
+def _with_trace(run: TestRun, ran: Mapping[str, bool], test: str) -> TestRun:
+    reads_source = _READS_SOURCE.search(test) is not None
+    results = (result._replace(ran_project=ran[result.name] and not reads_source) for result in run.results)
+    return run._replace(results=tuple(results))

@@ -1,0 +1,107 @@
+"""Where JavaScript and TypeScript imports lead, and so which tests reach a file."""
+
+import posixpath
+import re
+from collections.abc import Collection, Iterable, Sequence
+
+from dual_brain_gate.domain.change import FileChange
+from dual_brain_gate.domain.codebase import Codebase
+from dual_brain_gate.languages import is_test
+from dual_brain_gate.languages.javascript import LANGUAGE, TESTED_SUFFIXES
+from dual_brain_gate.languages.javascript.installed import package_json
+from dual_brain_gate.languages.references import Use
+from dual_brain_gate.languages.runners import nearest
+from dual_brain_gate.languages.syntax.trees import field_of, outward, text_of
+
+_HOPS = 6
+_GLOBS = tuple(f"*{suffix}" for suffix in TESTED_SUFFIXES)
+_SPECIFIER = re.compile(r"""\b(?:from|import|require|mock|requireActual)\s*\(?\s*['"]([^'"]+)['"]""")
+_SCRIPT_ENDINGS = (
+    *(".ts", ".tsx", ".d.ts", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".json"),
+    *(f".{system}.{kind}" for system in ("ios", "android", "native") for kind in ("js", "jsx", "ts", "tsx")),
+)
+
+
+class ImportGraph:
+    def __init__(self, codebase: Codebase) -> None:
+        self._codebase = codebase
+        self._importers: dict[str, list[str]] = {}
+        for match in codebase.grep(("from", "import", "require"), "-w", globs=_GLOBS):
+            for specifier in _SPECIFIER.findall(match.text):
+                self._importers.setdefault(_key(match.path, specifier), []).append(match.path)
+        # A folder of tests also holds helpers and fixtures, which define no test.
+        matches = codebase.grep(("test", "it", "describe"), "-w", globs=_GLOBS)
+        definers = (m.path for m in matches if re.match(r"\s*(await |void )?(test|it|describe)[.(]", m.text))
+        self.tests = [p for p in dict.fromkeys(definers) if is_test(p) and "node_modules/" not in p]
+
+    def related_tests(self, changed: Sequence[str]) -> list[str]:
+        """Changed tests, those named after the files, those that import them, and so on outwards."""
+        stems = {stem(path) for path in changed}
+        reached = dict.fromkeys([*changed, *(test for test in self.tests if stem(test) in stems)])
+        frontier, seen = list(changed), set(changed)
+        for _ in range(_HOPS):
+            importers = (path for name in self._names(frontier) for path in self._importers.get(name, ()))
+            frontier = [path for path in dict.fromkeys(importers) if path not in seen]
+            seen.update(frontier)
+            reached |= dict.fromkeys(frontier)
+        tests = set(self.tests)
+        return [path for path in reached if path in tests]
+
+    def _names(self, files: Iterable[str]) -> list[str]:
+        """All that an import of these files might say. Aliases differ by project, so any ending counts."""
+        names = []
+        for path in files:
+            module = _without_suffix(path)
+            parts = module.split("/")
+            names += [f"/{module}", *("/".join(parts[start:]) for start in range(len(parts)))]
+            if not is_test(path) and (package := nearest(self._codebase, path, ["package.json"])):
+                name = str(package_json(self._codebase, package).get("name"))
+                names += [
+                    f"/{package}",
+                    *(key for key in self._importers if f"{key}/".startswith(f"{name}/")),
+                ]
+        return list(dict.fromkeys(names))
+
+
+def stem(path: str) -> str:
+    return re.sub(r"[.](test|spec)$", "", posixpath.basename(_without_suffix(path)))
+
+
+def _key(importer: str, specifier: str) -> str:
+    if specifier.startswith("."):
+        return "/" + _without_suffix(
+            posixpath.normpath(posixpath.join(posixpath.dirname(importer), specifier))
+        )
+    return _without_suffix(re.sub(r"^([@~]/|#|\$)", "", specifier))
+
+
+def _without_suffix(path: str) -> str:
+    bare = posixpath.splitext(path)[0] if path.endswith(TESTED_SUFFIXES) else path
+    return "." if bare == "index" else bare.removesuffix("/index")
+
+
+def script_candidates(importer: str, name: str) -> list[str]:
+    stem = posixpath.normpath(posixpath.join(posixpath.dirname(importer), name.partition("?")[0]))
+    # TypeScript imports `a.ts` as `a.js`.
+    stems = (stem, re.sub(r"\.[mc]?jsx?$", "", stem), posixpath.normpath(f"{stem}/index"))
+    return [stem, *(each + ending for each in stems for ending in _SCRIPT_ENDINGS), f"{stem}/package.json"]
+
+
+def resolve(importer: str, name: str, files: Collection[str]) -> str:
+    return next((path for path in script_candidates(importer, name) if path in files), "")
+
+
+def of_removed_name(codebase: Codebase, file: FileChange, uses: list[Use]) -> list[Use]:
+    """`import { name }` from a module in which that word no longer stands."""
+    may_pass_on = re.search(r"export \*|\.\.\.|exports\b|export =", file.new_text)
+    if file.status != "modified" or may_pass_on or any(match.path == file.path for match, _ in uses):
+        return []
+    files = codebase.files()
+    imports = []
+    for match, token in uses:
+        if token.parent and token.parent.type.endswith("port_specifier") and field_of(token) == "name":
+            statement = next(node for node in outward(token) if node.type.endswith("_statement"))
+            source = re.search(LANGUAGE.import_pattern, text_of(statement))
+            if source and resolve(match.path, source["name"], files) == file.path:
+                imports.append((match, token))
+    return imports

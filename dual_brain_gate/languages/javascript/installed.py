@@ -1,0 +1,189 @@
+"""Node and the installed packages: as the snapshot needs them, and as a reviewer or a plan asks about them.
+
+Each `node_modules` becomes a real folder of links, one a package. Tools can then write their caches into it,
+and a workspace's own packages can point into the snapshot instead of the working tree.
+"""
+
+import json
+import os
+import posixpath
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dual_brain_gate.domain.codebase import Codebase, Overlay
+from dual_brain_gate.domain.errors import CannotRunError
+from dual_brain_gate.languages.runners import prefix_of
+from dual_brain_gate.languages.runners.toolchains import ask, find_program, public_parts
+from dual_brain_gate.languages.syntax import bare
+
+_NODE_MODULES = "node_modules"
+_USUAL_CODE = ("*.js", "*.[cm]js", "*.ts", "*.[cm]ts", "*.[jt]sx", "src", "lib", "dist", "build")
+_IMPORT = (
+    r"""(?m)^(?:import|const|let|var) ([^'";]*?)(?:from |= require\()['"]"""
+    r"(?:(node):|((?:@[\w.-]+/)?\w[\w.-]*))"
+)
+_MAX_FILES, _MAX_DECLARATIONS, _COMMENT_LINES, _DECLARATION_LINES = 300, 3, 20, 12
+_MAX_SEARCHED = 2000
+
+
+class InstalledModules(NamedTuple):
+    node: Path
+    overlay: Overlay
+    readable: tuple[Path, ...]
+    folder: str
+
+    def package(self, name: str) -> Path | None:
+        """Where this package is installed, looking upwards from the folder as Node does."""
+        for parent in (Path(self.folder), *Path(self.folder).parents):
+            link = self.overlay.get((parent / _NODE_MODULES / name).as_posix())
+            if isinstance(link, Path) and link.is_absolute():
+                return link
+        return None
+
+
+def installed_modules(codebase: Codebase, folder: str = ".") -> InstalledModules:
+    """Covers the whole repository: one package may import another. Raises CannotRunError without Node."""
+    program = find_program(codebase, "node")
+    if program is None:
+        raise CannotRunError("Node.js was not found.", "Install it and put `node` on PATH.")
+    node = _real_node(program)
+    trees = codebase.working_trees
+    listing = codebase.files()
+    manifests = (path for path in listing if posixpath.basename(path) == "package.json")
+    owners = {posixpath.dirname(path) for path in manifests if _NODE_MODULES not in path.split("/")}
+    overlay: dict[str, Path] = {}
+    # Only these parts of its prefix, which may be the home folder.
+    readable = [node, *(node.parent.parent / part for part in ("lib", "ssl/openssl.cnf"))]
+    for modules in sorted(posixpath.join(owner, _NODE_MODULES) for owner in owners | {""}):
+        installed = next((tree / modules for tree in trees if (tree / modules).is_dir()), None)
+        # A link that the change itself adds could point at anything private.
+        if installed is None or _is_tracked(codebase, modules):
+            continue
+        readable.append(installed.resolve())
+        for name, target in _packages(installed):
+            place = f"{modules}/{name}"
+            if _is_tracked(codebase, place):
+                continue
+            if (own := _workspace_folder(target, trees)) is not None:
+                overlay[place] = Path(posixpath.relpath(f"/{own}", f"/{posixpath.dirname(place)}"))
+            elif not any(private.is_relative_to(target) for private in (Path.home(), *trees)):
+                overlay[place] = target
+                readable += _with_dependencies(target)
+    return InstalledModules(node, overlay, tuple(dict.fromkeys(readable)), folder)
+
+
+@cache
+def _real_node(program: Path) -> Path:
+    """A version manager's shim needs the user's home, which the sandbox hides."""
+    return Path(ask(program, "-p", "process.execPath", env={"NODE_OPTIONS": ""})).resolve()
+
+
+def _is_tracked(codebase: Codebase, path: str) -> bool:
+    listing = codebase.files()
+    return any(part.as_posix() in listing for part in (Path(path, "package.json"), *Path(path, "_").parents))
+
+
+def _packages(installed: Path) -> Iterator[tuple[str, Path]]:
+    for entry in installed.iterdir():
+        if entry.name.startswith("@") and entry.is_dir():
+            yield from ((f"{entry.name}/{p.name}", Path(os.path.realpath(p))) for p in entry.iterdir())
+        elif entry.name == ".bin" or not entry.name.startswith("."):
+            yield entry.name, Path(os.path.realpath(entry))
+
+
+def _workspace_folder(target: Path, trees: tuple[Path, ...]) -> str | None:
+    for tree in trees:
+        if target.is_relative_to(tree) and _NODE_MODULES not in target.relative_to(tree).parts:
+            return target.relative_to(tree).as_posix()
+    return None
+
+
+def _with_dependencies(package: Path) -> list[Path]:
+    """pnpm, and any install that is linked from elsewhere, keep them beside the package."""
+    installed = next((p for p in (*reversed(package.parents), package) if p.name == _NODE_MODULES), None)
+    return [installed] if installed else [package / _NODE_MODULES, *_published(package)]
+
+
+def _published(checkout: Path) -> list[Path]:
+    """Of a linked checkout, the entries that its manifest lists or, without `files`, those with its code."""
+    try:
+        manifest = dict(json.loads((checkout / "package.json").read_bytes()))
+    except (OSError, ValueError, TypeError):
+        manifest = {}
+    listed = json.dumps([manifest.get(key) for key in ("files", "main", "module", "exports", "bin", "types")])
+    wanted = ["package.json", "index.*", *re.findall(r'"(?:\.?/)?([^"/]+)[^"]*"(?!:)', listed)]
+    wanted += () if "files" in manifest else _USUAL_CODE
+    entries = (entry for entry in checkout.glob("*") if entry.name != _NODE_MODULES)
+    chosen = (entry for entry in entries if any(map(entry.match, set(wanted) - {"."})))
+    return [part for entry in chosen for part in public_parts(entry) if not part.is_symlink()]
+
+
+def package_json(codebase: Codebase, folder: str) -> dict[str, Any]:
+    """Empty where it is missing or malformed."""
+    try:
+        manifest = json.loads(codebase.read(f"{prefix_of(folder)}package.json") or "{}")
+    except ValueError:
+        return {}
+    return manifest if isinstance(manifest, dict) else {}
+
+
+def describe(codebase: Codebase, name: list[str], mask: Callable[[str], str]) -> list[str]:
+    """From its type files: the declaration of a name that the changed files import, or of a member."""
+    for package in _imported_packages(codebase, name[0]):
+        files = islice(
+            (file for file in sorted(package.rglob("*.d.*ts")) if _is_own(package, file)), _MAX_FILES
+        )
+        found = (each for file in files for each in _declarations(package, file, name[-1], mask))
+        if declarations := list(islice(found, _MAX_DECLARATIONS)):
+            return [line for declaration in declarations for line in declaration]
+    return []
+
+
+def _imported_packages(codebase: Codebase, imported: str) -> Iterator[Path]:
+    for file in codebase.change.files:
+        for names, builtin, package in re.findall(_IMPORT, file.new_text):
+            if imported in (package, *re.findall(r"[\w$]+", names)):
+                try:
+                    modules = installed_modules(codebase, posixpath.dirname(file.path) or ".")
+                except CannotRunError:
+                    return
+                types = "@types/" + (builtin or package.removeprefix("@").replace("/", "__"))
+                yield from filter(None, map(modules.package, (package, types)))
+
+
+def _is_own(package: Path, file: Path) -> bool:
+    return file.is_file() and not file.is_symlink() and "node_modules" not in file.relative_to(package).parts
+
+
+def _declarations(package: Path, file: Path, name: str, mask: Callable[[str], str]) -> Iterator[list[str]]:
+    text = file.read_text("utf-8", "replace")
+    lines = mask(text).splitlines() if name in text else []
+    word = re.escape(name)
+    declaring = re.compile(rf"\s*(\w+ )*((function|class|interface|type|const|enum) {word}\b|{word}\??[(<])")
+    for at, line in enumerate(lines):
+        if declaring.match(line):
+            first = at
+            while first and lines[first - 1].lstrip().startswith(("/*", "*")):
+                first -= 1
+            window = lines[at : at + _DECLARATION_LINES]
+            length = next((n for n, each in enumerate(window, 1) if each.rstrip().endswith(";")), len(window))
+            heading = f"installed, in {package.name}/{file.relative_to(package).as_posix()}:"
+            yield [heading, *lines[first:at][:_COMMENT_LINES], *window[:length]]
+
+
+def find(codebase: Codebase, name: str) -> tuple[bool, str] | None:
+    package = codebase.root / _NODE_MODULES / name.partition(".")[0]
+    if not package.is_dir():
+        return None
+    if "." not in name:
+        return True, f"node_modules/{package.name}"
+    folders = (package, package.parent / "@types" / package.name)
+    sources = [file for kind in ("*.d.*ts", "*.*js") for folder in folders for file in folder.rglob(kind)]
+    for file in filter(Path.is_file, sources[:_MAX_SEARCHED]):
+        if re.search(rf"\b{bare(name)}\b", file.read_text("utf-8", "replace")):
+            return True, f"{file.relative_to(codebase.root).as_posix()} has the name"
+    return False, f"The installed package {package.name} has nothing named `{bare(name)}`."

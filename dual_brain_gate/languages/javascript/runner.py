@@ -1,0 +1,139 @@
+"""JavaScript and TypeScript tests: node:test, Vitest, Jest and Mocha."""
+
+import json
+import os
+import posixpath
+import re
+import shutil
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from dual_brain_gate.domain.codebase import Codebase, Command, Overlay, Selection, Site, TestRun
+from dual_brain_gate.domain.settings import Project
+from dual_brain_gate.languages import is_test, test_pattern
+from dual_brain_gate.languages.javascript import frameworks, imports, results
+from dual_brain_gate.languages.javascript.installed import installed_modules, package_json
+from dual_brain_gate.languages.runners import is_under, nearest, prefix_of, project_of, reading
+from dual_brain_gate.languages.runners.toolchains import search_path
+
+_HARNESS = Path(__file__).with_name("harness")
+_TEST_ENDING = re.compile(r"(\.(test|spec))?\.[cm]?[jt]sx?$")
+
+
+class JavaScriptRunner:
+    def __init__(self, codebase: Codebase, project: Project) -> None:
+        self._codebase = codebase
+        self._project = project
+        self._modules = installed_modules(codebase, project.path)
+        self._framework = frameworks.FRAMEWORKS[project.runner]
+        self.name = self._framework.name
+        frameworks.program_of(project.runner, self._modules)
+
+    @cached_property
+    def _graph(self) -> imports.ImportGraph:
+        return imports.ImportGraph(self._codebase)
+
+    def advice(self, source_path: str) -> str:
+        example = self.test_path("", source_path)
+        module = posixpath.relpath(source_path, posixpath.dirname(example) or ".")
+        return (
+            f"Write tests {self._framework.style}, in a new file such as {example}. From there {source_path}"
+            f" is `{module if module.startswith('.') else f'./{module}'}`; import it as other tests do."
+        )
+
+    def test_path(self, proposed: str, source_path: str) -> str:
+        """A framework's config may collect only some folders and endings; the existing tests show which."""
+        package = nearest(self._codebase, source_path, ["package.json"]) or self._project.path
+        tests = [path for path in self._graph.tests if is_under(path, package)]
+        usable = is_test(proposed) and _ending(proposed) and is_under(proposed, self._project.path)
+        kinds = {(_top_folder(path, package), _ending(path)) for path in tests}
+        collects_any = self._project.runner in ("node", "mocha")
+        if usable and (collects_any or (_top_folder(proposed, package), _ending(proposed)) in kinds):
+            return proposed
+        if usable and not tests and re.search(r"\.(test|spec)\.", proposed):
+            return proposed
+        own = (_ending(source_path) or ".js").removesuffix("x")
+        ending = _commonest([_ending(path) for path in tests]) or f".test{own}"
+        if proposed.endswith("x") and not ending.endswith("x"):
+            ending += "x"
+        folders = [posixpath.dirname(path) for path in tests]
+        is_colocated = any(not is_test(f"{folder}/") and folder for folder in folders)
+        folder = posixpath.dirname(source_path) if is_colocated else _commonest(folders)
+        if usable and _top_folder(proposed, package) in {kind[0] for kind in kinds}:
+            folder = posixpath.dirname(proposed)  # its relative imports depend on that
+        name = f"{imports.stem(source_path).strip('.') or 'index'}-review{ending}"
+        return posixpath.join(folder or f"{prefix_of(package)}test", name)
+
+    def related(self, changed: Sequence[str]) -> list[str]:
+        return [path for path in self._graph.related_tests(changed) if self._can_run(path)]
+
+    def extras(self) -> Overlay:
+        return self._modules.overlay
+
+    def run(self, selection: Selection, site: Site) -> TestRun:
+        files = [path for path in selection.files if (site.root / path).is_file()]
+        if not files:
+            return TestRun((), True)
+        # node:test has one process a file, and Mocha gives up on all files when one does not load.
+        runner = self._project.runner
+        run = None if runner == "node" else self._start(files, selection.traced, site)
+        if run is None or (runner == "mocha" and len(files) > 1 and not (run.results or run.timed_out)):
+            return reading.combine(self._start([path], selection.traced, site) for path in files)
+        return run
+
+    def _can_run(self, test: str) -> bool:
+        """Not tests for a browser or for a framework that the gate does not know."""
+        project = project_of(self._codebase, test)
+        text = self._codebase.read(test)
+        if project is None or "@playwright/test" in text:
+            return False
+        return (project.runner == "node") == bool(re.search(r"""['"]node:test['"]""", text))
+
+    def _start(self, files: Sequence[str], traced: bool, site: Site) -> TestRun:
+        project, node = self._project, self._modules.node
+        harness = site.scratch / f"javascript-{os.urandom(4).hex()}"
+        shutil.copytree(_HARNESS, harness)
+        script = frameworks.test_script(package_json(self._codebase, project.path))
+        located = [site.root / path for path in files]
+        argv = (str(node), *frameworks.arguments(project.runner, self._modules, script, harness, located))
+        env = {"PATH": search_path(node.parent), "CI": "true", "NODE_ENV": "test"}
+        if traced:
+            env["NODE_OPTIONS"] = f"--require {json.dumps(str(_watch(project, located[0], harness, site)))}"
+        done = site.execute(Command(argv, site.root / project.path, env, self._modules.readable))
+        records = list(results.read_records(reading.read_written(harness / "results.jsonl", site.scratch)))
+        found = tuple(r for r in results.results_of(records, site.root, traced) if r.path in files)
+        has_failed_alone = len(files) == 1 and done.code and not (found or done.timed_out)
+        if has_failed_alone and project.runner in ("node", "mocha"):
+            return TestRun((results.unloaded(files[0], done.output, site.root),), True)
+        finished = any(record.kind == "finished" for record in records) and bool(found or not done.code)
+        return TestRun(found, finished, done.timed_out, done.output)
+
+
+def _watch(project: Project, test: Path, harness: Path, site: Site) -> Path:
+    """Prepares the snapshot's copy of a reviewer's test, and returns the script to preload."""
+    plan = {
+        "runner": project.runner,
+        "root": str(site.root),
+        "test": str(test),
+        "test_pattern": test_pattern(),
+    }
+    (harness / "plan.json").write_text(json.dumps(plan))
+    with test.open("a") as file:
+        # At the end, so that line numbers stay as they are.
+        file.write(f"\n;\n// @ts-ignore\n{frameworks.FRAMEWORKS[project.runner].watch}\n")
+    return harness / "watch.cjs"
+
+
+def _ending(path: str) -> str:
+    found = _TEST_ENDING.search(path)
+    return found[0] if found else ""
+
+
+def _top_folder(path: str, package: str) -> str:
+    return path.removeprefix(prefix_of(package)).rpartition("/")[0].partition("/")[0]
+
+
+def _commonest(items: Sequence[str]) -> str:
+    return Counter(items).most_common(1)[0][0] if items else ""

@@ -1,0 +1,190 @@
+"""TypeScript references, by the project's own tsc. That is project code, so it runs in the sandbox."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from itertools import islice
+from pathlib import PurePosixPath
+
+from dual_brain_gate.domain.change import split_lines
+from dual_brain_gate.domain.codebase import Codebase, Command
+from dual_brain_gate.domain.errors import CannotRunError
+from dual_brain_gate.languages import references
+from dual_brain_gate.languages.faults import Checked, Diagnostic, Fault, may_be_built, only_new
+from dual_brain_gate.languages.javascript import LANGUAGE, TYPESCRIPT_SUFFIXES
+from dual_brain_gate.languages.javascript.imports import script_candidates
+from dual_brain_gate.languages.javascript.installed import installed_modules
+from dual_brain_gate.languages.syntax import bare
+
+_PATTERNS = {
+    "syntax-error": (
+        *(1002, 1003, 1005, 1010, 1109, 1110, 1127, 1128),
+        *(1131, 1136, 1160, 1161, 1185, 1434, 17008),
+    ),
+    "undefined-name": (2304, 2552, 2662, 2663, 18004),
+    "missing-module": (2307,),
+    "missing-member": (2305, 2459, 2460, 2613, 2614, 2694, 2724),
+    "missing-attribute": (2339, 2353, 2551, 2561),
+    "wrong-arguments": (2554, 2555, 2575),
+}
+_PATTERN_OF = {f"TS{code}": pattern for pattern, codes in _PATTERNS.items() for code in codes}
+_LINE = r"(?m)^(\S.*?)\((\d+),(\d+)\): error (TS\d+): (.*?)\r?$"
+_OUTPUT_BYTES = 16 * 2**20
+_MAX_DECLARATIONS = 2000
+
+
+def check(codebase: Codebase, is_wanted: Callable[[str], bool]) -> Checked:
+    configs = _configs(codebase)
+    faults, notes = [], []
+    for config in configs:
+        try:
+            faults += _type_faults(codebase, config)
+        except CannotRunError as error:
+            notes.append(f"TypeScript references under {config} were not checked. {error}")
+    suffixes = TYPESCRIPT_SUFFIXES if configs and not notes else ()
+    return references.check(codebase, LANGUAGE, is_wanted, faults, suffixes)._replace(unchecked=tuple(notes))
+
+
+def _configs(codebase: Codebase) -> list[str]:
+    """The tsconfig files of what changed, and of whatever names something that the change touches."""
+    changed = [
+        p
+        for file in codebase.change.files
+        for p in (file.path, file.old_path)
+        if p.endswith(TYPESCRIPT_SUFFIXES)
+    ]
+    if not changed:
+        return []
+    names = {bare(name) for _, name in references.removed_names(codebase, LANGUAGE)}
+    names |= {name for f in codebase.change.files for h in f.hunks for name in _exports(h.removed)}
+    users = codebase.grep(names, "-w", globs=[f"*{suffix}" for suffix in TYPESCRIPT_SUFFIXES])
+    listing, configs = codebase.files(), []
+    for path in dict.fromkeys([*changed, *(match.path for match in users)]):
+        upward = (str(folder / "tsconfig.json") for folder in PurePosixPath(path).parents)
+        configs += [config for config in upward if config in listing][:1]
+    return list(
+        dict.fromkeys(each for config in dict.fromkeys(configs) for each in _with_sources(codebase, config))
+    )
+
+
+def _type_faults(codebase: Codebase, config: str) -> list[Fault]:
+    change = codebase.change
+    now = _diagnose(codebase, config, change.new_tree)
+    if not any(each.rule in _PATTERN_OF for each in now):
+        return []
+    before = (
+        _diagnose(codebase, config, change.base_tree) if config in codebase.files(change.base_tree) else []
+    )
+    new = [each for each in only_new(change, now, before) if each.rule in _PATTERN_OF]
+    # tsc stops at syntax errors, and a new config shows old faults: then only written lines count.
+    config_changed = any(re.search(r"tsconfig[^/]*\.json$", file.path) for file in change.files)
+    if config_changed or any(_PATTERN_OF.get(each.rule) == "syntax-error" for each in before):
+        new = [
+            each for each in new if (file := change.file(each.path)) and file.touches(each.line, each.line)
+        ]
+    # What was unknown before, such as a package that is not installed, is unknown wherever it is used.
+    standing = {
+        each.message
+        for each in before
+        if each.rule in ("TS2304", "TS2307") and not _module(each).startswith(".")
+    }
+    lacks_types = any(each.rule == "TS2307" and not _module(each).startswith(".") for each in now)
+    if any(_PATTERN_OF[each.rule] in ("undefined-name", "missing-module") for each in new):
+        built = _ignored_declarations(codebase, config.removesuffix(posixpath.basename(config)))
+        new = [each for each in new if not _is_declared_in(built, each)]
+    faults, unparsed = [], set()
+    for each in new:
+        doubt = _doubt(codebase, each, lacks_types)
+        if doubt is not None and each.message not in standing and each.path not in unparsed:
+            pattern = _PATTERN_OF[each.rule]
+            prefix = f"{each.path} does not parse: " if pattern == "syntax-error" else ""
+            faults.append(
+                Fault(each.path, each.line, pattern, f"{prefix}{each.message} ({each.rule})", doubt)
+            )
+            unparsed |= {each.path} if prefix else set()
+    return faults
+
+
+def _is_declared_in(built: Mapping[str, str], found: Diagnostic) -> bool:
+    """A stale `dist/` declares what the change has removed, so a name counts only in a file of globals."""
+    name, pattern = _module(found), _PATTERN_OF[found.rule]
+    if pattern == "missing-module":
+        return posixpath.basename(name).startswith("$") and f"{posixpath.basename(name)}.d.ts" in built
+    declares = rf"\b(const|let|var|function|class|interface|type) {re.escape(name)}\b"
+    of_globals = (text for text in built.values() if "declare global" in text or "export " not in text)
+    return pattern == "undefined-name" and any(re.search(declares, text) for text in of_globals)
+
+
+def _exports(lines: tuple[str, ...]) -> list[str]:
+    return re.findall(r"(?m)^export (?:\w+ )*?(?:function|const|class) ([\w$]+)", "\n".join(lines))
+
+
+def _with_sources(codebase: Codebase, config: str) -> Iterator[str]:
+    """A config with `"files": []` only lists the real ones."""
+    text = codebase.read(config)
+    if not re.search(r'"files"\s*:\s*\[\s*\]', text) or '"include"' in text:
+        yield config
+        return
+    for reference in re.findall(r'"path"\s*:\s*"([^"]+)"', text):
+        path = posixpath.normpath(posixpath.join(posixpath.dirname(config), reference))
+        path = path if path.endswith(".json") else f"{path}/tsconfig.json"
+        if path in codebase.files():
+            yield path
+
+
+def _diagnose(codebase: Codebase, config: str, tree: str) -> list[Diagnostic]:
+    modules = installed_modules(codebase, posixpath.dirname(config) or ".")
+    if not (compiler := modules.package("typescript")):
+        raise CannotRunError("typescript is not installed.", "Install the project's packages.")
+    with codebase.checkout(tree, modules.overlay, seconds=codebase.deadline.remaining / 4) as site:
+        options = ("-p", f"./{config}", "--noEmit", "--pretty", "false")
+        argv = (str(modules.node), str(compiler / "bin/tsc"), *options)
+        done = site.execute(Command(argv, site.root, readable=modules.readable, output_bytes=_OUTPUT_BYTES))
+        output = done.output.replace(f"{site.root.as_posix()}/", "")
+    if done.timed_out:
+        raise CannotRunError("tsc ran out of time.", "Run with a longer `--deadline`.")
+    found = []
+    for path, line, column, rule, message in re.findall(_LINE, output):
+        if not path.endswith(".json") and (text := codebase.read(path, tree)):
+            code = "".join(split_lines(text)[int(line) - 1 : int(line)]).strip()
+            found.append(Diagnostic(path, int(line), int(column) - 1, rule, message, code))
+    if done.code and not found and tree == codebase.change.new_tree:
+        raise CannotRunError(f"tsc said: {' '.join(codebase.tidy(output).split())[:200]}")
+    return found
+
+
+def _doubt(codebase: Codebase, found: Diagnostic, lacks_types: bool) -> str | None:
+    pattern = _PATTERN_OF[found.rule]
+    if pattern == "missing-module":
+        if not _module(found).startswith("."):
+            return "Install it and declare it as a dependency, or check that such a package really exists."
+        candidates = script_candidates(found.path, _module(found))
+        exists = any(path in codebase.files() for path in candidates)
+        return None if exists or may_be_built(codebase, [candidates[0], f"{candidates[0]}.ts"]) else ""
+    if pattern == "missing-attribute" and "typeof import(" not in found.message:
+        return "The object's real value may have it."
+    if pattern == "undefined-name" and lacks_types:
+        return "Some packages are not installed, and one of them may declare it."
+    is_upgraded = any(
+        f.path.endswith("package.json") and f.status == "modified" for f in codebase.change.files
+    )
+    if is_upgraded and pattern != "syntax-error" and not re.search(r"""'"\.""", found.message):
+        return "The change edits package.json, so the installed packages may be out of date."
+    return ""
+
+
+def _module(found: Diagnostic) -> str:
+    return "".join(re.findall(r"'([^']*)'", found.message)[:1])
+
+
+def _ignored_declarations(codebase: Codebase, folder: str) -> dict[str, str]:
+    """The `.d.ts` files that a framework has written under this folder, by name. No snapshot has them."""
+    listed = codebase.git("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    entries = (entry for entry in listed if entry.startswith(folder))
+    found: dict[str, str] = defaultdict(str)
+    for entry in (codebase.root / entry for entry in entries if "node_modules" not in entry):
+        for file in islice(entry.rglob("*.d.ts"), _MAX_DECLARATIONS) if entry.is_dir() else [entry]:
+            if file.name.endswith(".d.ts") and file.is_file() and "node_modules" not in file.parts:
+                found[file.name] += file.read_text("utf-8", "replace")
+    return found

@@ -1,0 +1,174 @@
+"""Reading the project's installed Python packages as text. Nothing here imports them."""
+
+import ast
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from dual_brain_gate.domain.codebase import Codebase
+from dual_brain_gate.domain.errors import CannotRunError
+from dual_brain_gate.languages.python.interpreter import Interpreter, find_interpreter
+from dual_brain_gate.languages.python.parsing import Function, parse
+from dual_brain_gate.languages.runners import project_of
+
+_MAX_REEXPORTS = 8
+_DOCSTRING_LINES = 25
+
+
+class Found(NamedTuple):
+    module: str
+    file: Path
+    node: ast.Module | ast.ClassDef | Function
+
+
+def folders(interpreter: Interpreter) -> list[Path]:
+    """Where imports are looked for: the standard library, then the installed packages."""
+    name = "python{}.{}".format(*interpreter.version)
+    libraries = (each for folder in interpreter.readable for each in (folder / name, folder))
+    return [*(each for each in libraries if (each / "os.py").is_file()), *package_folders(interpreter)]
+
+
+def package_folders(interpreter: Interpreter) -> list[Path]:
+    """With editable installs from outside the repository, but never the working tree."""
+    return [*interpreter.site_packages, *interpreter.linked_roots]
+
+
+def module_file(interpreter: Interpreter, module: str) -> Path | None:
+    """The source or, for a compiled module, the stub beside it."""
+    if not all(part.isidentifier() for part in module.split(".")):
+        return None
+    stem = module.replace(".", "/")
+    endings = ("/__init__.py", ".py", "/__init__.pyi", ".pyi")
+    candidates = (folder / (stem + ending) for folder in folders(interpreter) for ending in endings)
+    return next((file for file in candidates if file.is_file() and _is_exposed(interpreter, file)), None)
+
+
+def _is_exposed(interpreter: Interpreter, file: Path) -> bool:
+    places = {*file.parents, file.resolve(), *file.resolve().parents}
+    return not places.isdisjoint(interpreter.readable)
+
+
+def source(file: Path | None) -> str:
+    return file.read_text("utf-8", "surrogateescape") if file else ""
+
+
+def absolute(node: ast.ImportFrom, package: str) -> str:
+    """The module that a `from` statement names, when it stands in this package."""
+    parts = package.split(".") if package and node.level else []
+    return ".".join([*parts[: max(0, len(parts) + 1 - node.level)], *filter(None, [node.module])])
+
+
+def imported_names(tree: ast.Module, package: str) -> dict[str, str]:
+    """The full dotted name behind each name that the module imports."""
+    names: dict[str, str] = {}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            for alias in node.names:
+                top = alias.name.partition(".")[0]
+                names.setdefault(alias.asname or top, alias.name if alias.asname else top)
+        elif isinstance(node, ast.ImportFrom):
+            for alias in node.names:
+                full = f"{absolute(node, package)}.{alias.name}".lstrip(".")
+                names.setdefault(alias.asname or alias.name, full)
+    return names
+
+
+def find(interpreter: Interpreter, dotted: str, hops: int = _MAX_REEXPORTS) -> Found | None:
+    """Where a module, class or function is really defined, through re-exports and base classes."""
+    parts = dotted.split(".")
+    for length in range(len(parts), 0, -1) if hops else ():
+        module = ".".join(parts[:length])
+        file = module_file(interpreter, module)
+        if not file or not (tree := parse(source(file))):
+            continue
+        if found := _within(interpreter, Found(module, file, tree), tree, parts[length:], hops - 1):
+            return found
+    return None
+
+
+def members(scope: ast.AST) -> dict[str, ast.ClassDef | Function]:
+    """What a module or class defines, also under `if` and `try`. Of overloads, the implementation."""
+    found: dict[str, ast.ClassDef | Function] = {}
+    for node in ast.iter_child_nodes(scope):
+        if isinstance(node, ast.ClassDef | Function):
+            found[node.name] = node
+        elif not isinstance(node, ast.expr):
+            found |= members(node)
+    return found
+
+
+def _within(
+    interpreter: Interpreter, place: Found, tree: ast.Module, names: list[str], hops: int
+) -> Found | None:
+    if not names:
+        return place
+    if member := members(place.node).get(names[0]):
+        return _within(interpreter, place._replace(node=member), tree, names[1:], hops)
+    package = place.module if place.file.stem == "__init__" else place.module.rpartition(".")[0]
+    if isinstance(place.node, ast.ClassDef):
+        bases = (base.value if isinstance(base, ast.Subscript) else base for base in place.node.bases)
+        sources = [f"{place.module}.{ast.unparse(base)}.{names[0]}" for base in bases]
+    elif not isinstance(place.node, ast.Module):
+        sources = []
+    elif origin := imported_names(tree, package).get(names[0]):
+        sources = [origin]
+    else:
+        stars = (n for n in ast.walk(tree) if isinstance(n, ast.ImportFrom) and n.names[0].name == "*")
+        sources = [f"{absolute(star, package)}.{names[0]}" for star in stars]
+    attempts = (find(interpreter, ".".join([each, *names[1:]]), hops) for each in sources)
+    return next(filter(None, attempts), None)
+
+
+def describe(codebase: Codebase, name: list[str], mask: Callable[[str], str]) -> list[str]:
+    """Lines about a dotted name, written in full or as the changed files import it."""
+    for interpreter, dotted in _readings(codebase, name):
+        if found := find(interpreter, dotted):
+            return mask("\n".join([f"installed, in {found.module}:", *_outline(found)])).split("\n")
+        owner, _, member = dotted.rpartition(".")
+        if owner and (found := find(interpreter, owner)):
+            lack = f"The installed source of {owner} shows no function or class `{member}`."
+            return [f"{lack} It may be a value, or compiled.", f"It has: {_public_names(found)}"]
+    return []
+
+
+def _readings(codebase: Codebase, name: list[str]) -> Iterator[tuple[Interpreter, str]]:
+    for file in codebase.change.files:
+        if file.path.endswith(".py") and (project := project_of(codebase, file.path)):
+            try:
+                interpreter = find_interpreter(codebase, project.path, project.python)
+            except CannotRunError:
+                continue  # the reference check says so
+            tree = parse(file.new_text)
+            # A package that cannot exist keeps relative imports from passing for installed ones.
+            imported = imported_names(tree, "-.-.-.-.-") if tree else {}
+            yield interpreter, ".".join([imported.get(name[0], name[0]), *name[1:]])
+
+
+def _outline(found: Found) -> Iterator[str]:
+    node = found.node
+    if not isinstance(node, ast.Module):
+        yield from (f"@{ast.unparse(each)}" for each in node.decorator_list)
+        yield _signature(node)
+    if isinstance(node, ast.ClassDef) and (constructor := members(node).get("__init__")):
+        yield f"    {_signature(constructor)}"
+    docstring = (ast.get_docstring(node) or "").split("\n")
+    yield from (f"    {line}" for line in docstring[:_DOCSTRING_LINES] if line)
+    if not isinstance(node, Function):
+        yield f"It has: {_public_names(found)}"
+
+
+def _signature(node: ast.ClassDef | Function) -> str:
+    if isinstance(node, ast.ClassDef):
+        return f"class {node.name}({', '.join(map(ast.unparse, node.bases))}):"
+    keyword = "async def" if isinstance(node, ast.AsyncFunctionDef) else "def"
+    returns = f" -> {ast.unparse(node.returns)}" if node.returns else ""
+    return f"{keyword} {node.name}({ast.unparse(node.args)}){returns}:"
+
+
+def _public_names(found: Found) -> str:
+    names = [*members(found.node)]
+    if isinstance(found.node, ast.Module) and found.file.stem == "__init__":
+        imported = imported_names(found.node, found.module)
+        names += (name for name, origin in imported.items() if origin.startswith(f"{found.module}."))
+    return ", ".join(name for name in dict.fromkeys(names) if re.match(r"[^\W_]", name))[:600]

@@ -1,0 +1,215 @@
+"""Which of ty's new complaints are certain, which are guesses, and which are no faults at all."""
+
+import ast
+import posixpath
+import re
+import warnings
+from collections.abc import Callable
+
+from dual_brain_gate.domain.codebase import Codebase
+from dual_brain_gate.git.repository import encode_text
+from dual_brain_gate.languages import is_test
+from dual_brain_gate.languages.faults import Fault, syntax_doubt
+from dual_brain_gate.languages.python.environment import Environment
+from dual_brain_gate.languages.python.installed import absolute
+from dual_brain_gate.languages.python.references.calls import call_doubt
+from dual_brain_gate.languages.python.references.complaints import Complaint
+from dual_brain_gate.languages.python.references.imports import MAKES_NAMES, Doubt, Modules
+from dual_brain_gate.languages.python.references.names import NameChanges
+
+_RAISES = {
+    "missing-module": "ImportError|ModuleNotFoundError",
+    "missing-member": "ImportError|ModuleNotFoundError|AttributeError",
+    "missing-attribute": "AttributeError",
+    "undefined-name": "NameError|UnboundLocalError",
+    "wrong-arguments": "TypeError",
+}
+# Put into a script's globals by gettext, IPython, Jupyter and Databricks.
+_INJECTED = ("_", "ngettext", "get_ipython", "display", "get_config", "spark", "dbutils")
+_SILENCED = (
+    r"#\s*(type|pyright):\s*ignore(?!\[)|#\s*noqa:.*F821"
+    r"|#\s*(type|pyright|pylint):.*(?i:attr|import|name|call|member|undefined)"
+)
+
+
+class Classifier:
+    def __init__(
+        self, codebase: Codebase, environment: Environment, changes: NameChanges, read: Callable[[str], str]
+    ) -> None:
+        """`read` gives a file of the tree that was checked, which may be a patched one."""
+        self._codebase, self._environment, self._changes = codebase, environment, changes
+        self._modules = Modules(codebase, environment, changes, read)
+        self._imports: dict[tuple[object, ...], tuple[str, Doubt]] = {}
+
+    def fault_at(self, complaint: Complaint) -> Fault | None:
+        found, pattern = complaint.diagnostic, _pattern(complaint)
+        if pattern == "syntax-error":
+            title = f"{found.path} does not parse: {found.message}"
+            return Fault(
+                found.path, found.line, pattern, title, syntax_doubt(found.path) or _parser_doubt(complaint)
+            )
+        if pattern != "undefined-name" and self._uses_shadowing_sibling(complaint):
+            return None
+        was_removed = complaint.name in self._changes.removed
+        is_silenced = re.search(_SILENCED, found.code) and not was_removed
+        guard = complaint.guard(_RAISES[pattern])
+        # A comment that is older than the signature was written about something else.
+        is_excused = (
+            is_silenced and pattern != "undefined-name" and complaint.name not in self._changes.reshaped
+        )
+        if (guard == "expected" and not was_removed) or is_excused:
+            return None
+        title, doubt = self._title_and_doubt(
+            complaint, pattern, is_guarded=guard in ("conditional", "expected")
+        )
+        if doubt is None:
+            return None
+        if guard or is_silenced:
+            doubt = doubt or "The code guards this line, so it may never fail."
+        elif pattern == "missing-member" and "sys.path.insert" in complaint.text and not was_removed:
+            doubt = doubt or "The file changes `sys.path`, so it may import another module of this name."
+        elif not complaint.chain:
+            doubt = doubt or "The project's Python cannot parse this file, so the gate cannot see a guard."
+        return Fault(found.path, found.line, pattern, title, doubt)
+
+    def _uses_shadowing_sibling(self, complaint: Complaint) -> bool:
+        """A script imports the module beside it, whereas ty has read the root's module of that name."""
+        files = self._codebase.files()
+        folder, tree = posixpath.dirname(complaint.diagnostic.path), complaint.innermost(ast.Module)
+        if not tree or f"{folder}/__init__.py" in files:
+            return False
+        words = set(re.findall(r"\w+", complaint.diagnostic.code))
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Import) or (isinstance(node, ast.ImportFrom) and not node.level):
+                for alias in node.names:
+                    module = (getattr(node, "module", None) or alias.name).partition(".")[0]
+                    sibling = f"{folder}/{module}.py"
+                    is_used = (alias.asname or alias.name.partition(".")[0]) in words
+                    if (
+                        is_used
+                        and sibling in files
+                        and self._environment.file_of(module, files) not in ("", sibling)
+                    ):
+                        return True
+        return False
+
+    def _module_at(self, complaint: Complaint) -> str:
+        """The absolute name of the module that a complaint is about."""
+        statement = complaint.innermost(ast.ImportFrom)
+        if not statement:
+            return complaint.quoted[0]
+        files = self._codebase.files()
+        return absolute(statement, self._environment.package_of(complaint.diagnostic.path, files))
+
+    def _title_and_doubt(self, complaint: Complaint, pattern: str, is_guarded: bool) -> tuple[str, Doubt]:
+        path, message, modules = complaint.diagnostic.path, complaint.diagnostic.message, self._modules
+        if pattern == "undefined-name":
+            return f"`{complaint.name}` is not defined", self._undefined(complaint)
+        if pattern == "wrong-arguments":
+            # An old call that ty only now understands, thanks to a new annotation, is not this change's.
+            named = {complaint.name, *re.findall(r"\w+", " ".join(complaint.quoted))}
+            is_affected = self._is_written(complaint) or named & (
+                self._changes.reshaped | self._changes.removed
+            )
+            doubt = call_doubt(self._codebase, self._environment, modules, complaint) if is_affected else None
+            return message, doubt
+        if (attribute := complaint.attribute) and not isinstance(attribute.ctx, ast.Load):
+            return message, None
+        if pattern == "missing-attribute":
+            return message, self._attribute(complaint)
+        # A first commit can lack one package in hundreds of places, and each judgement asks git.
+        key = (pattern, self._module_at(complaint), complaint.name, posixpath.dirname(path), is_guarded)
+        if key not in self._imports:
+            self._imports[key] = self._import(complaint, pattern, is_guarded)
+        return self._imports[key]
+
+    def _import(self, complaint: Complaint, pattern: str, is_guarded: bool) -> tuple[str, Doubt]:
+        path, message, modules = complaint.diagnostic.path, complaint.diagnostic.message, self._modules
+        module = self._module_at(complaint)
+        is_own = not module or module.startswith(".") or modules.is_own(module, path)
+        if is_guarded and not is_own:
+            return message, None
+        if pattern == "missing-module":
+            if is_own:
+                title = self._unstaged(module, path) or f"There is no module `{module}`"
+                return title, modules.missing_own_module(module, path)
+            return f"Module `{module}` is not installed", modules.missing_installed_module(module)
+        if is_own:
+            title = self._unstaged(f"{module}.{complaint.name}", path) or message
+            return title, modules.missing_own_member(module, complaint.name, path)
+        title = f"The installed `{module}` has no `{complaint.name}`"
+        return title, modules.missing_installed_member(module, complaint.name)
+
+    def _unstaged(self, module: str, importer: str) -> str:
+        path = self._modules.left_out(module, importer)
+        return f"`{module}` is imported, but not in the commit: run `git add {path}`" if path else ""
+
+    def _undefined(self, complaint: Complaint) -> Doubt:
+        name, codebase = complaint.name, self._codebase
+        if complaint.in_annotation() and not self._is_evaluated(complaint):
+            return "It stands in an annotation, which Python may never evaluate."
+        if re.search(MAKES_NAMES + r"|import \*", complaint.text):
+            return "The file makes names at run time, or imports `*`, so this may work."
+        if name in self._changes.removed:
+            return ""
+        injections = (f"builtins.{name}", f'builtins, "{name}"', f"builtins, '{name}'")
+        if codebase.grep(injections, "-w", globs=["*.py"]):
+            return None
+        is_hosted = name in _INJECTED or complaint.diagnostic.path.endswith(("conf.py", "config.py"))
+        return "The program that runs this file may supply it." if is_hosted else ""
+
+    def _is_evaluated(self, complaint: Complaint) -> bool:
+        is_lazy = "import annotations" in complaint.text or self._environment.version >= (3, 14)
+        is_quoted = isinstance(complaint.chain[-1], ast.Constant)
+        return not (is_lazy or is_quoted or complaint.innermost(ast.AnnAssign))
+
+    def _attribute(self, complaint: Complaint) -> Doubt:
+        name, codebase = complaint.name, self._codebase
+        was_removed = name in self._changes.removed
+        is_partly_there = complaint.diagnostic.rule == "missing-union-attribute"
+        # A test reaches into internals that no annotation admits to, and it is run anyway.
+        is_unchecked = self._is_written(complaint) and not is_test(complaint.diagnostic.path)
+        if not was_removed and (is_partly_there or not is_unchecked):
+            return None
+        defining = rf"""\b(def|class) {name}\b|(^\s*|\.){name}\s*(:|=(?!=))|["']{name}["']"""
+        matches = codebase.grep([name], "-w", globs=["*.py", "*.pyi"])
+        if not any(re.search(defining, match.text) for match in matches):
+            if was_removed and self._lost_member(complaint):
+                return ""
+        elif is_partly_there or (not was_removed and self._modules.is_set_somewhere(name)):
+            return None
+        return "The object's real class may have it."
+
+    def _lost_member(self, complaint: Complaint) -> bool:
+        """Whether the change takes the attribute from the very class that ty names."""
+        classes = re.findall(r"\w+", " ".join(complaint.quoted))
+        lost = (name for file in self._changes.files for name in file.removed)
+        return any(name.split(".")[-2:] == [each, complaint.name] for name in lost for each in classes)
+
+    def _is_written(self, complaint: Complaint) -> bool:
+        file, line = self._codebase.change.file(complaint.diagnostic.path), complaint.diagnostic.line
+        node = complaint.attribute or complaint.call
+        first, last = (node.lineno, node.end_lineno or line) if node else (line, line)
+        return file is not None and file.touches(first, last)
+
+
+def _pattern(complaint: Complaint) -> str:
+    rule = complaint.diagnostic.rule
+    if rule == "missing-module-member" or complaint.diagnostic.message.startswith("Module `"):
+        return "missing-member"
+    if rule.endswith("attribute"):
+        return "missing-attribute"
+    others = {"invalid-syntax": "syntax-error", "import-not-found": "missing-module"}
+    return "undefined-name" if rule == "unresolved-reference" else others.get(rule, "wrong-arguments")
+
+
+def _parser_doubt(complaint: Complaint) -> str:
+    """Certain only when a second parser agrees, and not merely for being too old."""
+    if re.search(r"Python 3\.\d+", complaint.diagnostic.message):
+        return "That is the project's Python here. If it runs on a newer one, name that with `--python`."
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            compile(encode_text(complaint.text), "<change>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, True)
+    except (SyntaxError, ValueError, RecursionError):
+        return ""
+    return "Python's own parser accepts the file."

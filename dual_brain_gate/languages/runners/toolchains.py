@@ -1,0 +1,78 @@
+"""Toolchains and packages outside the snapshot, and the build cache.
+
+The change under review must not supply a program that runs outside the sandbox.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from dual_brain_gate.domain.codebase import Codebase
+from dual_brain_gate.domain.errors import CannotRunError
+from dual_brain_gate.git.repository import environment_without_git
+
+# A package that is linked from another checkout lies among its owner's private files.
+_PRIVATE = re.compile(r"\.(?!libs$|dylibs$).*|.*\.env")
+
+
+def find_program(codebase: Codebase, name: str, fallbacks: Iterable[Path] = ()) -> Path | None:
+    """On PATH, or else in `fallbacks`: an editor often starts a hook without the shell's PATH."""
+    listing = codebase.files()
+    for folder in (*map(Path, os.get_exec_path()), *fallbacks):
+        if folder.is_absolute() and (found := shutil.which(name, path=folder)):
+            places = (folder.resolve() / name, Path(found).resolve())
+            inside = (p.relative_to(t) for p in places for t in codebase.working_trees if p.is_relative_to(t))
+            if not any(place.as_posix() in listing for place in inside):
+                return Path(found)
+    return None
+
+
+def ask(program: Path, *args: str, env: Mapping[str, str] = {}) -> str:
+    """What a program says about itself. It starts outside the repository, so it loads nothing from there."""
+    try:
+        return subprocess.run(
+            (str(program), *args),
+            cwd=program.anchor,
+            env={**environment_without_git(), **env},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=20,
+            check=True,
+        ).stdout.strip()
+    except (OSError, subprocess.SubprocessError):
+        raise CannotRunError(f"{program} does not start.", "Mend or reinstall it.") from None
+
+
+def search_path(*first: Path) -> str:
+    return os.pathsep.join([*map(str, first), *os.get_exec_path()])
+
+
+def build_cache(name: str, scratch: Path) -> Path:
+    """The gate's own, never the toolchain's: the user's builds must not trust what a review wrote."""
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    with suppress(OSError):
+        folder = home / "dual-brain-gate" / name
+        folder.mkdir(parents=True, exist_ok=True)
+        if home.is_absolute() and os.access(folder, os.W_OK):
+            return folder.resolve()
+    (scratch / name).mkdir(parents=True, exist_ok=True)
+    return scratch / name
+
+
+def public_parts(path: Path) -> list[Path]:
+    """The fewest paths that cover this one without its hidden files. A sandbox can grant, but not exclude."""
+    if _PRIVATE.fullmatch(path.name) or _PRIVATE.fullmatch(path.resolve().name):
+        return []
+    if path.is_symlink():  # a linked folder could be any, and could hold itself
+        return [path] if path.is_file() else []
+    try:
+        entries = sorted(path.iterdir())
+    except OSError:
+        return [path] if path.is_file() else []
+    parts = [part for entry in entries for part in public_parts(entry)]
+    return [path] if parts == entries and not any(map(Path.is_symlink, parts)) else parts

@@ -1,0 +1,102 @@
+"""What the tree's manifests and sources say about its crates."""
+
+import posixpath
+import re
+import tomllib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from dual_brain_gate.domain.codebase import Codebase
+from dual_brain_gate.languages import is_test, syntax
+from dual_brain_gate.languages.runners import nearest, prefix_of
+from dual_brain_gate.languages.syntax import bare
+
+_NOT_CODE = re.compile(r'//.*|/\*[\s\S]*?\*/|"(?:\\.|[^"\\])*"')
+_READS_SOURCE = re.compile(r'(include_str!|include_bytes!|read_to_string|read|open)\([^;]*\.rs"')
+_KEYWORDS = {"self", "as", "use", "crate", "super", "pub"}
+
+
+def manifest(codebase: Codebase, folder: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(codebase.read(f"{prefix_of(folder)}Cargo.toml"))
+    except ValueError:
+        return {}
+
+
+def crate_of(codebase: Codebase, path: str) -> str:
+    return nearest(codebase, path, ["Cargo.toml"]) or "."
+
+
+def library_name(codebase: Codebase, folder: str) -> str:
+    found = manifest(codebase, folder)
+    return str(found.get("lib", {}).get("name") or found.get("package", {}).get("name", "")).replace("-", "_")
+
+
+def related_tests(codebase: Codebase, changed: Sequence[str]) -> list[str]:
+    """The changed files' own tests, the rest of their crates, then the crates that depend on those."""
+    manifests = {folder: manifest(codebase, folder) for folder in _folders(codebase)}
+    crates = list(dict.fromkeys(crate_of(codebase, path) for path in changed if not is_test(path)))
+    for crate in crates:  # grows as it goes
+        name = manifests.get(crate, {}).get("package", {}).get("name")
+        crates += [f for f, other in manifests.items() if f not in crates and name in _dependencies(other)]
+    matches = codebase.grep(("#[test]", "::test]", "::test(", "test!(", "#[rstest]"), globs=["*.rs"])
+    tests = [
+        p for p in dict.fromkeys(m.path for m in matches) if p in changed or crate_of(codebase, p) in crates
+    ]
+    tests.sort(key=lambda path: -1 if path in changed else crates.index(crate_of(codebase, path)))
+    # A file without tests must still compile.
+    return tests + [path for path in changed if path.endswith(".rs") and path not in tests]
+
+
+def project_names(codebase: Codebase, test: str) -> set[str]:
+    """The names through which this test file reaches the project's code."""
+    code = _NOT_CODE.sub("", test)
+    names = set()
+    for folder in _folders(codebase):
+        if not (crate := library_name(codebase, folder)):
+            continue
+        names.add(crate)
+        for imported in re.findall(rf"\buse\s+(?:::)?{re.escape(crate)}\b([^;]*);", code):
+            names |= set(re.findall(r"\w+", imported)) - _KEYWORDS
+            if "*" in imported:
+                names |= set(_public_names(codebase, folder))
+    return names
+
+
+def calls_project(test: str, function: str, names: set[str]) -> bool:
+    """Judged from the text, which the compiler has checked: the function, or a helper of it, uses a name."""
+    if _READS_SOURCE.search(test):
+        return False
+    lines = test.split("\n")
+    bodies = {
+        bare(found.name): "\n".join(lines[found.first - 1 : found.last])
+        for found in syntax.definitions("test.rs", test)
+    }
+    reached = [function]
+    for name in reached:  # grows as it goes
+        body = re.sub(r"\buse\s[^;]*;", "", bodies.get(name, ""))
+        if uses(body, names):
+            return True
+        reached += sorted(set(re.findall(r"\w+", body)) & bodies.keys() - set(reached))
+    return False
+
+
+def uses(code: str, names: set[str]) -> bool:
+    return "CARGO_BIN_EXE_" in code or not names.isdisjoint(re.findall(r"\w+", _NOT_CODE.sub("", code)))
+
+
+def _folders(codebase: Codebase) -> list[str]:
+    found = (p for p in codebase.files() if posixpath.basename(p) == "Cargo.toml")
+    return [posixpath.dirname(path) or "." for path in found if not re.search(r"(^|/)vendor/", path)]
+
+
+def _dependencies(crate: dict[str, Any]) -> set[str]:
+    listed = {**crate.get("dependencies", {}), **crate.get("dev-dependencies", {})}
+    return {entry.get("package", name) if isinstance(entry, dict) else name for name, entry in listed.items()}
+
+
+def _public_names(codebase: Codebase, folder: str) -> Iterator[str]:
+    for match in codebase.grep(["pub"], "-w", globs=[f"{prefix_of(folder)}*.rs"]):
+        yield from re.findall(
+            r"^pub (?:const |async |unsafe )*(?:fn|struct|enum|trait|mod|type) (\w+)", match.text
+        )

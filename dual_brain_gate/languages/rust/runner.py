@@ -1,0 +1,191 @@
+"""Rust tests, through Cargo: unit tests, and those in `tests/`, where a reviewer's test goes."""
+
+import os
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from dual_brain_gate.domain.codebase import Codebase, Overlay, Selection, Site, TestResult, TestRun
+from dual_brain_gate.domain.settings import Project
+from dual_brain_gate.languages import is_test, syntax
+from dual_brain_gate.languages.runners import folders_above, prefix_of, reading
+from dual_brain_gate.languages.rust import crates, output
+from dual_brain_gate.languages.rust.cargo import Cargo, Target, built_program, find_toolchain, targets_of
+
+
+class CargoRunner:
+    name = "cargo test"
+
+    def __init__(self, codebase: Codebase, project: Project) -> None:
+        self._codebase = codebase
+        self._folder = project.path
+        self._toolchain = find_toolchain(codebase, project.path)
+
+    def advice(self, source_path: str) -> str:
+        library = crates.library_name(self._codebase, crates.crate_of(self._codebase, source_path))
+        example = self.test_path("", source_path)
+        return (
+            f"Write a Rust integration test, in a new file such as {example}. It can use"
+            f' the public items of `{library}`, or run a binary through `env!("CARGO_BIN_EXE_<name>")`.'
+        )
+
+    def test_path(self, proposed: str, source_path: str) -> str:
+        tests = f"{prefix_of(crates.crate_of(self._codebase, source_path))}tests"
+        if posixpath.dirname(proposed) == tests and re.fullmatch(r"[\w-]+\.rs", posixpath.basename(proposed)):
+            return proposed
+        stem = re.sub(r"\W", "_", posixpath.basename(source_path.removesuffix("/mod.rs")).split(".")[0])
+        return f"{tests}/{stem}_review.rs"
+
+    def related(self, changed: Sequence[str]) -> list[str]:
+        return crates.related_tests(self._codebase, changed)
+
+    def extras(self) -> Overlay:
+        """A library's lock file is often ignored by git, yet it names the versions that are downloaded."""
+        wanted = (f"{prefix_of(folder)}Cargo.lock" for folder in folders_above(f"{prefix_of(self._folder)}_"))
+        locks = {path: self._codebase.root / path for path in wanted if path not in self._codebase.files()}
+        return {
+            path: file.read_bytes()
+            for path, file in locks.items()
+            if file.is_file() and not file.is_symlink()
+        }
+
+    def run(self, selection: Selection, site: Site) -> TestRun:
+        by_crate: dict[str, list[str]] = defaultdict(list)
+        for path in selection.files:
+            if (site.root / path).is_file():
+                by_crate[crates.crate_of(self._codebase, path)].append(path)
+        cargo = Cargo(self._codebase, self._toolchain, site)
+        each = (CrateRun(self._codebase, cargo, site, selection, site.root / crate) for crate in by_crate)
+        run = reading.combine(
+            r for crate, files in zip(each, by_crate.values(), strict=True) for r in crate.runs(files)
+        )
+        if cargo.is_undisturbed:
+            return run
+        return TestRun((), False, output="Another review was building this repository. Run this one again.")
+
+
+class CrateRun:
+    """Builds and runs the chosen tests of one crate."""
+
+    def __init__(
+        self, codebase: Codebase, cargo: Cargo, site: Site, selection: Selection, folder: Path
+    ) -> None:
+        self._codebase = codebase
+        self._cargo = cargo
+        self._root = site.root
+        self._selection = selection
+        self._folder = folder
+        self._workspace = folder
+
+    def runs(self, files: Sequence[str]) -> Iterator[TestRun]:
+        manifest = self._folder / "Cargo.toml"
+        if self._selection.traced and re.search(r"(?m)^autotests\s*=\s*false", self._text(manifest)):
+            with manifest.open("a") as addition:
+                addition.write(f'\n[[test]]\nname = "{Path(files[0]).stem}"\n')
+        done = self._cargo.run(self._folder, "metadata", "--no-deps", "--format-version=1")
+        described = next(output.messages(done.output), None)
+        if described is None:
+            unread = (output.unbuilt(path, done.output) for path in files if not done.timed_out)
+            failed = tuple(reading.compile_error(each, [(manifest, 1)], self._root) for each in unread)
+            yield TestRun(failed, True, done.timed_out)
+            return
+        self._workspace = Path(described["workspace_root"])
+        own = (package for package in described["packages"] if Path(package["manifest_path"]) == manifest)
+        targets = [target for package in own for target in targets_of(package)]
+        by_target: dict[Target, list[str]] = defaultdict(list)
+        for path in files:
+            file = self._root / path
+            around = [target for target in targets if file.is_relative_to(target.source.parent)]
+            for target in [target for target in around if target.source == file] or around:
+                by_target[target].append(path)
+        yield from (self._run_target(target, paths) for target, paths in by_target.items())
+
+    def _run_target(self, target: Target, files: Sequence[str]) -> TestRun:
+        build = self._cargo.run(self._folder, "test", "--no-run", "--message-format=json", *target.flags)
+        program = built_program(build)
+        if build.timed_out:
+            return TestRun((), False, True)
+        if program is None:
+            return self._unbuilt(files, build.output)
+        listed = self._cargo.start(self._folder, str(program), "--list")
+        file_of = {
+            name: self._file_of(name, target) for name in re.findall(r"(?m)^(\S+): test$", listed.output)
+        }
+        only = set(self._selection.only)
+        chosen = [
+            n for n, path in file_of.items() if path in files and (not only or {path, f"{path}::{n}"} & only)
+        ]
+
+        def run(names: Sequence[str]) -> TestRun:
+            done = self._cargo.start(
+                self._folder, str(program), "--test-threads=1", "--nocapture", "--exact", *names
+            )
+            verdicts = (each for each in output.verdicts(done.output, done.timed_out) if each[0] in file_of)
+            results = tuple(self._result(file_of[name], name, word, said) for name, word, said in verdicts)
+            return TestRun(results, True, done.timed_out, done.output[-2000:])
+
+        outcome = TestRun((), False, True) if listed.timed_out else reading.run_to_the_end(chosen, run)
+        if self._selection.traced:
+            self._cargo.discard(program)
+        return outcome
+
+    def _unbuilt(self, files: Sequence[str], said: str) -> TestRun:
+        """A build without the tests tells whether the fault is theirs."""
+        if not self._selection.traced and output.build_errors(said):
+            plain = self._cargo.run(self._folder, "build", "--message-format=json")
+            if plain.timed_out:
+                return TestRun((), False, True)
+            if places := [(self._workspace / e.path, e.line) for e in output.build_errors(plain.output)]:
+                failed = (output.unbuilt(path, plain.output) for path in files)
+                return TestRun(tuple(reading.compile_error(f, places, self._root) for f in failed), True)
+        # Unit tests build together, and one that does not compile yet is no fault of the others.
+        faulty = {self._relative(self._workspace / error.path) for error in output.build_errors(said)}
+        blamed = sorted(faulty) if faulty and faulty <= set(files) else files
+        return TestRun(tuple(output.unbuilt(path, said) for path in blamed), True)
+
+    def _relative(self, file: Path) -> str:
+        return Path(os.path.relpath(file, self._root)).as_posix()
+
+    def _file_of(self, test: str, target: Target) -> str:
+        """The deepest module of the test's name that is a file of its own."""
+        modules = test.split("::")[:-1]
+        stems = (target.source.parent.joinpath(*modules[:depth]) for depth in range(len(modules), 0, -1))
+        files = (file for stem in stems for file in (stem.with_suffix(".rs"), stem / "mod.rs"))
+        return self._relative(next((file for file in files if file.is_file()), target.source))
+
+    def _result(self, path: str, name: str, word: str, said: str) -> TestResult:
+        *modules, function = name.split("::")
+        own_module = Path(path.removesuffix("/mod.rs")).stem
+        inline = modules[modules.index(own_module) + 1 :] if own_module in modules else modules
+        result = TestResult(
+            path, name, "skipped" if word == "ignored" else "passed", definition=".".join([*inline, function])
+        )
+        if word == "exited":
+            return result._replace(outcome="broken", message="The test ended its whole process.", output=said)
+        if word in ("FAILED", "aborted"):
+            result = output.failure(result, said, self._root, self._workspace, self._is_test_code)
+        if word == "aborted" and result.outcome == "assertion":
+            result = result._replace(outcome="crash")  # a stack overflow leaves no trace
+        return self._traced(result, function) if self._selection.traced else result
+
+    def _traced(self, result: TestResult, function: str) -> TestResult:
+        test = self._text(self._root / result.path)
+        names = crates.project_names(self._codebase, test)
+        if result.outcome == "assertion" and re.match(r"called `\w+::unwrap|.*: Os \{ code", result.message):
+            # Unwrapping what the project returned is a check; anything else is the test's own set-up failing.
+            place = re.search(r"at .*:(\d+)", result.output)
+            before = "\n".join(test.split("\n")[: int(place[1]) if place else 0]).rpartition("fn ")[2]
+            if "Os { code" in result.message or not crates.uses(before, names):
+                result = result._replace(outcome="broken")
+        return result._replace(
+            ran_project=bool(result.raised_in) or crates.calls_project(test, function, names)
+        )
+
+    def _is_test_code(self, path: str, line: int) -> bool:
+        inline = syntax.inline_tests(path, self._text(self._root / path))
+        return is_test(path) or any(first <= line <= last for first, last in inline)
+
+    def _text(self, file: Path) -> str:
+        return reading.read_text(file, self._root)

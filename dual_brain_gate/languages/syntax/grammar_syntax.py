@@ -1,0 +1,187 @@
+"""The `Syntax` of any language that has a tree-sitter grammar."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal
+
+from tree_sitter import Node
+
+from dual_brain_gate.languages.base import Definition, Export, Grammar, Occurrence, Problem
+from dual_brain_gate.languages.syntax import grammar_shape
+from dual_brain_gate.languages.syntax.constructs import Construct, Role, identifier
+from dual_brain_gate.languages.syntax.shape import Shape
+from dual_brain_gate.languages.syntax.trees import encode, name_of, parse, span, text_of
+
+_VARIABLES = ("identifier", "type_identifier", "shorthand_property_identifier_pattern")
+_SHORTHANDS = ("shorthand_property_identifier", "shorthand_field_initializer")
+_QUALIFIED = (
+    "scoped_identifier", "scoped_type_identifier", "qualified_type", "method_invocation", "field_access",
+)  # fmt: skip
+_OPTIONAL = ("assignment_pattern", "rest_pattern", "optional_parameter", "variadic_parameter_declaration")
+_CALLED_FIELDS = ("function", "name", "macro", "constructor", "field")
+_BLOCKS = ("block", "body", "program", "source_file", "declaration_list", "statement_list")
+
+
+class GrammarSyntax:
+    def __init__(self, grammar: Grammar) -> None:
+        self._grammar = grammar
+
+    def syntax_error(self, text: str) -> Problem | None:
+        node = parse(self._grammar, text)
+        if not node.has_error:
+            return None
+        while faulty := next((child for child in node.children if child.has_error), None):
+            node = faulty
+        return Problem(
+            node.start_point[0] + 1, f"missing {node.type}" if node.is_missing else "invalid syntax"
+        )
+
+    def definitions(self, text: str) -> tuple[Definition, ...]:
+        found = []
+        pending = [(parse(self._grammar, text), "")]
+        while pending:
+            node, prefix = pending.pop()
+            if definition := self._definition(node, prefix):
+                found.append(definition)
+                prefix = f"{definition.name}."
+            pending += [(child, prefix) for child in reversed(node.named_children)]
+        return tuple(found)
+
+    def definitions_at(self, text: str, line: int) -> list[Definition]:
+        """As `definitions`, for one line only, which in a long file is much quicker."""
+        found, prefix = [], ""
+        node: Node | None = parse(self._grammar, text)
+        while node:
+            if definition := self._definition(node, prefix):
+                found.append(definition)
+                prefix = f"{definition.name}."
+            node = next((c for c in reversed(node.named_children) if span(c)[0] <= line <= span(c)[1]), None)
+        return found
+
+    def inline_tests(self, text: str) -> Iterator[tuple[int, int]]:
+        if not self._grammar.test_mark:
+            return
+        root = parse(self._grammar, text)
+        for mark in re.finditer(self._grammar.test_mark.encode(), encode(text)):
+            sign = root.descendant_for_byte_range(mark.start(), mark.start() + 1)
+            if sign and sign.type == "#" and (attribute := sign.parent):  # not in a string or a comment
+                item = attribute.parent if attribute.type.startswith("inner") else attribute
+                while item and item.type.endswith(("attribute_item", "comment")):
+                    item = item.next_named_sibling
+                yield span(attribute)[0], span(item or attribute)[1]
+
+    def occurrences(self, text: str, lines: list[int]) -> Iterator[Occurrence]:
+        root, rows = parse(self._grammar, text), encode(text).split(b"\n")
+        for line in lines:
+            for word in re.finditer(rb"[A-Za-z_$][\w$]*", b"".join(rows[line - 1 : line])):
+                node = root.descendant_for_point_range((line - 1, word.start()), (line - 1, word.end()))
+                if not node or not node.parent or node.type not in _VARIABLES + _SHORTHANDS:
+                    continue
+                role, scope = self._role(node), self._scope(node)
+                is_member = node.parent.type in _QUALIFIED and node.prev_named_sibling is not None
+                if role != "use" or not is_member:
+                    is_shorthand = node.type.startswith("shorthand") or node.parent.type in _SHORTHANDS
+                    yield Occurrence(text_of(node), line, role, scope)
+                    if is_shorthand:  # `{name}` is a property too
+                        yield Occurrence(text_of(node), line, "declare", scope, True)
+
+    def exports(self, text: str) -> Iterator[Export]:
+        source = encode(text)
+        pending = [(parse(self._grammar, text), "")] if self._grammar.public else []
+        while pending:
+            node, prefix = pending.pop()
+            is_function = node.type in self._grammar.functions
+            if is_function or node.type in self._grammar.types:
+                name = name_of(node)
+                named = node.child_by_field_name("name") or node.child_by_field_name("type")
+                end = named.end_byte if named else node.start_byte
+                head = source[source.rfind(b"\n", 0, end) + 1 : end].decode(errors="replace")
+                if not name or not re.search(self._grammar.public, head):
+                    continue
+                receiver = text_of(node.child_by_field_name("receiver")).strip("()").split()[-1:]
+                prefix += "".join(f"{part.lstrip('*')}." for part in receiver) + name
+                if node.type != "impl_item":
+                    yield Export(prefix, span(node)[0], *(_signature(node) if is_function else ()))
+                prefix += "."
+            if not is_function and node.type not in ("object", "arguments"):
+                pending += [(child, prefix) for child in reversed(node.named_children) if child.child_count]
+
+    def shapes(self, old_text: str, new_text: str) -> tuple[Shape, Shape] | None:
+        return grammar_shape.shapes(self._grammar, old_text, new_text)
+
+    def construct(self, text: str) -> Construct:
+        return _construct(parse(self._grammar, text), "")
+
+    def _definition(self, node: Node, prefix: str) -> Definition | None:
+        is_function = node.type in self._grammar.functions
+        if (is_function or node.type in self._grammar.types) and (name := name_of(node)):
+            return Definition(prefix + name, "function" if is_function else "type", *span(node))
+        return None
+
+    def _role(self, node: Node) -> Literal["use", "declare", "import"]:
+        if node.parent and node.parent.type == "token_tree":  # a macro's arguments are only tokens
+            is_closure_parameter = "|" in (text_of(node.prev_sibling), text_of(node.next_sibling))
+            return "declare" if is_closure_parameter else "use"
+        may_be_variant = self._grammar.capitals_are_variants and text_of(node)[0].isupper()
+        while parent := node.parent:
+            if may_be_variant and parent.type.endswith("pattern"):
+                break
+            fields = [
+                b.partition(".")[2] for b in self._grammar.binders if b.partition(".")[0] == parent.type
+            ]
+            if parent.type in self._grammar.functions + self._grammar.types and parent.type != "impl_item":
+                fields.append("name")
+            if any(not field or node in parent.children_by_field_name(field) for field in fields):
+                return "import" if "import" in parent.type or parent.type.startswith("use_") else "declare"
+            is_last = node == parent.named_children[-1]
+            is_default = parent.type.endswith("assignment_pattern") and is_last
+            is_part = parent.type.endswith(("pattern", "expression_list")) and not is_default
+            if not (is_part or (parent.type == "scoped_identifier" and is_last)):
+                break
+            node = parent
+        return "use"
+
+    def _scope(self, node: Node) -> tuple[int, int] | None:
+        around = node.parent
+        if around and node == around.child_by_field_name("name"):  # a function's name lies outside it
+            around = around.parent
+        while around and around.type not in self._grammar.functions:
+            around = around.parent
+        return span(around) if around else None
+
+
+def _signature(node: Node) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Types and positions. A parameter's name is the function's own affair."""
+    results = (node.child_by_field_name(field) for field in ("result", "return_type", "type"))
+    required = [_squeezed(next(filter(None, results), None))]
+    optional: list[str] = []
+    listed = node.child_by_field_name("parameters")
+    required += [""] * bool(node.child_by_field_name("parameter"))
+    for parameter in listed.named_children if listed else ():
+        if not parameter.type.endswith("comment"):
+            is_optional = parameter.type in _OPTIONAL or parameter.child_by_field_name("value")
+            count = max(1, len(parameter.children_by_field_name("name")))
+            (optional if is_optional else required).extend(
+                [_squeezed(parameter.child_by_field_name("type"))] * count
+            )
+    return tuple(required), tuple(optional)
+
+
+def _squeezed(node: Node | None) -> str:
+    return re.sub(r"""[\s,;'"()|]""", "", text_of(node))
+
+
+def _construct(node: Node, field: str) -> Construct:
+    line = node.start_point[0] + 1
+    if node.child_count and "string" not in node.type:
+        parts = [
+            _construct(child, node.field_name_for_child(index) or "")
+            for index, child in enumerate(node.children)
+            if "comment" not in child.type and child.type not in (";", ",")
+        ]
+        return Construct(node.type, "block" if node.type.endswith(_BLOCKS) else "", parts, line)
+    text = text_of(node)
+    if node.type == "identifier":
+        return identifier(text, field in _CALLED_FIELDS, line)
+    role: Role = "string" if "string" in node.type else "name" if node.type.endswith("identifier") else ""
+    return Construct(text, role, [], line)
