@@ -11,6 +11,7 @@ from dual_brain_gate import config
 from dual_brain_gate.domain.change import Change
 from dual_brain_gate.domain.decision import Decision
 from dual_brain_gate.domain.errors import GateError, UsageError
+from dual_brain_gate.domain.policy import lift_notes
 from dual_brain_gate.domain.report import Evidence, Report, Request
 from dual_brain_gate.domain.reviewer import Prompt
 from dual_brain_gate.domain.settings import DEFAULT_DEADLINE, HOOK_DEADLINE
@@ -50,6 +51,7 @@ class Options(NamedTuple):
     message: str = ""  # the author's own account of the change; no model sees it
     force: bool = False
     skip: str | None = None
+    lift: Sequence[str] | None = None
     done: bool = False
     hook: bool = False
     author_skill: str | None = None
@@ -163,7 +165,8 @@ class Session:
             again = {name: str(given[name]) for name in _SETTINGS if name != "deadline" and given[name]}
             again |= {"request": request.text, "constraints": request.constraints, "done": request.done}
             again |= {"message": self.options.message, "rules_tree": self.workspace.rules_tree}
-        report = report._replace(notes=tuple(dict.fromkeys((*self.warnings, *report.notes))))
+        notes = (*self.warnings, *report.notes, *lift_notes(report, self.request.lifted))
+        report = report._replace(notes=tuple(dict.fromkeys(notes)))
         with stage("publishing"):
             out = Path(self.options.out) if self.options.out else None
             return publish(self.workspace, self.request, report, evidence, out, again)
@@ -223,6 +226,8 @@ def _request(
         from dual_brain_gate.git import history
 
         messages += history.messages(repo, change)
+    lifts = [options.lift] if isinstance(options.lift, str) else options.lift or ()
+    lifted = " ".join((*lifts, os.environ.get("DUAL_BRAIN_LIFT", ""))).lower().replace(",", " ").split()
     return Request(
         text or os.environ.get("DUAL_BRAIN_REQUEST", ""),
         tuple(dict.fromkeys((*constraints, *further))),
@@ -232,6 +237,7 @@ def _request(
         options.force,
         options.skip or ("" if waiver.lower() in ("0", "false", "no", "off") else waiver),
         options.skipped_by,
+        tuple(each.strip("`[]\"'") for each in lifted),
         options.author_skill or os.environ.get("DUAL_BRAIN_AUTHOR_SKILL", ""),
         options.hook,
     )

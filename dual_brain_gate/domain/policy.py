@@ -25,6 +25,7 @@ class Policy(NamedTuple):
     fail_on: FailOn = "proven"
     rejected: frozenset[str] = frozenset()  # ids whose rejection holds for today's code
     silenced: frozenset[str] = frozenset()  # patterns
+    lifted: frozenset[str] = frozenset()  # ids
 
 
 def judge(finding: Finding, policy: Policy) -> Finding:
@@ -40,7 +41,19 @@ def judge(finding: Finding, policy: Policy) -> Finding:
     section, blocks, why = _first_fitting_row(finding, policy.fail_on)
     if blocks and policy.fail_on == "never":
         blocks, why = False, "It would block, but `fail_on` is `never`."
+    if blocks and finding.id in policy.lifted:
+        blocks, why = False, "It would block, but was lifted for this run."
     return finding._replace(section=section, blocking=blocks, dismissal="", why=why)
+
+
+def lift_notes(report: Report, lifted: Iterable[str]) -> Iterator[str]:
+    """Each lift goes on the record, and so does one that met no finding."""
+    titles = {finding.id: finding.title for finding in report.shown}
+    for each in lifted:
+        if each in titles:
+            yield f"Finding {each} was lifted by `--lift` or DUAL_BRAIN_LIFT: {titles[each]}"
+        else:
+            yield f"Nothing was lifted for {each}: no finding of this run has that id."
 
 
 def is_stronger(proof: Proof, than: Proof) -> bool:

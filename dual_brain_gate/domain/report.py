@@ -22,6 +22,7 @@ class Request(NamedTuple):
     force: bool = False
     skip: str = ""  # the reason
     skipped_by: str = ""  # empty: git's user
+    lifted: tuple[str, ...] = ()  # ids of findings that do not block this one run
     skill: str = ""  # the agent skill that wrote the change, for `stats`
     hook: bool = False
 

@@ -25,6 +25,7 @@ class Earlier(NamedTuple):
 
     open: tuple[Finding, ...] = ()
     rejections: tuple[Verdict, ...] = ()
+    review: Report | None = None  # what a model made of this very change, so that none is asked again
 
 
 def decide(
@@ -58,7 +59,7 @@ def run(
 
     from dual_brain_gate.pipeline.attempt import Attempt
 
-    attempt = Attempt(workspace, request, triage, task, earlier.rejections if earlier else ())
+    attempt = Attempt(workspace, request, triage, task, earlier or Earlier())
     report, evidence = attempt.conclude(evidence, progress, has_work)
     if has_work and not earlier:
         attempt.remember(report)

@@ -1,6 +1,6 @@
 """One attempt at a commit, in the light of the earlier ones: whether a model, or anything, has to run."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -9,13 +9,13 @@ from dual_brain_gate.domain import policy, schema
 from dual_brain_gate.domain.decision import Triage
 from dual_brain_gate.domain.errors import SameModelError
 from dual_brain_gate.domain.findings import FROM_MODEL, Finding, Proof, digest
-from dual_brain_gate.domain.memory import Memory, Verdict
+from dual_brain_gate.domain.memory import Memory
 from dual_brain_gate.domain.report import Evidence, Report, Request, Unreviewed, Usage
 from dual_brain_gate.domain.reviewer import Panel
 from dual_brain_gate.domain.timing import stage
 from dual_brain_gate.git.diff import compare
 from dual_brain_gate.llm.caller import Caller
-from dual_brain_gate.pipeline import Progress
+from dual_brain_gate.pipeline import Earlier, Progress
 from dual_brain_gate.store import tasks
 from dual_brain_gate.store.cache import Cache
 from dual_brain_gate.store.tasks import Question, Task
@@ -35,13 +35,14 @@ class Attempt:
         request: Request,
         triage: Triage,
         task: Task,
-        rejections: Sequence[Verdict],
+        earlier: Earlier,
     ) -> None:
         self._workspace, self._request, self._triage, self._task = workspace, request, triage, task
         settings = workspace.settings
         with stage("memory"):
             recalled = memory.recall(workspace, triage.files, request.text)
-        self._memory = recalled._replace(rejections=(*recalled.rejections, *rejections))
+        self._memory = recalled._replace(rejections=(*recalled.rejections, *earlier.rejections))
+        self._reviewed = earlier.review if triage.decision.action == "review" else None
         self._panel, self._refusal = Panel(), ""
         if triage.decision.action == "review":
             try:
@@ -74,6 +75,7 @@ class Attempt:
         own = Evidence(notes=self._memory.notes, author=self._panel.author)
         evidence = scanned.merge(own, evidence, self._unasked())
         rules = policy_for(self._workspace, self._memory, findings)
+        rules = rules._replace(lifted=frozenset(self._request.lifted))
         return policy.conclude(self._triage.decision, findings, evidence, rules)._replace(
             usage=usage
         ), evidence
@@ -121,6 +123,8 @@ class Attempt:
         from dual_brain_gate.pipeline.examination import Examination
 
         examination = Examination(workspace, self._request, self._triage, self._memory, progress)
+        if self._reviewed:
+            return Gathered(*examination.repeat(task, self._reviewed))
         if self._only_applied():
             note = "Only what `apply` added differs from the last review, so no model was called."
             findings, evidence, usage = examination.run(task, Panel())

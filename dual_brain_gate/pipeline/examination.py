@@ -11,7 +11,7 @@ from dual_brain_gate.domain.decision import Triage
 from dual_brain_gate.domain.errors import GateError, ReviewerError
 from dual_brain_gate.domain.findings import FROM_MODEL, Claim, Finding, Proof
 from dual_brain_gate.domain.memory import Memory
-from dual_brain_gate.domain.report import Evidence, Request, Usage
+from dual_brain_gate.domain.report import Evidence, Report, Request, Usage
 from dual_brain_gate.domain.reviewer import Panel, Prompt
 from dual_brain_gate.domain.timing import Background, stage
 from dual_brain_gate.languages import is_test, syntax
@@ -40,6 +40,7 @@ class Examination:
         self._scope = finders.Scope(workspace, triage.decision, code if triggers.says_fix(request) else ())
         self._prover = Prover(workspace, self._scope.related)
         self._conversation: Conversation | None = None
+        self._repeated: list[Finding] = []
 
     def run(self, task: Task, panel: Panel) -> tuple[tuple[Finding, ...], Evidence, Usage]:
         """With an empty panel nothing is reviewed. Under most skips, only what blocked before is tried."""
@@ -52,6 +53,7 @@ class Examination:
         self._progress("Running the related tests")
         evidence = testing.result().merge(evidence)
         findings = [Finding(proof) for proof in (*map(Proof, evidence.claims), *evidence.proofs)]
+        findings += self._repeated
         with stage("earlier findings"):
             findings, fixed = retry.with_earlier(
                 self._workspace, self._prover, findings, task.open, self._memory.rejections
@@ -69,6 +71,21 @@ class Examination:
                 Evidence(reviewer=talk.reviewer if panel.reviewers else "", notes=talk.notes)
             )
         return tuple(findings), evidence, talk.usage if talk else Usage()
+
+    def repeat(self, task: Task, review: Report) -> tuple[tuple[Finding, ...], Evidence, Usage]:
+        """The checks run again. The model's findings stand, and those that were not tried then are now."""
+        for finding in review.findings:
+            is_untried = finding.proof.outcome == "not_run" or finding.proof.obstacle
+            tries = is_untried and finding.claim.test and not self._is_rejected(finding.claim)
+            self._repeated.append(Finding(self._prover.prove(finding.claim)) if tries else finding)
+        findings, evidence, usage = self.run(task, Panel())
+        note = "This commit was reviewed before, so the model's findings are those of that review."
+        said = Evidence(confirmed=review.confirmed, unreviewed=review.unreviewed, notes=(note,))
+        return (
+            findings,
+            evidence.merge(said._replace(decisions=review.decisions, reviewer=review.reviewer)),
+            usage,
+        )
 
     def preview(self) -> list[Prompt]:
         from dual_brain_gate.finders.brains.conversation import outgoing
@@ -115,6 +132,7 @@ class Examination:
             finding.proof
             for finding in findings
             if finding.proof.needs_ruling
+            and not (finding.ruling and finding in self._repeated)
             and not (
                 finding.unresolved and as_before & {(finding.id, finding.proof.message), (finding.id, "")}
             )

@@ -17,7 +17,7 @@ _SHORTEST_ITEM = 32
 class Page(NamedTuple):
     """How the report is to look in one place: a file, a comment or a job's summary."""
 
-    reject: str = wording.PROGRAM + ' reject {id} --why "REASON"'
+    reject: str = ""  # what lifts a block, with `{id}` to fill in
     links: Mapping[str, str] = {}  # by id; a finding that is told elsewhere gets one line here
     remarks: Mapping[str, str] = {}  # by id
     warnings: tuple[str, ...] = ()
@@ -157,6 +157,7 @@ def _sections(report: Report, page: Page, told: Mapping[str, str], most: int | N
 
 
 def _told(finding: Finding, page: Page) -> str:
+    advice = f"`{page.reject}`" if page.reject else wording.overruling()
     return joined(
         [
             f"### {escape(finding.title)}",
@@ -164,7 +165,7 @@ def _told(finding: Finding, page: Page) -> str:
             fenced(finding.place.source) if finding.place.source else "",
             *explanation(finding),
             escape(page.remarks.get(finding.id, "")),
-            f"If this is wrong: `{page.reject.format(id=finding.id)}`" * finding.blocking,
+            f"If this is wrong: {advice.format(id=finding.id)}" * finding.blocking,
         ]
     )
 

@@ -21,11 +21,15 @@ _KINDS = {
 
 def render(report: Report) -> dict[str, Any]:
     """Dismissed findings are left out: code scanning ignores SARIF's suppressions and would show them."""
+    # GitHub refuses a whole upload for one result without a file, so such a finding stands on a changed one.
+    changed = sorted(report.decision.files, key=lambda file: file.action != "review")
+    home = changed[0].path if changed else ""
     rules = {_rule_id(finding): _rule(finding) for finding in report.shown}
     notices = [("error", failure) for failure in report.failures]
     notices += [("warning", f"Unreviewed: {files}") for files in wording.unreviewed(report)]
     notices += [("warning", f"Could not run {entry.title}: {entry.cause}") for entry in report.untried]
     notices += [("note", note) for note in report.notes]
+    notices += [("note", finding.title) for finding in report.shown if not (finding.place.path or home)]
     run = {
         "tool": {"driver": {"name": wording.PROGRAM, "version": __version__, "rules": list(rules.values())}},
         "invocations": [
@@ -37,9 +41,10 @@ def render(report: Report) -> dict[str, Any]:
             }
         ],
         "results": [
-            _result(finding, section, list(rules).index(_rule_id(finding)))
+            _result(finding, section, list(rules).index(_rule_id(finding)), finding.place.path or home)
             for section, findings in wording.sections(report)
             for finding in findings
+            if finding.place.path or home
         ],
         "properties": {"status": report.status, "rule": report.decision.rule, "reviewer": report.reviewer},
     }
@@ -70,19 +75,25 @@ def _rule(finding: Finding) -> dict[str, Any]:
     }
 
 
-def _result(finding: Finding, section: str, rule_index: int) -> dict[str, Any]:
+def _result(finding: Finding, section: str, rule_index: int, path: str) -> dict[str, Any]:
     paragraphs = (
         finding.title,
         finding.ruling.why if finding.ruling else "",
         finding.claim.detail,
         wording.proof(finding.proof),
         finding.why,
+        "This is about the change as a whole, not this file." * (not finding.place.path),
     )
-    result = {
+    place = {
+        "artifactLocation": {"uri": quote(path, errors="surrogateescape"), "uriBaseId": "%SRCROOT%"},
+        "region": {"startLine": max(1, finding.place.line)},
+    }
+    return {
         "ruleId": _rule_id(finding),
         "ruleIndex": rule_index,
         "level": "error" if finding.blocking else "note" if section == "SUGGESTED" else "warning",
         "message": _message("\n\n".join(filter(None, paragraphs))),
+        "locations": [{"physicalLocation": place}],
         "partialFingerprints": {"findingId/v1": finding.id},
         "properties": {
             "section": section.lower(),
@@ -91,14 +102,6 @@ def _result(finding: Finding, section: str, rule_index: int) -> dict[str, Any]:
             "pattern": finding.claim.pattern,
         },
     }
-    if finding.place.path:
-        uri = quote(finding.place.path, errors="surrogateescape")
-        place = {
-            "artifactLocation": {"uri": uri, "uriBaseId": "%SRCROOT%"},
-            "region": {"startLine": max(1, finding.place.line)},
-        }
-        result["locations"] = [{"physicalLocation": place}]
-    return result
 
 
 def _message(text: str) -> dict[str, str]:

@@ -86,7 +86,8 @@ class Layout(NamedTuple):
         if finding.section == "completed" and claim.test:
             yield ("  test: ", "dim"), (claim.test_path, "")
         if finding.blocking:
-            yield ("  if this is wrong: ", "dim"), (f'{self.program} reject {finding.id} --why "REASON"', "")
+            advice = wording.overruling(self.program) if self.is_local else self.program + " reject {id} WHY"
+            yield ("  if this is wrong: ", "dim"), (advice.replace("{id}", finding.id).replace("`", ""), "")
 
     def _closing(self, report: Report, dismissed: bool) -> Iterator[Line]:
         untried = (
@@ -108,7 +109,7 @@ class Layout(NamedTuple):
             yield ((f"Full report: {report.artifacts.report}", "dim"),)
         if report.dismissed and self.is_local and not dismissed:
             yield ((f"To list what was dismissed: {self.program} report --dismissed", "dim"),)
-        if report.completed and self.is_local:
+        if report.completed and self.is_local and not wording.is_ci():
             yield (
                 ("To stage what is COMPLETED, each fix with its test: ", ""),
                 (f"{self.program} apply", "bold"),

@@ -1,5 +1,6 @@
 """The sentences that the terminal and the Markdown report share."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -113,6 +114,17 @@ def verdict(report: Report, program: str = PROGRAM) -> str:
     if report.again and program:
         sentences.append(f"To finish the review, also after the commit: `{program} {report.again}`")
     return " ".join(" ".join(sentences).split())
+
+
+def is_ci() -> bool:
+    return os.environ.get("CI", "").lower() not in ("", "0", "false")
+
+
+def overruling(program: str = PROGRAM) -> str:
+    """What lifts a block, with `{id}` to fill in. A rejection made in CI would end with the job."""
+    if is_ci():
+        return "a maintainer runs the job again with `DUAL_BRAIN_LIFT={id}`, or `--lift {id}`"
+    return f'`{program} reject {{id}} --why "REASON"`'
 
 
 def how_to_name_a_model(report: Report) -> str:

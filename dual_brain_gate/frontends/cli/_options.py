@@ -31,6 +31,7 @@ def add_request_options(parser: argparse.ArgumentParser, triggers: bool = True) 
     if triggers:
         group.add_argument("--force", action="store_true", help="review even a trivial change")
         group.add_argument("--skip", metavar="REASON", help="waive the review, on the record")
+        group.add_argument("--lift", metavar="ID", action="append", help="lift one finding's block, for CI")
         group.add_argument("--done", action="store_true", help="check that all of the request is done")
 
 
