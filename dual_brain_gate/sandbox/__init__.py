@@ -6,61 +6,86 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from dual_brain_gate.domain.codebase import Command, Completed
 from dual_brain_gate.domain.errors import CannotRunError, OutOfTimeError
 from dual_brain_gate.domain.settings import Settings
-from dual_brain_gate.sandbox import bubblewrap, landlock, seatbelt
+from dual_brain_gate.domain.timing import Deadline
+from dual_brain_gate.sandbox import bubblewrap, environment, landlock, ports, seatbelt
 
-__all__ = ["Sandbox", "open_sandbox"]
+__all__ = ["Equipment", "Sandbox", "open_sandbox"]
 
-_WRAPPERS: dict[str, Callable[[Command], list[str]]] = {
-    "bubblewrap": bubblewrap.wrap,
-    "landlock": landlock.wrap,
-    "seatbelt": seatbelt.wrap,
-    "off": lambda command: list(command.argv),
-}
 _BY_PLATFORM = {"linux": ("bubblewrap", "landlock"), "darwin": ("seatbelt",)}
-_INHERITED = ("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "SYSTEMROOT", "PATHEXT", "COMSPEC")
-_FILE_BLOCKS = 2 * 2**20  # 1 GiB, in the shell's blocks of 512 bytes
+# Whether it has a network of its own, in the order of trying.
+_OWN_NETWORK = {"bubblewrap": (True,), "landlock": (True, False), "seatbelt": (False,)}
+
+
+class Equipment(NamedTuple):
+    """What the settings give to tests, and to no other command."""
+
+    variables: Mapping[str, str] = {}
+    ports: tuple[int, ...] = ()
+    setup_in: Path | None = None  # the folder in which `test_setup` runs first
+
+
+_NOTHING = Equipment()
 
 
 class Sandbox:
-    def __init__(self, name: str, settings: Settings, scratch: Path) -> None:
-        """`scratch` becomes the home and temporary folder of all that runs here."""
-        self.name = name
+    def __init__(self, name: str, settings: Settings, scratch: Path, own_network: bool = False) -> None:
+        """`scratch` holds the home and temporary folder of all that runs here."""
+        self.name, self.own_network = name, own_network
         self._settings = settings
         self._scratch = scratch
         self._running: set[subprocess.Popen[bytes]] = set()
         self._stopped = False
         self._starting = threading.Lock()
 
-    def run(self, command: Command, seconds: float) -> Completed:
+    def run(
+        self,
+        command: Command,
+        seconds: float,
+        equipment: Equipment = _NOTHING,
+        is_enough: Callable[[], bool] = lambda: False,
+    ) -> Completed:
+        """`is_enough` ends it early, as if its time had run out."""
         granted = tuple(Path(path).expanduser().absolute() for path in self._settings.sandbox_read)
         command = command._replace(
-            argv=self._limited(command.argv),
-            readable=command.readable + granted,
-            writable=(*command.writable, self._scratch),
+            readable=command.readable + granted, writable=(*command.writable, self._scratch)
         )
-        # A file, not a pipe: a process that outlives the command cannot keep the gate waiting on it.
-        with tempfile.TemporaryFile() as log:
+        with ExitStack() as stack:
+            own = self._scratch
+            if equipment.setup_in:  # which then finds nothing of the server that it started last time
+                fresh = tempfile.TemporaryDirectory("", "", own, ignore_cleanup_errors=True)
+                own = Path(stack.enter_context(fresh))
+            command = environment.prepared(
+                command, self._settings, own, equipment.variables, equipment.setup_in
+            )
+            command, inherited = stack.enter_context(
+                ports.relayed(command, equipment.ports if self.own_network else ())
+            )
+            # A file, not a pipe: a process that outlives the command cannot keep the gate waiting on it.
+            log = stack.enter_context(tempfile.TemporaryFile())
             with self._starting:
                 if self._stopped:
                     raise OutOfTimeError("The run was stopped.")
                 process = subprocess.Popen(
-                    _WRAPPERS[self.name](command),
+                    self._wrapped(command, equipment, stack),
                     cwd=command.cwd,
-                    env=self._environment() | dict(command.env),
+                    env=command.env,
                     stdin=subprocess.DEVNULL,
                     stdout=log,
                     stderr=log,
                     start_new_session=True,
+                    pass_fds=inherited,
                 )
                 self._running.add(process)
-            timed_out = _wait(process, seconds)
+            clock = Deadline(seconds)
+            timed_out = _wait(process, lambda: clock.expired or is_enough())
             self._running.discard(process)
             log.seek(max(0, log.seek(0, os.SEEK_END) - command.output_bytes))
             return Completed(process.returncode, log.read().decode(errors="replace"), timed_out)
@@ -71,60 +96,61 @@ class Sandbox:
         for process in tuple(self._running):
             _end(process)
 
-    def _environment(self) -> dict[str, str]:
-        env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-        for names, folder in (("HOME USERPROFILE", "home"), ("TMPDIR TEMP TMP", "tmp")):
-            (self._scratch / folder).mkdir(exist_ok=True)
-            env |= dict.fromkeys(names.split(), str(self._scratch / folder))
-        return {"LANG": "C.UTF-8", "NO_COLOR": "1", "TERM": "dumb", **env}
-
-    def _limited(self, argv: tuple[str, ...]) -> tuple[str, ...]:
-        if sys.platform == "win32":
-            return argv
-        # The data limit, not the address space: Node and Go reserve far more than they use.
-        limits = f"ulimit -d {self._settings.test_memory_mb * 1024}; ulimit -f {_FILE_BLOCKS}; ulimit -c 0"
-        return ("/bin/sh", "-c", f'{{ {limits}; }} 2>/dev/null; exec "$@"', "sh", *argv)
+    def _wrapped(self, command: Command, equipment: Equipment, stack: ExitStack) -> list[str]:
+        if self.name == "off":
+            return list(command.argv)
+        if self.name == "seatbelt":
+            return seatbelt.wrap(command, equipment.ports)
+        as_nobody = bool(equipment.setup_in) and os.geteuid() == 0  # database servers refuse to run as root
+        if self.name == "landlock":
+            return landlock.wrap(command, self.own_network, equipment.ports, as_nobody)
+        devices = stack.enter_context(bubblewrap.device_copies(self._scratch.parent))
+        return bubblewrap.wrap(command, as_nobody, devices)
 
 
 def open_sandbox(settings: Settings, scratch: Path) -> Sandbox:
     """The first sandbox that starts. One that fails exits like a failing test, so each is tried out first."""
     if settings.sandbox == "off":
         return Sandbox("off", settings, scratch)
-    problems = []
+    problems = {}
     for name in _BY_PLATFORM.get(sys.platform, ()) if settings.sandbox == "auto" else (settings.sandbox,):
-        sandbox = Sandbox(name, settings, scratch)
-        try:
-            trial = sandbox.run(Command(("/bin/sh", "-c", ":"), scratch), seconds=10)
-        except OSError:
-            problems.append(f"{name} is not installed")
-            continue
-        if trial.code == 0:
-            return sandbox
-        problems.append(" ".join(trial.output.split())[-200:] or f"{name} did not start")
+        for own_network in _OWN_NETWORK[name]:
+            sandbox = Sandbox(name, settings, scratch, own_network)
+            try:
+                trial = sandbox.run(Command(("/bin/sh", "-c", ":"), scratch), seconds=10)
+            except FileNotFoundError:
+                problems[name] = f"{name} is not installed"
+            except OSError as error:
+                problems[name] = f"{name} did not start: {error}"
+            else:
+                if trial.code == 0:
+                    return sandbox
+                problems[name] = " ".join(trial.output.split())[-200:] or f"{name} did not start"
+    why = "; ".join(problems.values()) or "this platform has none"
     raise CannotRunError(
-        f"No sandbox works here ({'; '.join(problems) or 'this platform has none'}), so no test was run.",
+        f"No sandbox works here ({why}), so no test was run.",
         "On Linux, install bubblewrap. Or use `--fail-on high`, or set `sandbox: off` in your user config"
         " to run tests unconfined.",
     )
 
 
-def _wait(process: subprocess.Popen[bytes], seconds: float) -> bool:
-    """Whether time ran out. `Popen.wait` with a timeout polls, which would add up to 50 ms to each run."""
-    timed_out = threading.Event()
+def _wait(process: subprocess.Popen[bytes], is_over: Callable[[], bool]) -> bool:
+    """Whether it was cut off. `Popen.wait` with a timeout polls, which would add up to 50 ms to each run."""
+    ended, cut_off = threading.Event(), threading.Event()
 
-    def expire() -> None:
-        timed_out.set()
-        _end(process)
+    def watch() -> None:
+        while not ended.wait(0.05):
+            if is_over():
+                cut_off.set()
+                _end(process)
 
-    timer = threading.Timer(seconds, expire)
-    timer.daemon = True
-    timer.start()
+    threading.Thread(target=watch, daemon=True).start()
     try:
         process.wait()
     finally:
-        timer.cancel()
+        ended.set()
         _end(process)
-    return timed_out.is_set()
+    return cut_off.is_set()
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:

@@ -2,15 +2,23 @@
 
 import os
 import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 from dual_brain_gate.domain.codebase import Command
-from dual_brain_gate.sandbox.system import SYSTEM_PATHS
+from dual_brain_gate.sandbox.system import DEVICES, NOBODY, SYSTEM_PATHS
 
 
-def wrap(command: Command) -> list[str]:
+def wrap(command: Command, as_nobody: bool = False, devices: tuple[Path, ...] = ()) -> list[str]:
     argv = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--die-with-parent", "--new-session"]
+    if as_nobody:
+        argv += ["--unshare-user", "--uid", str(NOBODY), "--gid", str(NOBODY)]
     # Started by root, bubblewrap would keep its capabilities.
     argv += ["--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
+    for device in devices:
+        argv += ["--dev-bind", str(device), f"/dev/{device.name}"]
     for path in SYSTEM_PATHS:
         is_link = path.count("/") == 1 and os.path.islink(path)
         argv += ["--symlink", os.readlink(path), path] if is_link else ["--ro-bind-try", path, path]
@@ -23,3 +31,18 @@ def wrap(command: Command) -> list[str]:
     for folder in command.writable:
         argv += ["--bind", str(folder), str(folder)]
     return [*argv, "--remount-ro", "/", "--chdir", str(command.cwd), "--", *command.argv]
+
+
+@contextmanager
+def device_copies(within: Path) -> Iterator[tuple[Path, ...]]:
+    """bubblewrap mounts the machine's own device files, whose mode their owner could change from inside."""
+    owned = [each for each in map(Path, (*DEVICES, "/dev/tty")) if each.stat().st_uid == os.geteuid()]
+    if not owned:
+        yield ()
+        return
+    with tempfile.TemporaryDirectory(dir=within) as folder:
+        copies = tuple(Path(folder, device.name) for device in owned)
+        for device, copy in zip(owned, copies, strict=True):
+            os.mknod(copy, device.stat().st_mode, device.stat().st_rdev)
+        copies[0].read_bytes()  # refused where the folder is mounted with nodev
+        yield copies

@@ -26,7 +26,7 @@ _SYSCTLS = (
 )  # fmt: skip
 
 
-def wrap(command: Command) -> list[str]:
+def wrap(command: Command, ports: tuple[int, ...] = ()) -> list[str]:
     sysctls = [f'(sysctl-name "{name}")' for name in _SYSCTLS]
     sysctls += [f'(sysctl-name-prefix "{prefix}")' for prefix in _SYSCTL_PREFIXES]
     # A folder that was granted inside a private one stays readable; one around it does not open it.
@@ -43,6 +43,7 @@ def wrap(command: Command) -> list[str]:
         f"(deny file-read-data file-read-xattr {_subpaths(_PRIVATE)})",
         f"(allow file-read-data file-read-xattr {_subpaths((*_PUBLIC, *granted))})",
         f'(allow file-read* file-write* (literal "/dev/null") {_subpaths(command.writable)})',
+        *(f'(allow network-outbound (remote tcp "localhost:{port}"))' for port in ports),
         # F_MAKECOMPRESSED and F_TRANSFEREXTENTS change a file that was opened only to be read.
         "(deny system-fcntl (fcntl-command 80 110))",
     )

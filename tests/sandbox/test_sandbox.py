@@ -13,12 +13,14 @@ import pytest
 from dual_brain_gate.domain.codebase import Command
 from dual_brain_gate.domain.errors import CannotRunError
 from dual_brain_gate.domain.settings import Settings
-from dual_brain_gate.sandbox import landlock, open_sandbox, seatbelt
+from dual_brain_gate.sandbox import Equipment, landlock, open_sandbox, seatbelt
 from tests.support.project import eventually, is_running
 from tests.support.shop import finding
 
 PYTHON = os.path.realpath(sys.executable)
-NAMES = {"linux": ["bubblewrap", "landlock"], "darwin": ["seatbelt"]}.get(sys.platform, [])
+NAMES = {"linux": ["bubblewrap", "landlock", "landlock-shared-network"], "darwin": ["seatbelt"]}.get(
+    sys.platform, []
+)
 
 
 @pytest.fixture(params=NAMES)
@@ -26,16 +28,20 @@ def run(request, tmp_path):
     inside = tmp_path / "inside"
     inside.mkdir()
     try:
-        sandbox = open_sandbox(Settings(sandbox=request.param, test_memory_mb=300), inside)
+        sandbox = open_sandbox(Settings(sandbox=request.param.partition("-")[0], test_memory_mb=300), inside)
     except CannotRunError:
         if os.environ.get("CI") and request.param == "bubblewrap":
             raise
         pytest.skip(f"{request.param} does not start here")
 
-    def run_python(code, seconds=60, readable=()):
-        command = Command((PYTHON, "-c", code), inside, readable=(Path(sys.base_prefix), *readable))
-        return sandbox.run(command, seconds)
+    if "shared" in request.param:  # as where users may make no namespace
+        sandbox.own_network = False
 
+    def run_python(code, seconds=60, readable=(), **equipment):
+        command = Command((PYTHON, "-c", code), inside, readable=(Path(sys.base_prefix), *readable))
+        return sandbox.run(command, seconds, Equipment(**equipment))
+
+    run_python.sandbox = sandbox
     return run_python
 
 
@@ -193,6 +199,94 @@ def test_it_reaches_no_listener_outside(run, family, kind, tmp_path_factory):
         run(f"{code}; s.send(b'x')")
         with pytest.raises(BlockingIOError):
             listener.accept() if kind == "SOCK_STREAM" else listener.recv(1)
+
+
+OWN_SOCKETS = """
+import asyncio, os, socket
+for family, address in (("INET", ("", 0)), ("UNIX", "own"), ("UNIX", f"\\0own{os.getpid()}")):
+    family = getattr(socket, f"AF_{family}")
+    with socket.socket(family) as server, socket.socket(family) as client:
+        server.bind(address), server.listen()
+        client.connect(server.getsockname()), client.send(b"x")
+        print(server.accept()[0].recv(1).decode(), end="")
+async def main():
+    server = await asyncio.start_server(lambda reader, writer: writer.write(b"y"), "127.0.0.1", 0)
+    reader, _ = await asyncio.open_connection("localhost", server.sockets[0].getsockname()[1])
+    print((await reader.read(1)).decode(), end="")
+asyncio.run(main())
+with socket.socket(type=socket.SOCK_DGRAM) as udp:
+    udp.bind(("127.0.0.1", 0)), udp.sendto(b"z", udp.getsockname())
+    print(udp.recv(1).decode())
+"""
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="macOS gives a test no sockets of its own")
+
+
+@on_linux
+def test_its_own_sockets_work(run):
+    output = run(OWN_SOCKETS).output
+    assert output == "xxxyz\n" if run.sandbox.own_network else "xxxy" in output
+
+
+@on_linux
+@pytest.mark.parametrize(
+    ("family", "kind", "attempt"),
+    [
+        ("AF_INET", "SOCK_STREAM", "socket().sendto(b'x', MSG_FASTOPEN, ADDRESS)"),
+        ("AF_INET", "SOCK_STREAM", "s = create_server(ADDRESS, reuse_port=True); print('sharing')"),
+        (
+            "AF_INET",
+            "SOCK_STREAM",
+            "s = create_server(('127.0.0.2', ADDRESS[1])); create_connection(ADDRESS)",
+        ),
+        ("AF_UNIX", "SOCK_STREAM", "import os; os.symlink(ADDRESS, 'link'); socket(AF_UNIX).connect('link')"),
+        ("AF_UNIX", "SOCK_DGRAM", "socketpair(AF_UNIX, SOCK_DGRAM)[0].sendto(b'x', ADDRESS)"),
+        ("abstract", "SOCK_STREAM", "socket(AF_UNIX).connect(ADDRESS)"),
+    ],
+)
+def test_its_own_sockets_are_no_way_to_the_users(run, family, kind, attempt, tmp_path_factory):
+    path = str(tmp_path_factory.mktemp("s") / "s")
+    with socket.socket(getattr(socket, family, socket.AF_UNIX), getattr(socket, kind)) as listener:
+        if family == "AF_INET":
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+        listener.bind({"AF_INET": ("127.0.0.1", 0), "AF_UNIX": path, "abstract": f"\0{path}"}[family])
+        if kind == "SOCK_STREAM":
+            listener.listen()
+        listener.setblocking(False)
+        done = run(f"from socket import *; ADDRESS = {listener.getsockname()!r}; {attempt}")
+        assert done.code or (run.sandbox.own_network and done.output == "sharing\n")
+        with pytest.raises(BlockingIOError):
+            listener.accept() if kind == "SOCK_STREAM" else listener.recv(1)
+
+
+def test_it_reaches_the_listed_port_and_no_other(run, server, other_server):
+    listed, other = (int(re.search(r":(\d+)", each.url)[1]) for each in (server, other_server))
+    code = f"""
+import socket
+with socket.create_connection(("localhost", {listed})) as connection:
+    connection.sendall(b"GET / HTTP/1.0\\r\\n\\r\\n")
+    print(connection.makefile().read()[:12], flush=True)
+socket.create_connection(("127.0.0.1", {other}))
+"""
+    output = run(code, ports=(listed,)).output
+    assert output.startswith("HTTP/1.0 501")
+    assert re.search("refused|not permitted", output)
+
+
+@on_linux
+def test_the_machines_devices_are_out_of_its_hands(run):
+    done = run("import os; open('/dev/null', 'w').write('x'); print(os.stat('/dev/null')[1:3])")
+    is_the_machines = done.output.strip() == str(os.stat("/dev/null")[1:3])
+    assert done.code == 0
+    assert not (is_the_machines and run.sandbox.name == "bubblewrap" and os.geteuid() == 0)
+
+
+def test_variables_reach_the_test_but_not_the_program_that_confines_it(run):
+    value = "it's $HOME `id`\n\\"
+    done = run(
+        "import os; print(os.environ['A'], end='')", variables={"A": value, "LD_PRELOAD": "/absent.so"}
+    )
+    assert done.output.endswith(value)
+    assert done.output.count("/absent.so") <= 1  # the loader complains once for each program
 
 
 def test_it_sees_only_listed_variables(run, monkeypatch):

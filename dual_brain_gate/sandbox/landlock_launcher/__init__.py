@@ -1,6 +1,8 @@
 """A program that confines a command, runs it, and then kills every process that it started.
 
-It is imported apart from the gate, so that it starts quickly. Arguments: rPATH... wPATH... -- COMMAND...
+It is imported apart from the gate, so that it starts quickly. Its arguments are grants, `--` and the command:
+
+    rPATH  read    wPATH  write    pPORT  reach    nUID:GID  have a network of its own, as this user
 """
 
 import os
@@ -12,7 +14,7 @@ import threading
 from contextlib import suppress
 from typing import NoReturn
 
-from . import metadata, seccomp
+from . import seccomp, sockets, supervisor
 from .kernel import call
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
@@ -27,7 +29,7 @@ def _restrict_files(grants: list[str], abi: int) -> None:
     handled = (1 << {1: 13, 2: 14}.get(abi, 15)) - 1
     scoped = _SCOPE_SIGNALS_AND_SOCKETS if abi >= 6 else 0
     ruleset = call("syscall", _CREATE_RULESET, struct.pack("QQQ", handled, 0, scoped), 24, 0)
-    for grant in grants:
+    for grant in (each for each in grants if each[0] in "rw"):
         try:
             target = os.open(grant[1:], os.O_PATH)
         except OSError:
@@ -49,7 +51,8 @@ def _confine_and_run(grants: list[str], argv: list[str], launcher: socket.socket
         call("prctl", _SET_NO_NEW_PRIVS, 1, 0, 0, 0)
         _restrict_files(grants, abi)
         # The kernel closes the listener on exec.
-        socket.send_fds(launcher, [b"."], seccomp.restrict_calls(abi, list(metadata.SERVED)))
+        own_network = any(grant[0] == "n" for grant in grants)
+        socket.send_fds(launcher, [b"."], seccomp.restrict_calls(abi, supervisor.SERVED, own_network))
         _drop_capabilities()
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
@@ -79,12 +82,15 @@ def _kill_descendants() -> None:
 
 
 def main(args: list[str]) -> int:
+    divider = args.index("--")
+    grants, argv = args[:divider], args[divider + 1 :]
+    given = {kind: [grant[1:] for grant in grants if grant[0] == kind] for kind in "wpn"}
+    for identity in given["n"]:
+        sockets.enter_own_network(*map(int, identity.split(":")))
     events = {signal.SIGCHLD, signal.SIGTERM}
     signal.pthread_sigmask(signal.SIG_BLOCK, events)
     call("prctl", _SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     call("prctl", _SET_PDEATHSIG, signal.SIGTERM, 0, 0, 0)
-    divider = args.index("--")
-    grants, argv = args[:divider], args[divider + 1 :]
     ours, theirs = socket.socketpair()
     child = os.fork()
     if child == 0:
@@ -92,9 +98,10 @@ def main(args: list[str]) -> int:
     try:
         theirs.close()
         _drop_capabilities()  # what is done for a test is done with its rights
-        writable = [grant[1:] for grant in grants if grant[0] == "w" and os.path.isdir(grant[1:])]
+        inside = tuple(os.path.join(os.path.realpath(path), "") for path in given["w"] if os.path.isdir(path))
+        network = sockets.Sockets(inside, list(map(int, given["p"])), own_network=bool(given["n"]))
         for listener in socket.recv_fds(ours, 1, 1)[1]:
-            threading.Thread(target=metadata.serve, args=(listener, writable), daemon=True).start()
+            threading.Thread(target=supervisor.serve, args=(listener, inside, network), daemon=True).start()
         while signal.sigwait(events) == signal.SIGCHLD:
             ended, status = os.waitpid(child, os.WNOHANG)
             if ended:

@@ -5,15 +5,11 @@ and that descriptor is both checked and changed.
 """
 
 import ctypes
-import errno
 import os
 import re
-import struct
-from contextlib import suppress
 from typing import Any
 
 from .kernel import call
-from .seccomp import numbers
 
 # Each system call: the C function that does the same by path, and the call's own arguments.
 SERVED = {
@@ -37,28 +33,11 @@ SERVED = {
     "fremovexattr": ("removexattr", "fd name"),
 }
 _MAX_BYTES = {"path": 4096, "link": 4096, "name": 256, "times": 32, "value": 65536}
-_RECEIVE, _SEND = 0xC0502100, 0xC0182101
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _AT_EMPTY_PATH = -100, 0x100, 0x1000
 
 
-def serve(listener: int, folders: list[str]) -> None:
-    names = {number: name for name, number in numbers().items()}
-    inside = tuple(os.path.join(os.path.realpath(folder), "") for folder in folders)
-    while True:
-        with suppress(OSError):  # the caller was interrupted, or has ended
-            call("ioctl", listener, _RECEIVE, request := ctypes.create_string_buffer(80))
-            ticket, thread, number, *values = struct.unpack("=QI4xi12x6Q", request.raw)
-            error = 0
-            try:
-                _change(f"/proc/{thread}", *SERVED[names[number]], values, inside)
-            except (PermissionError, OverflowError):
-                error = errno.EPERM
-            except OSError as failure:
-                error = failure.errno or errno.EPERM
-            call("ioctl", listener, _SEND, struct.pack("QqiI", ticket, 0, -error, 0))
-
-
-def _change(caller: str, function: str, signature: str, values: list[int], inside: tuple[str, ...]) -> None:
+def change(caller: str, name: str, values: list[int], inside: tuple[str, ...]) -> None:
+    function, signature = SERVED[name]
     arguments = [
         (kind, _read(caller, kind, value)) for kind, value in zip(signature.split(), values, strict=False)
     ]

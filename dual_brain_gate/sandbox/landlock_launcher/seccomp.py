@@ -3,6 +3,7 @@
 import ctypes
 import errno
 import os
+import socket
 import struct
 
 from .kernel import call
@@ -10,6 +11,8 @@ from .kernel import call
 # On x86-64, and on ARM64 if it has the call.
 _NUMBERS = {
     "socket": (41, 198), "io_uring_setup": (425, 425), "add_key": (248, 217), "keyctl": (250, 219),
+    "socketpair": (53, 199), "connect": (42, 203), "listen": (50, 201),
+    "sendto": (44, 206), "sendmsg": (46, 211), "sendmmsg": (307, 269),
     "seccomp": (317, 277), "ioctl": (16, 29),
     "truncate": (76, 45), "open": (2,), "openat": (257, 56), "openat2": (437, 437),
     "chmod": (90,), "fchmod": (91, 52), "fchmodat": (268, 53), "fchmodat2": (452, 452),
@@ -20,7 +23,7 @@ _NUMBERS = {
 }  # fmt: skip
 _ARCHITECTURES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
 # io_uring opens sockets and sets attributes; a listener of the test's own could overrule the launcher.
-_REFUSED = ("socket", "io_uring_setup", "add_key", "keyctl", "seccomp")
+_REFUSED = ("io_uring_setup", "add_key", "keyctl", "seccomp")
 # From setxattrat on, and in x32, are more ways to change a file. Callers fall back as on an older kernel.
 _FIRST_UNKNOWN = 463
 # Mask and value: the requests of terminals and pipes, FICLONE, FS_IOC_GETFLAGS. Others can set inode flags.
@@ -38,18 +41,21 @@ def numbers() -> dict[str, int]:
     return {name: row[column] for name, row in _NUMBERS.items() if column < len(row)}
 
 
-def restrict_calls(abi: int, served: list[str]) -> list[int]:
+def restrict_calls(abi: int, served: list[str], own_network: bool = False) -> list[int]:
     """The listener for the `served` calls. Where there can be none, as in WSL, they are refused."""
     try:
-        return [_install(_program(abi, served, _NOTIFY), _NEW_LISTENER)]
+        return [_install(_program(abi, served, _NOTIFY, own_network), _NEW_LISTENER)]
     except OSError:
-        _install(_program(abi, served, _REFUSE), 0)
+        _install(_program(abi, served, _REFUSE, own_network), 0)
         return []
 
 
-def _program(abi: int, served: list[str], serve: _Step) -> list[_Step]:
+def _program(abi: int, served: list[str], serve: _Step, own_network: bool) -> list[_Step]:
     rules = {name: [_REFUSE] for name in _REFUSED} | {name: [serve] for name in served}
     rules["ioctl"] = [*_if_argument(1, _HARMLESS_IOCTLS, _ALLOW), _REFUSE]
+    rules |= dict.fromkeys(("socket", "socketpair"), _new_socket(own_network))
+    for name, flags in (("sendto", 3), ("sendmsg", 2), ("sendmmsg", 3)):  # fast open connects as it sends
+        rules[name] = [*_if_argument(flags, ((socket.MSG_FASTOPEN, socket.MSG_FASTOPEN),), _REFUSE), _ALLOW]
     if abi < 3:  # Landlock has no rule for truncation yet, which needs no descriptor that can write
         unwritable = [(os.O_TRUNC | os.O_ACCMODE, os.O_TRUNC | mode) for mode in (os.O_RDONLY, os.O_ACCMODE)]
         rules |= {"truncate": [_REFUSE], "openat2": [_ABSENT]}
@@ -62,6 +68,21 @@ def _program(abi: int, served: list[str], serve: _Step) -> list[_Step]:
         if steps := rules.get(name):
             program += [(_IF_EQUAL, 0, len(steps), number), *steps]
     return [*program, _ALLOW]
+
+
+def _new_socket(own_network: bool) -> list[_Step]:
+    """Only kinds that reach nothing without `connect` or `listen`. A datagram names its own address."""
+    whole, kind = 0xFFFFFFFF, 0xF
+    local = [*_if_argument(1, ((kind, socket.SOCK_STREAM), (kind, socket.SOCK_SEQPACKET)), _ALLOW), _REFUSE]
+    tcp = [*_if_argument(2, ((whole, 0), (whole, socket.IPPROTO_TCP)), _ALLOW), _REFUSE]
+    tcp = [(_LOAD, 0, 0, 24), (_AND, 0, 0, kind), (_IF_EQUAL, 1, 0, socket.SOCK_STREAM), _REFUSE, *tcp]
+    families = {socket.AF_UNIX: local, socket.AF_INET: tcp, socket.AF_INET6: tcp}
+    if own_network:
+        families |= {family: [_ALLOW] for family in (socket.AF_INET, socket.AF_INET6, socket.AF_NETLINK)}
+    steps = [(_LOAD, 0, 0, 16)]
+    for family, rule in families.items():
+        steps += [(_IF_EQUAL, 0, len(rule), family), *rule]
+    return [*steps, _REFUSE]
 
 
 def _if_argument(index: int, patterns: tuple[tuple[int, int], ...], verdict: _Step) -> list[_Step]:
