@@ -4,10 +4,9 @@ from dual_brain_gate.domain.errors import SameModelError
 from dual_brain_gate.domain.report import Request
 from dual_brain_gate.domain.reviewer import Panel
 from dual_brain_gate.domain.settings import ReviewerSpec
-from dual_brain_gate.llm.authors import authorship
+from dual_brain_gate.llm.authors import authorship, is_program, names_a_model, vendor_of
 from dual_brain_gate.llm.base import BaseReviewer
 from dual_brain_gate.llm.caller import Caller
-from dual_brain_gate.llm.names import is_program, names_a_model, vendor_of
 
 
 def choose_panel(caller: Caller, request: Request) -> Panel:
@@ -40,9 +39,9 @@ def make_reviewer(caller: Caller, spec: ReviewerSpec) -> BaseReviewer:
         from dual_brain_gate.llm.program import ProgramReviewer
 
         return ProgramReviewer(caller, spec)
-    from dual_brain_gate.llm.http import HttpReviewer
+    from dual_brain_gate.llm.server import ServerReviewer
 
-    return HttpReviewer(caller, spec)
+    return ServerReviewer(caller, spec)
 
 
 def _refusal(reviewer: str, author: str) -> SameModelError:

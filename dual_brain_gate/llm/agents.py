@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 from dual_brain_gate.domain.reviewer import Prompt, Reply
 from dual_brain_gate.llm.accounts import Account, claude_account, codex_account, gemini_account
-from dual_brain_gate.llm.process import START_FOLDER
 from dual_brain_gate.llm.response import count, dig, read_json
 
+START_FOLDER = "start"
+_CHECK_IT = "Run `{}` yourself, to check that it is up to date and has {}."
 # Codex has no one switch for its tools. It ignores a feature that its version does not have.
 _CODEX_FEATURES = (
     *("shell_tool", "unified_exec", "shell_snapshot", "js_repl", "multi_agent", "memories", "hooks"),
@@ -40,9 +41,9 @@ class Agent(NamedTuple):
     # Both get a private folder for files, around the one that the program starts in.
     prepare: Callable[[Prompt, Account, Path], Invocation]
     read: Callable[[str, Path], Answer]
+    hint: str  # for when it gives no reply
     account: Callable[[Path], Account] = lambda root: Account()
     subcommand: tuple[str, ...] = ()
-    needs: str = "a login"
 
 
 def _file(folder: Path, name: str, text: str) -> str:
@@ -139,10 +140,19 @@ def _prepare_command(prompt: Prompt, account: Account, folder: Path) -> Invocati
 
 
 AGENTS = {
-    "claude": Agent(_prepare_claude, _read_claude, claude_account),
-    "codex": Agent(_prepare_codex, _read_codex, codex_account, ("exec",)),
+    "claude": Agent(_prepare_claude, _read_claude, _CHECK_IT.format("claude", "a login"), claude_account),
+    "codex": Agent(
+        _prepare_codex, _read_codex, _CHECK_IT.format("codex", "a login"), codex_account, ("exec",)
+    ),
     "gemini": Agent(
-        _prepare_gemini, _read_gemini, gemini_account, needs="a GEMINI_API_KEY or a Vertex AI set-up"
+        _prepare_gemini,
+        _read_gemini,
+        _CHECK_IT.format("gemini", "a GEMINI_API_KEY or a Vertex AI set-up"),
+        gemini_account,
     ),
 }
-USER_COMMAND = Agent(_prepare_command, lambda output, folder: Answer(Reply(output)))
+USER_COMMAND = Agent(
+    _prepare_command,
+    lambda output, folder: Answer(Reply(output)),
+    "Its `command` must read the prompt on stdin and print the reply.",
+)

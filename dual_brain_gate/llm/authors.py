@@ -1,4 +1,4 @@
-"""Which models wrote a change, as far as the user, the commits and the environment tell."""
+"""Which models wrote a change, and whether a reviewer is one of them under another name."""
 
 import os
 import re
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from dual_brain_gate.domain.report import Request
-from dual_brain_gate.llm.names import names_a_model, same_model, vendor_of
+from dual_brain_gate.domain.settings import ReviewerSpec
 
 _TRAILER = (
     r"(?im)^(co-authored-by|author|(?:assisted|generated|co-generated)-(?:by|with)|(?:ai|author)-model)"
@@ -24,6 +24,37 @@ _AGENT_VARIABLES = {
     "openai": ("CODEX_THREAD_ID", "CODEX_CI", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED"),
     "google": ("GEMINI_CLI",),
 }
+_FAMILIES = {
+    "anthropic": "claude opus sonnet haiku fable mythos",
+    "openai": r"gpt chatgpt codex o\d",
+    "google": "gemini gemma codegemma",
+    "meta": "llama codellama",
+    "mistral": "mistral mixtral codestral devstral magistral ministral",
+    "deepseek": "deepseek",
+    "alibaba": "qwen qwq",
+    "xai": "grok",
+    "moonshot": "kimi",
+    "zhipu": "glm",
+    "microsoft": "phi",
+}
+_TOOLS = r"(claude|codex|gemini|copilot|cursor|aider|chatgpt|gpt)([ _-](code|cli|agent))?"
+_DECORATIONS = (
+    r"\(.*?\)|\[.*?\]|@.*",  # `(1M context)`, `[1m]`, Vertex's `@20250929`
+    r"^([a-z-]+\.)?(anthropic|openai|meta|mistral|deepseek|google|qwen)\.|-v\d+:\d+$|-\d:\d$",  # Bedrock
+    r"^(anthropic|openai|google|azure|openrouter|ollama|github copilot|claude code)[: ]+",
+    r"[-_.:]i?q\d\w*|[-_.:](fp|bf|int)\d+",  # a quantization is the same model
+    r"[-_ ](20\d\d-?\d\d-?\d\d|\d\d-20\d\d|\d\d-\d\d|\d{4}|0\d\d)(?![\da-z])",  # dates and snapshots
+)
+# Release channels, routing and effort: none makes another model.
+_NOISE = (
+    "latest preview exp beta instruct chat it thinking reasoning minimal low high xhigh fast"
+    " free nitro floor online cloud gguf v"
+)
+# Two names are taken for one model unless they show a difference. These lists only add differences, so a
+# word that they lack can cause a refusal, but never a review by the author.
+_TIERS = {"opus", "sonnet", "haiku", "fable", "mythos", "pro", "flash", "large", "medium", "small"}
+_OFFSHOOTS = {"mini", "nano", "lite", "air", "turbo", "codex", "coder", "oss", "vl", "o"}
+_FAMILY_WORDS = set(" ".join(_FAMILIES.values()).split()) - _TIERS - _OFFSHOOTS
 
 
 class Authorship(NamedTuple):
@@ -91,3 +122,71 @@ def _running_agents() -> frozenset[str]:
     """These show who runs the commit, not who wrote the code, so they only order the list."""
     found = {vendor for vendor, names in _AGENT_VARIABLES.items() if any(map(os.environ.get, names))}
     return frozenset(found | {vendor_of(os.environ.get("AI_AGENT", ""))}) - {""}
+
+
+class _Fingerprint(NamedTuple):
+    vendor: str
+    family: set[str]  # claude, gpt
+    variant: set[str]  # all other words: opus, mini, sol
+    version: str
+    size: str
+
+    @property
+    def is_open(self) -> bool:
+        """An alias such as `best` or `opusplan`, which may run any model of its vendor."""
+        is_understood = self.variant and self.variant <= _TIERS | _OFFSHOOTS
+        return bool(self.vendor) and not (self.version or self.size or is_understood)
+
+
+def is_program(spec: ReviewerSpec) -> bool:
+    return bool(spec.command) or spec.model.startswith("cli/")
+
+
+def names_a_model(name: str) -> bool:
+    """False for the name of a vendor or a tool, which may run any of several models."""
+    plain = name.lower().removeprefix("cli/")
+    return not re.fullmatch(rf"({'|'.join(_FAMILIES)})|((openai|github|google) )?{_TOOLS}", plain)
+
+
+def vendor_of(name: str) -> str:
+    """Empty when the name does not tell. The model's own name counts before its gateway's."""
+    for part in reversed(name.lower().split("/")):
+        for word in re.split(r"[^a-z\d]+", part):
+            for vendor, families in _FAMILIES.items():
+                if re.fullmatch(rf"{vendor}|({families.replace(' ', '|')})(\d\w*|(?<=\w{{4}})\w+)?", word):
+                    return vendor
+    return ""
+
+
+def same_model(first: str, second: str) -> bool:
+    """Whether they may be one model. What a name leaves out, such as the version, may be anything."""
+    a, b = _fingerprint(first), _fingerprint(second)
+    if not (any(a) and any(b)):
+        return first == second
+    if a.vendor == b.vendor and (a.is_open or b.is_open):
+        return True
+    stated = ((a.vendor, b.vendor), (a.family, b.family), (a.version, b.version), (a.size, b.size))
+    if any(x and y and x != y for x, y in stated) or (a.variant ^ b.variant) & _OFFSHOOTS:
+        return False
+    if a.vendor and b.vendor:
+        ours, theirs = a.variant - _OFFSHOOTS, b.variant - _OFFSHOOTS
+        return not (ours and theirs) or bool(ours & theirs)
+    shorter, longer = sorted((a.family | a.variant, b.family | b.variant), key=len)
+    return shorter <= longer and bool(shorter or not longer)
+
+
+def _fingerprint(name: str) -> _Fingerprint:
+    path, _, text = name.lower().strip().rpartition("/")
+    for decoration in _DECORATIONS:
+        text = re.sub(decoration, "", text)
+    text = re.sub(r"(?<=\d)p(?=\d)", ".", text.replace("meta-llama", "llama"))  # Fireworks writes `v3p1`
+    size = re.search(r"(?<![a-z\d.])[\dx.]*\db\b", text)
+    text = text.replace(size[0], " ") if size else text
+    words = set(re.findall(r"[^\W\d_]+", text.replace("chatgpt", "gpt"))).difference(_NOISE.split())
+    # A program runs its own vendor's models; a gateway's prefix says nothing.
+    vendor = vendor_of(text) or (vendor_of(path) if path.startswith("cli/") else "")
+    # Joined, because 3.5 is also written 3-5 and 35; and 4.0 is 4.
+    version = "".join(re.findall(r"\d+", re.sub(r"(?<=\d)[.-]0(?!\d)", "", text)))
+    return _Fingerprint(
+        vendor, words & _FAMILY_WORDS, words - _FAMILY_WORDS, version, size[0] if size else ""
+    )

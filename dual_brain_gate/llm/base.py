@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from math import ceil
 
-from dual_brain_gate.domain.errors import ReviewerError
+from dual_brain_gate.domain.errors import PromptTooLongError, ReviewerError
 from dual_brain_gate.domain.reviewer import Prompt, Reply
 from dual_brain_gate.domain.settings import ReviewerSpec
 from dual_brain_gate.domain.timing import Deadline
@@ -13,7 +13,6 @@ from dual_brain_gate.llm.caller import Caller
 from dual_brain_gate.redact import PLACEHOLDER
 from dual_brain_gate.store.cache import Cache
 
-SMALLER_PROMPTS = "Give the model a larger context, or set `context_tokens` in the config to its size."
 _PASS_OVER_SECONDS = 300
 _LONG_WAIT_SECONDS = 30
 _QUOTED_CHARACTERS = 240
@@ -44,8 +43,8 @@ class BaseReviewer(ABC):
     def check(self) -> str:
         """For `doctor`: how it is reached. Raises ReviewerError for what is missing, and asks no model."""
 
-    @abstractmethod
-    def warm_up(self) -> None: ...
+    def warm_up(self) -> None:  # noqa: B027
+        """Nothing, unless there is something to load."""
 
     @abstractmethod
     def _ask(self, prompt: Prompt, deadline: Deadline) -> Reply:
@@ -95,6 +94,10 @@ class BaseReviewer(ABC):
             return reply
         cost = reply.input_tokens * spec.input_price + reply.output_tokens * spec.output_price
         return reply._replace(cost=cost / 1_000_000)
+
+    def _too_long(self, said: str) -> PromptTooLongError:
+        hint = "Give the model a larger context, or set `context_tokens` in the config to its size."
+        return PromptTooLongError(f"The prompt is too long for {self.name} ({said}).", hint)
 
     def _quote(self, text: str) -> str:
         """A server's or a program's words, short and without secrets. Servers echo the keys they refuse."""

@@ -1,19 +1,28 @@
 """A model behind a program: a coding agent on the user's subscription, or the user's own command."""
 
+import atexit
 import os
 import re
 import shlex
 import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
 
-from dual_brain_gate.domain.errors import PromptTooLongError, ReviewerError, UsageError
+from dual_brain_gate.domain.errors import ReviewerError, UsageError
 from dual_brain_gate.domain.reviewer import Prompt, Reply
 from dual_brain_gate.domain.settings import ReviewerSpec
 from dual_brain_gate.domain.timing import Deadline
 from dual_brain_gate.llm.accounts import NETWORK
-from dual_brain_gate.llm.agents import AGENTS, USER_COMMAND
-from dual_brain_gate.llm.base import SMALLER_PROMPTS, BaseReviewer, NotAskedError, UnavailableError
+from dual_brain_gate.llm.agents import AGENTS, START_FOLDER, USER_COMMAND
+from dual_brain_gate.llm.base import BaseReviewer, NotAskedError, UnavailableError
 from dual_brain_gate.llm.caller import Caller
-from dual_brain_gate.llm.process import Launcher
 from dual_brain_gate.llm.response import OVERFLOW
 
 # What a program needs to start, find its login and reach the network.
@@ -22,6 +31,7 @@ _INHERITED = (
     rf"|{NETWORK}|SYSTEMROOT|COMSPEC|PATHEXT|USERPROFILE|USERNAME|(LOCAL)?APPDATA|PROGRAM(FILES|DATA)"
 )
 _SECRET = r"(KEY|TOKEN|SECRET|HEADER)\w*=.{8}"
+_MAX_OUTPUT_BYTES = 16 * 2**20
 
 
 class ProgramReviewer(BaseReviewer):
@@ -54,9 +64,6 @@ class ProgramReviewer(BaseReviewer):
             return self.name
         return account.model_for(self.name.removeprefix("cli/").partition("/")[2]) or self.name
 
-    def warm_up(self) -> None:
-        """A program starts anew for each call."""
-
     def _ask(self, prompt: Prompt, deadline: Deadline) -> Reply:
         program, account = self._program(), self._agent.account(self._caller.repo.root)
         self._secrets += [
@@ -78,19 +85,9 @@ class ProgramReviewer(BaseReviewer):
             return answer.reply
         said = answer.error or "\n".join((done.err.strip() or done.out.strip()).split("\n")[-4:])
         ending = f"exit {done.code}: {self._quote(said) or 'no output'}"
-        failure: ReviewerError
+        failure = ReviewerError(f"{self.name} gave no reply ({ending}).", self._agent.hint)
         if re.search(OVERFLOW, said):
-            failure = PromptTooLongError(
-                f"The prompt is too long for {self.name} ({ending}).", SMALLER_PROMPTS
-            )
-        elif self._spec.command:
-            hint = "Its `command` must read the prompt on stdin and print the reply."
-            failure = ReviewerError(f"{self.name} gave no reply ({ending}).", hint)
-        else:
-            hint = (
-                f"Run `{self._argv[0]}` yourself, to check that it is up to date and has {self._agent.needs}."
-            )
-            failure = ReviewerError(f"{self.name} gave no reply ({ending}).", hint)
+            failure = self._too_long(ending)
         failure.spent = self._priced(answer.reply)[1:]
         raise failure
 
@@ -127,3 +124,75 @@ def _words(spec: ReviewerSpec) -> list[str]:
         )
         raise UsageError(message, "Give an absolute path, or the name of a program on PATH.")
     return words
+
+
+class Finished(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+class Launcher:
+    """Runs a program so that neither it nor its folder outlives the gate."""
+
+    def __init__(self) -> None:
+        self._folders: set[str] = set()
+        self._running: set[subprocess.Popen[bytes]] = set()
+        self._starting = threading.Lock()
+        # Calls are made on daemon threads, whose `finally` does not run after Ctrl-C.
+        atexit.register(self._abandon)
+
+    @contextmanager
+    def folder(self) -> Iterator[Path]:
+        with self._starting:
+            self._folders.add(folder := tempfile.mkdtemp(prefix="dual-brain-reviewer-"))
+        try:
+            yield Path(folder)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+            self._folders.discard(folder)
+
+    def run(
+        self, argv: Sequence[str], stdin: str, env: Mapping[str, str], folder: Path, deadline: Deadline
+    ) -> Finished:
+        """Starts in `folder`/START_FOLDER. Raises TimeoutError, or OSError if it cannot start."""
+        # Files, not pipes: a child that the program leaves behind cannot keep the gate waiting.
+        given, out, err, start = (folder / name for name in ("stdin", "stdout", "stderr", START_FOLDER))
+        given.write_bytes(stdin.encode(errors="replace"))
+        start.mkdir(exist_ok=True)
+        with given.open("rb") as source, out.open("wb") as sink, err.open("wb") as log, self._starting:
+            process = subprocess.Popen(
+                argv, cwd=start, env=env, stdin=source, stdout=sink, stderr=log, start_new_session=True
+            )
+            self._running.add(process)
+        try:
+            while process.poll() is None:
+                if deadline.expired:
+                    raise TimeoutError
+                if out.stat().st_size + err.stat().st_size > _MAX_OUTPUT_BYTES:
+                    return Finished(1, "", "it printed without end, and was stopped")
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(min(0.05, deadline.remaining))
+        finally:
+            _kill(process)
+            self._running.discard(process)
+        return Finished(
+            process.returncode, out.read_text("utf-8", "replace"), err.read_text("utf-8", "replace")
+        )
+
+    def _abandon(self) -> None:
+        self._starting.acquire()  # for good, so that nothing more starts
+        for process in tuple(self._running):
+            _kill(process)
+        for folder in tuple(self._folders):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _kill(process: subprocess.Popen[bytes]) -> None:
+    """With its children: these programs are mostly wrappers around another."""
+    if sys.platform != "win32":
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+    elif process.poll() is None:
+        subprocess.run(("taskkill", "/T", "/F", "/PID", str(process.pid)), capture_output=True)
+    process.wait()

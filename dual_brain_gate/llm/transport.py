@@ -7,8 +7,7 @@ import httpx2
 import openai
 
 from dual_brain_gate import __version__
-from dual_brain_gate.llm.endpoint import Endpoint
-from dual_brain_gate.llm.providers import OPENAI
+from dual_brain_gate.llm.providers import OPENAI, Endpoint
 from dual_brain_gate.llm.response import Response
 
 _CONNECT_SECONDS = 10.0

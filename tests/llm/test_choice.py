@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from dual_brain_gate.llm.names import same_model, vendor_of
+from dual_brain_gate.llm.authors import same_model, vendor_of
 from tests.llm.helpers import always, error, source
 
 SAME = [
@@ -190,8 +190,8 @@ def test_an_agents_variable_orders_the_list_and_refuses_nothing(panel):
     alone = panel.review("--model", "claude-opus-4-5", env={"CLAUDECODE": "1"})
 
     assert "Reviewer: gpt-5" in ordered.text
-    assert "independence is unverified" in ordered.text
     assert (alone["status"], alone["reviewer"]) == ("passed", "claude-opus-4-5")
+    assert "independence is unverified" in panel.read(alone["artifacts"]["report"])
 
 
 def test_nothing_is_used_because_it_happens_to_be_there(change, server):
@@ -208,5 +208,5 @@ def test_a_cached_review_loads_neither_openai_nor_pydantic(change, model):
 
     imported = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
     assert "passed" in result.out
-    assert "dual_brain_gate.llm.http" in imported
+    assert "dual_brain_gate.llm.server" in imported
     assert not imported & {"openai", "pydantic"}

@@ -3,8 +3,7 @@
 import pytest
 
 from dual_brain_gate.domain.settings import ReviewerSpec, Settings
-from dual_brain_gate.llm.endpoint import locate
-from dual_brain_gate.llm.providers import PROVIDERS
+from dual_brain_gate.llm.providers import PROVIDERS, locate
 from tests.llm.helpers import NOTHING_FOUND, always, answer, dead_url, error, failure, form, listed
 
 KEYS = {

@@ -5,15 +5,15 @@ import time
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from dual_brain_gate.domain.errors import PromptTooLongError, ReviewerError
+from dual_brain_gate.domain.errors import ReviewerError
 from dual_brain_gate.domain.reviewer import Prompt, Reply
 from dual_brain_gate.domain.settings import ReviewerSpec
 from dual_brain_gate.domain.timing import Background, Deadline
-from dual_brain_gate.llm import chat
-from dual_brain_gate.llm.base import SMALLER_PROMPTS, BaseReviewer, NotAskedError, UnavailableError
+from dual_brain_gate.llm import dialects
+from dual_brain_gate.llm.base import BaseReviewer, NotAskedError, UnavailableError
 from dual_brain_gate.llm.caller import Caller
-from dual_brain_gate.llm.endpoint import locate
-from dual_brain_gate.llm.negotiation import Negotiation
+from dual_brain_gate.llm.dialects import Negotiation
+from dual_brain_gate.llm.providers import locate
 from dual_brain_gate.llm.response import Response
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ _FALLBACK = "add a fallback under `reviewers`"
 _ANOTHER_MODEL = f"Name another model with `--model`, or {_FALLBACK}."
 
 
-class HttpReviewer(BaseReviewer):
+class ServerReviewer(BaseReviewer):
     def __init__(self, caller: Caller, spec: ReviewerSpec) -> None:
         endpoint = self._endpoint = locate(spec, caller.settings)
         super().__init__(caller, spec, f"{endpoint.model} {endpoint.address}", endpoint.secrets)
@@ -68,7 +68,7 @@ class HttpReviewer(BaseReviewer):
                 message = f"{self.name} broke off its answer ({self._quote(str(error))})."
                 hint = f"Check the server's log and {self._endpoint.url_source}, then run it again."
                 raise UnavailableError(message, hint) from None
-            if completion := chat.completion(self._endpoint, response):
+            if completion := dialects.completion(self._endpoint, response):
                 self._negotiation.settle(trial)
                 return self._whole(completion, prompt, trial.dialect)
             if trial.adapt(response):
@@ -78,10 +78,10 @@ class HttpReviewer(BaseReviewer):
             ):
                 raise self._explain(response)
 
-    def _post(self, dialect: chat.Dialect, prompt: Prompt, deadline: Deadline) -> Response:
+    def _post(self, dialect: dialects.Dialect, prompt: Prompt, deadline: Deadline) -> Response:
         from dual_brain_gate.llm.transport import Transport
 
-        path, body = chat.request(self._endpoint, dialect, prompt, self._caller.settings.context_tokens)
+        path, body = dialects.request(self._endpoint, dialect, prompt, self._caller.settings.context_tokens)
         try:
             with self._connecting:
                 transport = self._transport = self._transport or Transport(self._endpoint)
@@ -109,7 +109,7 @@ class HttpReviewer(BaseReviewer):
             f"{step}, or correct {endpoint.url_source}.",
         )
 
-    def _whole(self, completion: chat.Completion, prompt: Prompt, dialect: chat.Dialect) -> Reply:
+    def _whole(self, completion: dialects.Completion, prompt: Prompt, dialect: dialects.Dialect) -> Reply:
         reply, finish = completion.reply, completion.finish.lower()
         stopped = finish in ("length", "max_tokens", "model_length")
         failure: ReviewerError
@@ -117,9 +117,9 @@ class HttpReviewer(BaseReviewer):
             why = self._quote(completion.refusal or finish)
             failure = ReviewerError(f"{self.name} refused to review: {why}", _ANOTHER_MODEL)
         elif completion.was_cut(prompt):
-            failure = PromptTooLongError(f"{self.name} silently cut the prompt short.", SMALLER_PROMPTS)
+            failure = self._too_long("it silently cut the prompt short")
         elif stopped and reply.output_tokens < dialect.output_tokens and completion.filled_context():
-            failure = PromptTooLongError(f"{self.name} ran out of context while replying.", SMALLER_PROMPTS)
+            failure = self._too_long("it ran out of context while replying")
         elif stopped:
             failure = ReviewerError(
                 f"The reply of {self.name} was cut off (the limit is {dialect.output_tokens:,} tokens).",
@@ -136,7 +136,7 @@ class HttpReviewer(BaseReviewer):
         endpoint, fault = self._endpoint, response.fault
         said = f"HTTP {response.status}: {self._quote(response.complaint)}"
         if fault == "overflow":
-            return PromptTooLongError(f"The prompt is too long for {self.name} ({said}).", SMALLER_PROMPTS)
+            return self._too_long(said)
         if fault == "filter":
             return ReviewerError(f"{self.name} refused to review ({said}).", _ANOTHER_MODEL)
         if fault == "redirect":
