@@ -35,3 +35,4 @@ class Memory(NamedTuple):
     rejections: tuple[Verdict, ...] = ()
     silenced: tuple[str, ...] = ()  # patterns
     notes: tuple[str, ...] = ()  # trouble with the memory, for the report
+    rules: tuple[str, ...] = ()  # the adopted ones, which bear on every change

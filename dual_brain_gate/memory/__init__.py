@@ -17,6 +17,7 @@ from dual_brain_gate.workspace import Workspace
 
 _BRIEF_CHARACTERS = relevance.HOT_CHARACTERS * 3 // 2
 _LOOKUP_CHARACTERS = 1500
+_LONGEST_RULE = 600
 
 
 def recall(workspace: Workspace, files: Sequence[FileChange], request: str) -> Memory:
@@ -36,7 +37,20 @@ def recall(workspace: Workspace, files: Sequence[FileChange], request: str) -> M
             f"Hot Memory is too long: the reviewer saw all but {left_out:,} of its items."
             " Run `dual-brain-gate memory sync`, or move some to Warm."
         )
-    return Memory(chosen, rejections, tuple(verdicts.silenced(known)), tuple(store.notes))
+    rules = _adopted_rules(workspace, store.notes, budget // 3) if files else ()
+    return Memory(chosen, rejections, tuple(verdicts.silenced(known)), tuple(store.notes), rules)
+
+
+def _adopted_rules(workspace: Workspace, notes: list[str], budget: int) -> tuple[str, ...]:
+    """The newest first, as many as fit."""
+    try:
+        items = tracked.read(workspace.repo, tracked.RULES, workspace.rules_tree).items
+    except UsageError as error:
+        notes.append(f"The adopted rules were left out of this review. {error}")
+        return ()
+    live = (item for item in reversed(items) if item.tier in ("hot", "warm") and item.type != "strength")
+    texts = (scrub(item.text)[0][:_LONGEST_RULE] for item in live)
+    return tuple(text for text in texts if (budget := budget - len(text)) >= 0)
 
 
 def search(repo: Repository, tree: str, query: str) -> tuple[MemoryItem, ...]:

@@ -2,7 +2,8 @@
 
 import sysconfig
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from contextlib import suppress
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from dual_brain_gate import finders, llm, triggers
@@ -28,6 +29,8 @@ if TYPE_CHECKING:  # pydantic is slow to import, and a run with no model needs n
     from dual_brain_gate.finders.brains.conversation import Conversation
     from dual_brain_gate.finders.brains.model_review import ModelReview
 
+_PATIENCE = 20  # seconds
+
 
 class Examination:
     def __init__(
@@ -49,7 +52,15 @@ class Examination:
         testing = Background(
             lambda: reading.result().merge(finders.run("test", self._scope) if is_checked else Evidence())
         )
-        evidence = self._ask_reviewer(panel, task, reading.result) if panel.reviewers else Evidence()
+
+        def checked() -> Evidence:
+            """The related tests have had the right brain's time, and may take a little of the left's."""
+            with suppress(TimeoutError):
+                if self._workspace.settings.depth == "full":
+                    return testing.result(min(_PATIENCE, self._workspace.deadline.remaining / 10))
+            return reading.result()
+
+        evidence = self._ask_reviewer(panel, task, cache(checked)) if panel.reviewers else Evidence()
         self._progress("Running the related tests")
         evidence = testing.result().merge(evidence)
         findings = [Finding(proof) for proof in (*map(Proof, evidence.claims), *evidence.proofs)]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from dual_brain_gate.domain.change import split_lines
+from dual_brain_gate.domain.change import FileChange, split_lines
 from dual_brain_gate.domain.findings import Claim, Place, digest, finding_id
 from dual_brain_gate.languages import syntax
 from dual_brain_gate.redact import PLACEHOLDER
@@ -23,8 +23,11 @@ class Span(NamedTuple):
 
 
 def find_quote(workspace: Workspace, path: str, quote: str) -> Span | None:
+    return find_in(workspace.text_of(path), workspace.change.file(path), quote)
+
+
+def find_in(text: str, file: FileChange | None, quote: str) -> Span | None:
     """Preferring a place that the change touches. Spacing is ignored, and what was masked fits anything."""
-    text, file = workspace.text_of(path), workspace.change.file(path)
     for pattern, is_exact in _readings(quote[:_LONGEST_QUOTE]) if text else ():
         spans, line, counted = [], 1, 0
         for match in re.finditer(pattern, text):

@@ -50,7 +50,11 @@ def is_rejected(workspace: Workspace, claim: Claim, rejections: Sequence[Verdict
         rejections := [each for each in rejections if each.id == claim.id or each.path == claim.place.path]
     ):
         return False
-    ids = {claim.id, *(_in_release_1(workspace, claim)[0] if claim.origin != FROM_MODEL else ())}
+    ids = {
+        claim.id,
+        claim.repeats,
+        *(_in_release_1(workspace, claim)[0] if claim.origin != FROM_MODEL else ()),
+    }
     return any(
         each.id in ids and each.definition_digest in ("", *digests(workspace, claim)) for each in rejections
     )

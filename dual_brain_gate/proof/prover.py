@@ -70,7 +70,12 @@ class Prover:
         }
         if not (private and (proof.message or proof.output)):
             return proof
-        withheld = proof._replace(message="", output=_WITHHELD, output_with_edits="", output_before="")
+        note = re.sub(
+            r"(?<=The edits break ).*", "a test that passes without them.", proof.note
+        )  # a case's name
+        withheld = proof._replace(
+            note=note, message="", output=_WITHHELD, output_with_edits="", output_before=""
+        )
         try:
             run = self._run(self._runner_for(proof.claim), proof.claim, trees[0], private)
         except (CannotRunError, OutOfTimeError):
@@ -120,9 +125,7 @@ class Prover:
 
     def _try_edits(self, runner: Runner, proof: Proof, failures: Sequence[TestResult]) -> Proof:
         def unfixed(note: str, output: str = "") -> Proof:
-            return proof._replace(
-                note=note, output_with_edits=output * (output != proof.output), repairable=True
-            )
+            return proof._replace(note=note, output_with_edits=output, repairable=True)
 
         if not proof.claim.edits:
             return proof._replace(note="The reviewer offered no fix.")

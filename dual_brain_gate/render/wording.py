@@ -45,7 +45,8 @@ def before_and_after(proof: Proof) -> list[tuple[str, str]]:
 
 
 def output(proof: Proof) -> str:
-    return proof.output + f"\n\nWith the edits:\n{proof.output_with_edits}" * bool(proof.output_with_edits)
+    differs = proof.output_with_edits not in ("", proof.output)
+    return proof.output + f"\n\nWith the edits:\n{proof.output_with_edits}" * differs
 
 
 def has_patch(proof: Proof) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 
 from dual_brain_gate.domain import paths
+from dual_brain_gate.domain.change import FileChange
 from dual_brain_gate.domain.settings import SecurityRule
 from dual_brain_gate.languages import is_test
 from dual_brain_gate.triggers import aside, kinds, signals
@@ -35,6 +36,15 @@ def reason(reading: Reading, own_rules: Sequence[SecurityRule]) -> str:
     if aside.is_marked(file.new_text) and not aside.is_marked(file.old_text):
         return f"{where} marks the file as generated, which exempts later changes"
     return next(_own(reading, lines, own_rules), "") or next(_built_in(reading, lines), "")
+
+
+def is_telling(file: FileChange, found: str) -> bool:
+    """Whether the reason that was found for this file rests on more than a stray word."""
+    tables = signals.SINKS + signals.SUBJECTS + signals.OPERATIONS
+    rows = (row[:_MAX_WIDTH] for hunk in file.hunks for row in (*hunk.removed, *hunk.added))
+    text = "\n".join([file.path, found.partition(" (")[2], *map(without_sentences, rows)])
+    is_vague = found.startswith(tuple({s.name for s in tables} - {s.name for s in signals.TELLING}))
+    return not is_vague or bool(_find(signals.TELLING, text))
 
 
 def _bumps_actions(reading: Reading) -> bool:

@@ -176,6 +176,22 @@ OPERATIONS = (
     ),
 )
 
+# Signs that mean little else. Any other earns a review, but no word of security to the model.
+TELLING = (
+    *ALWAYS,
+    *(each for each in SINKS if each.name not in ("cryptography", "unescaped markup")),
+    Signal(
+        "a telling word",
+        """auth authn authz authentic* authoriz* authoris* unauth* oauth* login passw* passphrase credential*
+        api_key jwt bearer saml oidc ldap totp access_token session_id permission* privilege* acl rbac
+        is_admin superuser is_staff is_owner has_role csrf xsrf xss ssrf cors hsts samesite httponly
+        sanitiz* sanitis* html_escape escape_html shlex_quote ssl tls x509 verify_false allowed_hosts
+        skip_verify encrypt* decrypt* hmac md5 bcrypt scrypt argon2 pbkdf* compare_digest private_key
+        verify_signature inner_html dangerously* mark_safe autoescape v_html send_file check_hostname""",
+        ("|safe", "| safe", "0o777", "__proto__"),
+    ),
+)
+
 # Common in harmless code too, so these count only in a small edit that no shape explains.
 TOPICS = """
     header headers url uri host hosts origin scheme proxy path filename upload session token role roles admin

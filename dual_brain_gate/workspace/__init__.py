@@ -81,12 +81,13 @@ class Workspace:
         return self.repo.text(*args, stdin=listed, ok=(0, 1, 128)).split("\0")[:-1]
 
     def is_private(self, path: str) -> bool:
-        """Whether `ignore` keeps it from every model, by the rules in force or by those on their way in."""
+        """Whether `ignore` keeps it from every model, by the rules in force or on their way in or out."""
         return any(paths.matches(path, patterns) for patterns in self._ignore_lists)
 
     @cached_property
     def _ignore_lists(self) -> set[tuple[str, ...]]:
-        others = (config.ignored_by(self.repo, tree) for tree in (self.change.new_tree, ""))
+        trees = (self.change.base_tree, self.change.new_tree, "")
+        others = (config.ignored_by(self.repo, tree) for tree in trees)
         return {self.settings.ignore, *others}
 
     @property

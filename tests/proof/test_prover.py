@@ -322,7 +322,7 @@ def test_a_refuted_premise_goes_back_to_the_right_brain_once(shop, model):
 
     report = shop.review()
 
-    assert report["usage"]["calls"] == 3
+    assert len(model.prompts("questions")) == 2
     assert "Prices are integers throughout." in model.prompts("questions")[1]
     assert "May coupons stack?" in [found["title"] for found in report["flagged"]]
 

@@ -10,12 +10,15 @@ from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
+from dual_brain_gate.domain.findings import FROM_MODEL
 from dual_brain_gate.domain.memory import Memory, MemoryItem, Verdict
 from dual_brain_gate.domain.report import Request
 from dual_brain_gate.domain.reviewer import CHARACTERS_PER_TOKEN, Prompt
-from dual_brain_gate.finders.brains.context import Section, rule_files
+from dual_brain_gate.finders.brains.context import rule_files
 from dual_brain_gate.finders.brains.excerpts import Excerpt
 from dual_brain_gate.finders.brains.replies import Answer, outline, schema_of
+from dual_brain_gate.finders.brains.sources import Section
+from dual_brain_gate.memory.relevance import stems
 from dual_brain_gate.workspace import Workspace
 
 _MAX_REJECTIONS = 10
@@ -37,17 +40,32 @@ class Brief(NamedTuple):
     def of(cls, workspace: Workspace, request: Request, memory: Memory) -> "Brief":
         """What all calls of a review share."""
         rules = rule_files(workspace, part_limit(workspace.settings.context_tokens) // 8)
+        if memory.rules:
+            rules += (Section("rules that the project has adopted", bullets(memory.rules)),)
         rejections = tuple(
-            each for each in memory.rejections if each.why and not workspace.is_private(each.path)
+            each
+            for each in memory.rejections
+            if each.origin in (FROM_MODEL, "") and not workspace.is_private(each.path)
         )
         return cls(request.text, request.constraints, rules, memory.items, rejections, memory.silenced)
 
     @property
     def bearing_rejections(self) -> list[Verdict]:
-        """The latest on the code that is shown; then those behind the silenced patterns."""
+        """Those on the files that are shown, then those that share words with the change, then the latest.
+
+        The last are there only to be named as repeated, so they come without their reasons.
+        """
         shown = {path for each in self.excerpts for path in (each.file.path, each.file.old_path)}
-        bearing = (v for v in reversed(self.rejections) if v.path in shown or v.pattern in self.silenced)
-        return sorted(bearing, key=lambda verdict: verdict.path not in shown)[:_MAX_REJECTIONS]
+        words = stems(" ".join(row for each in self.excerpts for row in each.rows if self.rejections))
+
+        def distance(verdict: Verdict) -> int:
+            is_akin = (
+                verdict.pattern in self.silenced or len(words & stems(f"{verdict.title} {verdict.why}")) > 1
+            )
+            return 0 if verdict.path in shown else 1 if is_akin else 2
+
+        nearest = sorted(self.rejections, key=lambda each: (distance(each), -each.time))[:_MAX_REJECTIONS]
+        return [each._replace(why="") if distance(each) == 2 else each for each in nearest]
 
     def render(self) -> str:
         """What seldom changes comes first, for providers' prefix caches."""
@@ -59,7 +77,10 @@ class Brief(NamedTuple):
             blocks.append(f"This project has rejected these patterns; do not report them: {patterns}.")
         if self.memory:
             blocks.append(data("memory", bullets(f"{m.id} [{m.type}] {m.text}" for m in self.memory)))
-        if rejected := [f'{v.id} ({v.path}) "{v.title}": {v.why[:400]}' for v in self.bearing_rejections]:
+        if rejected := [
+            f'{v.id} ({v.path}) "{v.title[:200]}"' + f": {v.why[:400]}" * bool(v.why)
+            for v in self.bearing_rejections
+        ]:
             blocks.append(data("earlier findings that the project rejected, and why", bullets(rejected)))
         blocks += map(instructions, self.focus)
         if self.request:

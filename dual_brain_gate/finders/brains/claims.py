@@ -6,7 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dual_brain_gate.domain.findings import FROM_MODEL, Claim, Confirmation, Edit, Kind, Place, finding_id
 from dual_brain_gate.domain.memory import MemoryItem, Verdict
 from dual_brain_gate.domain.report import Evidence
+from dual_brain_gate.finders.brains import notebooks
 from dual_brain_gate.finders.brains.replies import Findings, MemoryCheck, ProposedFinding, Subtask
+from dual_brain_gate.memory.relevance import overlap, stems
 from dual_brain_gate.proof import anchor
 from dual_brain_gate.workspace import Workspace
 
@@ -50,28 +52,37 @@ class Reader:
             for e in proposed.edits
         )
         slug = "-".join(re.findall(r"[a-z0-9]+", proposed.pattern.lower()))[:60]
+        repeats = next(
+            (word for word in re.findall(r"[\w-]+", proposed.repeats) if word in self._patterns), ""
+        )
         claim = Claim(
             # Going against a recorded decision is for a person to weigh, not a matter of taste.
             "risk" if cited and proposed.kind == "design" else proposed.kind,
             " ".join(proposed.title.split()),
             Place(path, proposed.quote),
             proposed.severity,
-            self._patterns.get(proposed.repeats) or slug,  # so that strikes count by meaning
+            self._patterns.get(repeats) or slug,  # so that strikes count by meaning
             "\n".join([proposed.detail, *quoted(cited)]).strip(),
             proposed.basis,
             tuple(edits),
             re.sub(r"^(\./|[ab]/(?=tests?/))", "", proposed.test_path.strip("` ")),
             proposed.test.rstrip("\n") + "\n" if proposed.test.strip() else "",
             tuple(item.id for item in cited),
-            repeats=proposed.repeats if proposed.repeats in self._patterns else "",
+            repeats=repeats,
         )
-        return anchor.locate(self._workspace, claim)
+        return notebooks.place(self._workspace, claim) or anchor.locate(self._workspace, claim)
 
     def _confirm(self, claim: str, path: str, quote: str) -> Confirmation | None:
-        span = anchor.find_quote(self._workspace, path := anchor.path_of(self._workspace, path), quote)
-        if not span or not claim.strip():
+        cited = Claim("risk", claim, Place(anchor.path_of(self._workspace, path), quote))
+        span = anchor.find_quote(self._workspace, path := cited.place.path, quote)
+        line = (
+            in_cell.place.line
+            if (in_cell := notebooks.place(self._workspace, cited))
+            else span and span.first
+        )
+        if not line or not claim.strip():
             return None
-        return Confirmation(claim, quote.strip().split("\n")[0][:200], path, span.first)
+        return Confirmation(claim, quote.strip().split("\n")[0][:200], path, line)
 
     def _subtask(self, subtask: Subtask) -> Evidence:
         is_promise = re.match(r"\W*(TODO|FIXME)\b", subtask.quote) and "TODO" not in subtask.text.upper()
@@ -109,7 +120,10 @@ def remark(kind: Kind, text: str, origin: str, pattern: str = "", detail: str = 
 def faults(answer: Findings, evidence: Evidence) -> list[str]:
     """What the model should say once more."""
     lost = (claim for claim in evidence.claims if claim.origin == FROM_MODEL and not claim.place.line)
-    misquoted = (f'"{claim.title}": its quote is not in {claim.place.path or "any file"}' for claim in lost)
+    misquoted = (
+        f'"{claim.title}" ({claim.detail[:600]}): its quote is not in {claim.place.path or "any file"}'
+        for claim in lost
+    )
     return [*answer.unreadable, *misquoted]
 
 
@@ -120,14 +134,13 @@ def updated(earlier: Evidence, later: Evidence) -> Evidence:
         versions = (new for new in later.claims if new.title == old.title and (new.test or not old.test))
         return any(new.id == old.id or not old.place.line for new in versions)
 
+    earlier = without_done_subtasks(earlier, later.confirmed)
     return earlier._replace(claims=tuple(old for old in earlier.claims if not is_restated(old))).merge(later)
 
 
-def without_done_subtasks(evidence: Evidence) -> Evidence:
+def without_done_subtasks(evidence: Evidence, confirmed: Iterable[Confirmation]) -> Evidence:
     """A subtask that one part or round lacks is not missing if another holds it."""
-    from dual_brain_gate.memory.relevance import overlap, stems
-
-    done = [each.subtask for each in evidence.confirmed if each.subtask]
+    done = [each.subtask for each in confirmed if each.subtask]
 
     def is_done(wanted: str) -> bool:
         return any(text == wanted or overlap(stems(wanted), stems(text)) >= 0.5 for text in done)

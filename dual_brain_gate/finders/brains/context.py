@@ -1,52 +1,71 @@
 """What the reviewer is given unasked, beside the change. Each function keeps to a budget in characters."""
 
+import os
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import PurePosixPath
-from typing import NamedTuple
 
 from dual_brain_gate.domain.change import FileChange, Match, split_lines
 from dual_brain_gate.domain.codebase import Runner
 from dual_brain_gate.domain.errors import CannotRunError
-from dual_brain_gate.finders.brains import sources
+from dual_brain_gate.finders.brains import sources, symbols
 from dual_brain_gate.finders.brains.excerpts import IMPORT_LINE
+from dual_brain_gate.finders.brains.sources import Listing, Section
+from dual_brain_gate.git.repository import SYMLINK_MODE
 from dual_brain_gate.languages import is_test, syntax
 from dual_brain_gate.workspace import Workspace
 
-_RULE_FILES = ("AGENTS.md", "CLAUDE.md")
+_RULE_FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md")
+_MAX_RULE_FILES, _MAX_LINKS = 20, 8
 # Every review pays for these, so they stay small even when the model has room.
 _RULES_LIMIT, _CALLERS_LIMIT, _EXAMPLE_LIMIT = 6000, 1500, 1000
 _MAX_FUNCTIONS, _CALLS_EACH = 8, 3
 _TEST_START = r"\s*((async )?def test|func Test|#\[(\w+::)?test\]|@Test|(it|test)(\.\w+)?\()"
 
 
-class Section(NamedTuple):
-    title: str
-    text: str
-
-
 def rule_files(workspace: Workspace, budget: int) -> tuple[Section, ...]:
-    """The repository's own, and those in the folders that the change touches."""
+    """The repository's own, those in the folders that the change touches, and what they import."""
     tree = workspace.rules_tree or workspace.change.new_tree
     folders = {
         PurePosixPath(),
         *(up for file in workspace.change.files for up in PurePosixPath(file.path).parents),
     }
+    pending = [str(folder / name) for folder in sorted(folders) for name in _RULE_FILES]
+    seen: set[str] = set()
     texts: dict[str, str] = {}
-    for folder in sorted(folders):
-        for path in (str(folder / name) for name in _RULE_FILES):
-            # CLAUDE.md is often a copy of AGENTS.md, or only imports it.
-            text = re.sub(r"(?m)^@\S*AGENTS\.md\s*$", "", workspace.read(path, tree)).strip()
-            if text and sources.is_shown(workspace, path):
-                texts.setdefault(workspace.redact(text, path), path)
-    left, kept = min(budget, _RULES_LIMIT), {}
-    for done, text in enumerate(sorted(texts, key=len)):  # what a short file leaves goes to the longer ones
-        share = left // (len(texts) - done)
-        kept[text] = sources.fitted((line[: share // 2] for line in split_lines(text)), share)
-        left -= len(kept[text])
-    return tuple(Section(f"project rules: {path}", kept[text]) for text, path in texts.items())
+    while pending and len(seen) < _MAX_RULE_FILES:
+        path = _resolved(workspace, tree, named := pending.pop(0))
+        if not path or path in seen or not all(sources.is_shown(workspace, each) for each in (named, path)):
+            continue
+        seen.add(path)
+        text = workspace.redact(workspace.read(path, tree), path)
+        imported = re.findall(r"(?<![\w@])@([\w./-]*\w)", re.sub(r"(?s)```.*?```|`[^`\n]*`", "", text))
+        pending[:0] = (posixpath.join(posixpath.dirname(path), each) for each in imported)
+        if text := re.sub(r"(?m)^@\S+[ \t\r]*$", "", text).strip():
+            texts.setdefault(text, path)  # one is often a copy of another
+    limit = min(budget, _RULES_LIMIT)
+    listings = [Listing([line[: limit // 4] for line in split_lines(text)]) for text in texts]
+    kept = zip(texts.values(), sources.share_out(listings, limit), strict=True)
+    return tuple(Section(f"project rules: {path}", text) for path, text in kept)
+
+
+def _resolved(workspace: Workspace, tree: str, path: str) -> str:
+    """The file of the tree that a path leads to, through links. Empty if there is none."""
+    listing = workspace.files(tree)
+    for _ in range(_MAX_LINKS):
+        parts = posixpath.normpath(path).split("/")
+        starts = ("/".join(parts[:end]) for end in range(1, len(parts) + 1))
+        if not (start := next((each for each in starts if each in listing), "")):
+            return ""
+        below = parts[start.count("/") + 1 :]
+        if listing[start].mode != SYMLINK_MODE:
+            return "" if below else start
+        target = os.fsdecode(workspace.repo.blob(listing[start].id))
+        path = posixpath.join(posixpath.dirname(start), target, *below)
+    return ""
 
 
 def callers(workspace: Workspace, files: Sequence[FileChange], budget: int) -> tuple[Section, ...]:
@@ -61,17 +80,18 @@ def callers(workspace: Workspace, files: Sequence[FileChange], budget: int) -> t
     old = {(f.path, each.name) for f in files for each in syntax.definitions(f.old_path, f.old_text)}
     functions = [(file.path, each.name) for file, each in changed if (file.path, each.name) in old]
     turns: list[tuple[int, Match]] = []
-    for found in sources.calls_of(workspace, list(dict.fromkeys(functions))[:_MAX_FUNCTIONS]):
+    for found in symbols.calls_of(workspace, list(dict.fromkeys(functions))[:_MAX_FUNCTIONS]):
         calls = [call for call in found if not is_seen(call.path, call.line)]
         turns += enumerate([call for call in calls if not is_test(call.path)][:_CALLS_EACH])
     chosen = dict.fromkeys(call for _, call in sorted(turns, key=lambda turn: turn[0]))
-    text = sources.fitted(sources.call_rows(workspace, chosen), min(budget, _CALLERS_LIMIT))
+    text = sources.fitted(symbols.call_rows(workspace, chosen), min(budget, _CALLERS_LIMIT))
     return (Section("callers of the changed functions", text),) if chosen else ()
 
 
 def example_test(workspace: Workspace, files: Sequence[FileChange], budget: int) -> tuple[Section, ...]:
     """A related test to imitate, unless the change shows one itself. For the left brain alone."""
-    if any(re.match(_TEST_START, line) for file in files for line in file.added_lines().values()):
+    added = (line for file in files for line in file.added_lines().values())
+    if all(is_test(file.path) for file in files) or any(re.match(_TEST_START, line) for line in added):
         return ()
     names = [part for file in files for each in _functions(file) for part in each.name.split(".")]
     for path in _related_tests(workspace, files):

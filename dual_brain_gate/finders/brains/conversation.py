@@ -46,11 +46,17 @@ class Conversation:
         return tuple(f"{failure} A fallback answered instead." for failure in failures if self._answered)
 
     def ask(
-        self, prompt: Prompt, shape: type[A], cache_as: str = "", lacking: Callable[[A], str] = lambda _: ""
+        self,
+        prompt: Prompt,
+        shape: type[A],
+        cache_as: str = "",
+        lacking: Callable[[A], str] = lambda _: "",
+        keep: Callable[[A], bool] = lambda _: True,
     ) -> A:
         """`cache_as` stands for the user message in the cache, where that holds output which varies.
 
-        An answer in which `lacking` finds a gap is asked for once more, and is not cached.
+        An answer in which `lacking` finds a gap is asked for once more. Neither that nor one that
+        `keep` refuses is cached, so that the next run gets a new chance.
         """
         prompt = outgoing(prompt, self._caller.redact)
         key = (prompt.system, cache_as or prompt.user, json.dumps(prompt.schema))
@@ -71,7 +77,7 @@ class Conversation:
             except ReviewerError as error:
                 self._failed[reviewer] = error
                 continue
-            if not lacking(answer):
+            if keep(answer) and not lacking(answer):
                 self._cache.put(reviewer.identity, *key, value=self._storable(answer.model_dump()))
             self._answered[reviewer] = None
             return answer

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache
 
 from dual_brain_gate.domain.errors import CannotRunError, ReviewerError
 from dual_brain_gate.domain.findings import Claim, Proof
 from dual_brain_gate.domain.report import Evidence
 from dual_brain_gate.domain.reviewer import Prompt
-from dual_brain_gate.finders.brains import claims, context
+from dual_brain_gate.finders.brains import claims, context, sources
 from dual_brain_gate.finders.brains.brief import Brief, build_prompt, bullets, continued, data, instructions
 from dual_brain_gate.finders.brains.conversation import Conversation
 from dual_brain_gate.finders.brains.lookups import Lookups
@@ -32,37 +33,44 @@ class Debate:
         questions = (
             conversation.ask(self.right_prompt(), Questions) if self._is_full else Questions(questions=[])
         )
-        prompt = self.left_prompt(questions, checks())
+        evidence, objection = self._rounds(conversation, self.left_prompt(questions, checks()))
+        if objection and questions.questions:
+            evidence = evidence.merge(self._settle_premise(conversation, questions, objection))
+        else:
+            cited = (item for each in questions.questions for item in each.memory_ids)
+            used = tuple(item for item in cited if item in self._lookups.memory)
+            evidence = evidence.merge(Evidence(memory_used=used))
+        self.titles = {claim.title for claim in evidence.claims}
+        return evidence
+
+    def _rounds(self, conversation: Conversation, prompt: Prompt) -> tuple[Evidence, str]:
+        """The left brain: once, again after each round of lookups, and once more for what was unusable."""
         answer = conversation.ask(prompt, Findings)
         evidence, objection = self._reader.evidence(answer), answer.refuted_premise.strip()
-        rounds, may_restate = self._workspace.settings.rounds * self._is_full, self._is_full
+        rounds, may_restate = self._workspace.settings.rounds * self._is_full, True
+        # What a small change leaves of its room goes to the lookups.
+        room = (
+            self._budget * 3 // 5
+            + max(self._budget * 3 - sum(e.length for e in self._brief.excerpts), 0) // 5
+        )
         while True:
-            answers = self._lookups.answer(answer.lookups if rounds else (), self._budget * 3 // 5)
-            faults = claims.faults(answer, evidence) if may_restate else []
+            self._last = prompt if self._is_full else None
+            answers = self._lookups.answer(answer.lookups if rounds else (), room)
+            faults = (claims.faults(answer, evidence) if self._is_full else answer.unreadable) * may_restate
+            if not may_restate:
+                evidence = evidence.merge(Evidence(failures=answer.failures()))
             if not (answers or faults):
-                break
+                return evidence, objection
             rounds, may_restate = rounds - bool(answers), may_restate and not faults
             kept = bullets(claim.title for claim in evidence.claims if claim.place.line) or "none"
             blocks = [data("your findings so far", kept), *(data(*section) for section in answers)]
             blocks += [data("findings that could not be used", bullets(faults))] * bool(faults)
             prompt = continued(prompt, *blocks, instructions("again" if rounds else "last"))
             try:
-                answer = conversation.ask(prompt, Findings)
+                answer = conversation.ask(prompt, Findings, keep=lambda each: not each.unreadable)
             except ReviewerError as error:  # what it found so far is kept
-                return self._noted(evidence.merge(Evidence(failures=(str(error),))))
+                return evidence.merge(Evidence(failures=(str(error),))), objection
             evidence = claims.updated(evidence, self._reader.evidence(answer))
-        if answer.unreadable:
-            failure = (
-                f"A finding of the reviewer's was unreadable ({answer.unreadable[0]}), so it was not tried."
-            )
-            evidence = evidence.merge(Evidence(failures=(failure,)))
-        if objection and questions.questions:
-            return self._noted(evidence.merge(self._settle_premise(conversation, questions, objection)))
-        self._last = prompt if self._is_full else None
-        cited = (
-            item for each in questions.questions for item in each.memory_ids if item in self._lookups.memory
-        )
-        return self._noted(evidence.merge(Evidence(memory_used=tuple(cited))))
 
     def right_prompt(self) -> Prompt:
         return build_prompt("right", [self._brief.render()], Questions)
@@ -75,7 +83,9 @@ class Debate:
         ]
         blocks = [self._brief.render(), *(data(*section) for section in sections)]
         if results := self._check_results(checks):
-            blocks.append(data("results of checks; the author is told of these already", results))
+            blocks.append(
+                data("results of checks: failures that the author is told of already, and leads", results)
+            )
         if doubts := _doubts(questions):
             blocks.append(data("the other reviewer's questions", doubts))
         blocks += self._testing_advice()
@@ -97,7 +107,7 @@ class Debate:
         last, self._last = self._last, None
         if not last or not broken:
             return {}
-        prompt = continued(last, instructions("repair"), *map(_failure, broken))
+        prompt = continued(last, instructions("repair"), *map(self._failure, broken))
         stable = "\n".join([last.user, *(proof.claim.id + proof.claim.test for proof in broken)])
         versions = [self._reader.claim(each) for each in conversation.ask(prompt, Findings, stable).findings]
         repaired = {}
@@ -109,10 +119,6 @@ class Debate:
                 test, test_path = new.test or old.test, new.test_path or old.test_path
                 repaired[old.id] = old._replace(edits=new.edits, test=test, test_path=test_path)
         return repaired
-
-    def _noted(self, evidence: Evidence) -> Evidence:
-        self.titles = {claim.title for claim in evidence.claims}
-        return evidence
 
     def _settle_premise(self, conversation: Conversation, questions: Questions, objection: str) -> Evidence:
         blocks = (
@@ -131,22 +137,44 @@ class Debate:
         )
 
     def _check_results(self, checks: Evidence) -> str:
-        shown = {excerpt.file.path for excerpt in self._brief.excerpts}
+        workspace, shown = self._workspace, {excerpt.file.path for excerpt in self._brief.excerpts}
+        # A check's own words may come from any file, as the cases of a test do.
+        is_guarded = cache(lambda: any(map(workspace.is_private, workspace.files())))
         rows = [
-            f"{place.path}:{place.line}: {claim.title}"
+            f"{place.path}:{place.line}: {claim.pattern if is_guarded() else claim.title}"
             for claim in (*checks.claims, *(proof.claim for proof in checks.proofs))
-            if (place := claim.place).path in shown or not self._workspace.change.file(place.path)
-            if not self._workspace.is_private(place.path)
+            if (place := claim.place).path in shown or not workspace.change.file(place.path)
+            if not workspace.is_private(place.path)
         ]
-        return self._workspace.redact(bullets([*rows, *checks.leads]))[: self._budget // 5]
+        return sources.fitted(
+            workspace.redact(bullets([*rows, *checks.leads])).split("\n"), self._budget // 5
+        )
 
     def _testing_advice(self) -> list[str]:
         advice = {}
-        for path in sorted((excerpt.file.path for excerpt in self._brief.excerpts), key=is_test):
+        for file in sorted((each.file for each in self._brief.excerpts), key=lambda f: f.status == "deleted"):
             with suppress(CannotRunError):
-                if (runner := self._workspace.bench.runner_for(path)) and runner not in advice:
-                    advice[runner] = runner.advice(path)
+                runner = None if is_test(file.path) else self._workspace.bench.runner_for(file.path)
+                if runner and runner not in advice:
+                    advice[runner] = runner.advice(file.path)
         return list(advice.values())
+
+    def _failure(self, proof: Proof) -> str:
+        """One thing went wrong, in the test or else in the edits, and only its output is given."""
+        claim, place = proof.claim, proof.claim.place
+        quote = place.quote * sources.is_shown(self._workspace, place.path)  # it may be the file's own words
+        rows = [f"kind: {claim.kind}", f"path: {place.path}", f"quote: {quote}", f"title: {claim.title}"]
+        rows += (f"edit of {edit.path}, old:\n{edit.old}\nnew:\n{edit.new}" for edit in claim.edits)
+        rows.append(f"test, in {claim.test_path}:\n{claim.test}")
+        if proof.shows_failure:
+            rows += ["The test shows the fault.", f"what went wrong: {proof.note}", proof.output_with_edits]
+        else:
+            rows += [
+                "The edits were not tried.",
+                f"what went wrong: {proof.note} {proof.message}",
+                proof.output,
+            ]
+        return data("a finding that did not work", "\n".join(rows).strip())
 
 
 def _doubts(questions: Questions) -> str:
@@ -159,18 +187,3 @@ def _doubts(questions: Questions) -> str:
     )
     lines += (f"Alternative: {text}" for text in questions.alternatives[:_MAX_QUESTIONS] if text)
     return bullets(line[:600] for line in dict.fromkeys(lines) if line)
-
-
-def _failure(proof: Proof) -> str:
-    claim = proof.claim
-    rows = [
-        f"kind: {claim.kind}",
-        f"path: {claim.place.path}",
-        f"quote: {claim.place.quote}",
-        f"title: {claim.title}",
-    ]
-    rows += (f"edit of {edit.path}, old:\n{edit.old}\nnew:\n{edit.new}" for edit in claim.edits)
-    message = proof.message * (proof.outcome == "inconclusive")
-    rows += [f"test, in {claim.test_path}:\n{claim.test}", f"what went wrong: {proof.note} {message}"]
-    rows.append(proof.output_with_edits or proof.output)
-    return data("a finding that did not work", "\n".join(rows))

@@ -18,6 +18,7 @@ from dual_brain_gate.finders.brains.debate import Debate
 from dual_brain_gate.finders.brains.excerpts import Excerpt, excerpt_of
 from dual_brain_gate.finders.brains.replies import Questions
 from dual_brain_gate.git.diff import MAX_FILE_BYTES
+from dual_brain_gate.triggers import security
 from dual_brain_gate.workspace import Workspace
 
 _MAX_WORKERS = 4
@@ -59,7 +60,11 @@ class ModelReview:
         if any(each.subtask for each in evidence.confirmed) or any(
             c.origin == "subtask" for c in evidence.claims
         ):
-            return claims.without_done_subtasks(evidence) if len(self._debates) > 1 else evidence
+            return (
+                claims.without_done_subtasks(evidence, evidence.confirmed)
+                if len(self._debates) > 1
+                else evidence
+            )
         # Silence about the subtasks must not read as "all done".
         why = (
             "the reviewer listed no subtasks"
@@ -116,7 +121,9 @@ class ModelReview:
         decision, chosen = self._triage.decision, self._workspace.settings.focus
         rules = {decision.rule, *(file.rule for file in decision.files)}
         if chosen == "auto":
-            chosen = "security" if "security" in rules else "general"
+            reasons = {file.path: file.reason for file in decision.files if file.rule == "security"}
+            telling = (security.is_telling(f, reasons[f.path]) for f in self._files if f.path in reasons)
+            chosen = "security" if any(telling) else "general"
         return (*[chosen] * (chosen != "general"), *["architecture"] * ("architecture" in rules))
 
     def _withheld(self) -> Evidence:

@@ -13,11 +13,11 @@ from dual_brain_gate.domain.report import Evidence, Unreviewed
 from dual_brain_gate.domain.reviewer import Prompt
 from dual_brain_gate.finders.brains import claims, parts, sources
 from dual_brain_gate.finders.brains.brief import Brief, build_prompt, bullets, data, part_limit
-from dual_brain_gate.finders.brains.context import Section
 from dual_brain_gate.finders.brains.conversation import Conversation
 from dual_brain_gate.finders.brains.excerpts import excerpt_of
 from dual_brain_gate.finders.brains.lookups import Lookups
 from dual_brain_gate.finders.brains.replies import Findings, ProposedFinding, Question, Questions
+from dual_brain_gate.finders.brains.sources import Section
 from dual_brain_gate.proof import anchor
 from dual_brain_gate.workspace import Workspace
 
@@ -50,10 +50,18 @@ class PlanReview:
         # Without a diff, this is how the right brain learns what there is to look up.
         listed = sorted(sources.shown_files(workspace), key=lambda path: (path.count("/"), path))
         layout = Section("files in the repository", sources.fitted(listed, self._budget // 4))
-        divided = parts.divide([excerpt_of(self._plan, workspace.redact)], limit)
+        plans = sources.shown_changes(workspace, [self._plan])
+        divided = parts.divide([excerpt_of(plan, workspace.redact) for plan in plans], limit)
         self._briefs = [brief._replace(focus=focus, context=(layout,), excerpts=part) for part in divided]
 
     def run(self, conversation: Conversation) -> Evidence:
+        if not self._briefs:
+            failure = (
+                f"`ignore` keeps {self._plan.path} from every model. To send it anyway, pipe it to `plan -`."
+            )
+            return Evidence(
+                unreviewed=(Unreviewed(self._plan.path, failure, "failure"),), failures=(failure,)
+            )
         return Evidence().merge(*(self._review(conversation, brief) for brief in self._briefs))
 
     def preview(self) -> Iterator[Prompt]:
@@ -68,7 +76,7 @@ class PlanReview:
             if self._is_full:
                 doubts = conversation.ask(build_prompt("plan-right", [brief.render()], Questions), Questions)
             left = self._left_prompt(brief, doubts, lookups.answer(doubts.lookups, self._budget // 2))
-            answer = conversation.ask(left, PlanFindings, lacking=lambda each: "; ".join(each.unreadable))
+            answer = conversation.ask(left, PlanFindings, lacking=Findings.first_problem)
         except ReviewerError as error:
             return Evidence(
                 unreviewed=(Unreviewed(self._plan.path, error.message, "failure"),), failures=(str(error),)
@@ -76,11 +84,8 @@ class PlanReview:
         asked = (
             _question(each, lookups.memory) for n, each in _numbered(doubts) if str(n) not in answer.settled
         )
-        failures = tuple(
-            f"A finding of the reviewer's was unreadable ({each})." for each in answer.unreadable
-        )
         return self._verified(answer, lookups.memory).merge(
-            Evidence((*asked, *self._remarks(doubts)), failures=failures)
+            Evidence((*asked, *self._remarks(doubts)), failures=answer.failures())
         )
 
     def _left_prompt(self, brief: Brief, doubts: Questions, answers: tuple[Section, ...]) -> Prompt:

@@ -11,6 +11,7 @@ from pydantic.json_schema import SkipJsonSchema
 from dual_brain_gate.domain.findings import Kind, Severity
 
 _MAX_REPLY_CHARACTERS = 1_000_000
+_ECHOED = 3000  # of a malformed entry: a later call does not remember what it wrote
 
 
 class Part(BaseModel):
@@ -135,7 +136,14 @@ class Findings(Answer):
     subtasks: list[Subtask] = []
     decisions: list[str] = []
     lookups: list[Lookup] = []
-    unreadable: SkipJsonSchema[list[str]] = []  # what was wrong with each finding that was left out
+    unreadable: SkipJsonSchema[list[str]] = []  # each finding that was left out, under its fault
+
+    def first_problem(self) -> str:
+        return "".join(self.unreadable[:1]).partition("\n")[0]
+
+    def failures(self) -> tuple[str, ...]:
+        failure = f"A finding of the reviewer's was unreadable ({self.first_problem()}), so it was not tried."
+        return (failure,) if self.unreadable else ()
 
     @model_validator(mode="before")
     @classmethod
@@ -149,7 +157,7 @@ class Findings(Answer):
                 value[name], problems = only_valid(get_args(field.annotation)[0], given := value[name])
                 if name == "findings" and (problems or not isinstance(given, list)):
                     if not value[name]:
-                        raise ValueError(f"findings: {''.join(problems[:1]) or 'not a list'}")
+                        raise ValueError("findings: " + [*problems, "not a list"][0].partition("\n")[0])
                     value["unreadable"] = problems
         return value
 
@@ -170,7 +178,8 @@ def only_valid(shape: Any, entries: Any) -> tuple[list[Any], list[str]]:
         try:
             valid.append(adapter.validate_python(entry))
         except ValidationError as error:
-            problems.append(f"entry {number}, {_first_problem(error)}")
+            written = json.dumps(entry, ensure_ascii=False, default=str)[:_ECHOED]
+            problems.append(f"entry {number}, {_first_problem(error)}\n{written}")
     return valid, problems
 
 

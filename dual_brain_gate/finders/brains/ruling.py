@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import field_validator
 
 from dual_brain_gate.domain.findings import Claim, Proof, Ruling
-from dual_brain_gate.finders.brains import sources
+from dual_brain_gate.finders.brains import notebooks, sources
 from dual_brain_gate.finders.brains.brief import Brief, build_prompt, data, part_limit
 from dual_brain_gate.finders.brains.conversation import Conversation
 from dual_brain_gate.finders.brains.excerpts import excerpt_of
@@ -17,10 +17,11 @@ from dual_brain_gate.workspace import Workspace
 
 _BEFORE = {
     "passed": "the test passed.",
-    "failed": "the test failed too:",
+    "failed": "the test failed too.",
     "new": "the code that it tests is new in this change, so there is no earlier behaviour to compare.",
 }
 _MAX_CALLED = 4
+_REACH = 50  # lines on each side of the quote
 
 
 class Verdict(Part):
@@ -50,8 +51,10 @@ def rule(
     """By id; one that the model passed over is missing. Raises ReviewerError."""
     limit = part_limit(workspace.settings.context_tokens)
     accused = {proof.claim.place.path for proof in proofs}
+    # What a tool wrote, and data, would only crowd out the code.
+    wanted = (f for f in workspace.change.files if f.path in accused or not sources.rank(f.path)[0])
     files = sorted(
-        sources.shown_changes(workspace, workspace.change.files), key=lambda f: f.path not in accused
+        sources.shown_changes(workspace, wanted), key=lambda f: (f.path not in accused, sources.rank(f.path))
     )
     pieces = (
         piece
@@ -99,10 +102,11 @@ def _case(workspace: Workspace, proof: Proof, budget: int) -> str:
 def _code(workspace: Workspace, claim: Claim) -> str:
     """The definition around the quote, then those that it and the test call."""
     path, line = claim.place.path, claim.place.line
-    if not sources.is_shown(workspace, path):
+    if not sources.is_shown(workspace, path) or notebooks.is_notebook(path):
         return "not shown"
     around = syntax.enclosing(path, workspace.text_of(path), line)
     first, last = (around.first, around.last) if around else (max(1, line - 5), line + 5)
+    first, last = max(first, line - _REACH), min(last, line + _REACH)
     text = "\n".join(workspace.masked_lines(path)[first - 1 : last])
     called = dict.fromkeys(re.findall(r"(\w+)\(", f"{claim.test}\n{text}"))
     nearby = dict.fromkeys([path, *(file.path for file in workspace.change.files)])
@@ -114,6 +118,6 @@ def _code(workspace: Workspace, claim: Claim) -> str:
         if definition.kind == "function" and syntax.bare(definition.name) in called and definition != around
     ]
     return "\n".join(
-        "\n".join([each, *sources.numbered(workspace.masked_lines(each), start, end)])
+        "\n".join(sources.code(workspace, each, start, end).rows)
         for each, start, end in [(path, first, last), *spans[:_MAX_CALLED]]
     )

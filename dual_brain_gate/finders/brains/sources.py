@@ -1,17 +1,67 @@
-"""Pieces of the frozen tree as a reviewer reads them: redacted whole, then cut, with line numbers."""
+"""Pieces of the frozen tree as a reviewer reads them: none private, masked whole, then cut to a budget."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 from dual_brain_gate.domain import paths
 from dual_brain_gate.domain.change import FileChange, Hunk, Match, split_lines
-from dual_brain_gate.languages import is_test, module_stem, syntax
-from dual_brain_gate.languages.syntax import bare, family_of
+from dual_brain_gate.domain.phrases import counted, some
+from dual_brain_gate.finders.brains import notebooks
+from dual_brain_gate.languages import is_test, language_of, syntax
+from dual_brain_gate.triggers import kinds
 from dual_brain_gate.workspace import Workspace
 
-_WIDTH = 200
-_MAX_FILES = 30
+_WIDTH, _WIDTH_ALONE, _OUTLINED = 300, 4000, 30
 _CUT = "... (cut)"
+_BULK = (
+    r"(?i)\.(svg|eps|ps|pdf|x[bp]m|p[bgp]m|ipynb|[ct]sv|(geo|nd)?jsonl?|xml|dat|log|map|har|pot?|patch|diff"
+    r"|bak|orig|old)$|(^|/)(_?archived?|archives|attic|old|backups?|fixtures|testdata)/"
+)
+
+
+class Section(NamedTuple):
+    title: str
+    text: str
+
+
+class Listing(NamedTuple):
+    """Rows to show, and what to say of all that is left out when only so many of them are."""
+
+    rows: Sequence[str]
+    rest: Callable[[int], str] | None = None
+
+    def within(self, budget: int) -> str:
+        used = 0
+        shown = sum((used := used + len(row) + 1) <= budget for row in self.rows)
+        while shown > 1 and len(self._first(shown)) > budget:
+            shown -= 1 + shown // 50
+        return self._first(shown)
+
+    def _first(self, shown: int) -> str:
+        plain = f"... cut: {counted(len(self.rows) - shown, 'more line')}." * (shown < len(self.rows))
+        return "\n".join([*self.rows[:shown], *filter(None, [self.rest(shown) if self.rest else plain])])
+
+
+def share_out(listings: Sequence[Listing], budget: int) -> list[str]:
+    """Each as text. What the short ones leave of the budget goes to the longer ones."""
+    texts = {}
+    by_length = sorted(range(len(listings)), key=lambda at: sum(map(len, listings[at].rows)))
+    for done, at in enumerate(by_length):
+        texts[at] = listings[at].within(budget // (len(listings) - done))
+        budget -= len(texts[at]) + 1
+    return [texts[at] for at in sorted(texts)]
+
+
+def fitted(rows: Iterable[str], budget: int) -> str:
+    """As many whole rows as fit, and a mark if there were more."""
+    kept: list[str] = []
+    for row in rows:
+        budget -= len(row) + 1
+        if budget < len(_CUT):
+            return "\n".join([*kept, _CUT])
+        kept.append(row)
+    return "\n".join(kept)
 
 
 def is_shown(workspace: Workspace, path: str) -> bool:
@@ -30,94 +80,56 @@ def shown_changes(workspace: Workspace, files: Iterable[FileChange]) -> list[Fil
         was, now = workspace.is_private(file.old_path), workspace.is_private(file.path)
         if was and not now:
             whole = Hunk(1, (), 1, tuple(split_lines(file.new_text)))
-            shown.append(file._replace(old_path=file.path, status="added", old_text="", hunks=(whole,)))
-        elif now and not was:
-            shown.append(
-                file._replace(path=file.old_path, status="deleted", old_text="", new_text="", hunks=())
-            )
-        elif not now:
-            shown.append(file)
+            file = file._replace(old_path=file.path, status="added", old_id="", old_text="", hunks=(whole,))
+        if not now:
+            shown.append(notebooks.as_cells(workspace, file))
+        elif not was:
+            shown.append(FileChange(file.old_path, file.old_path, "deleted", file.old_mode, "", "text"))
     return shown
 
 
-def numbered(lines: list[str], first: int, last: int) -> list[str]:
-    return [f"{n}  {line.rstrip()[:_WIDTH]}" for n, line in enumerate(lines[first - 1 : last], first)]
+def lines_of(workspace: Workspace, path: str) -> list[str]:
+    if notebooks.is_notebook(path):
+        return split_lines(workspace.redact(notebooks.cells_of(workspace.read(path)), path))
+    return workspace.masked_lines(path)
 
 
-def fitted(rows: Iterable[str], budget: int) -> str:
-    """As many whole rows as fit, and a mark if there were more."""
-    kept: list[str] = []
-    for row in rows:
-        budget -= len(row) + 1
-        if budget < len(_CUT):
-            return "\n".join([*kept, _CUT])
-        kept.append(row)
-    return "\n".join(kept)
+def code(workspace: Workspace, path: str, first: int = 1, last: int = 0) -> Listing:
+    """Numbered lines. What is cut is named by its range, and outlined by the definitions in it."""
+    lines = lines_of(workspace, path)
+    if first > len(lines):
+        return Listing([f"{path} has {counted(len(lines), 'line')}."])
+    last, width = min(last or len(lines), len(lines)), _WIDTH_ALONE if first == last else _WIDTH
+    inner = syntax.definitions(path, workspace.read(path))
+
+    def row(number: int, line: str) -> str:
+        remedy = f": ask for `file` {path}:{number}-{number}" * (width == _WIDTH)
+        cut = f" ... cut: {len(line) - width} characters{remedy}" * (len(line) > width)
+        return f"{number}  {line[:width]}{cut}"
+
+    def rest(shown: int) -> str:
+        if (start := first + max(shown - 1, 0)) > last:
+            return ""
+        held = [f"{each.name} {each.first}-{each.last}" for each in inner if start <= each.first <= last]
+        outline = f" They hold: {some(held, min(_OUTLINED, 3 + shown // 3))}." * bool(held)
+        return f"... cut: lines {start}-{last}. Ask for `file` {path}:{start}-{last}.{outline}"
+
+    numbered = (row(number, lines[number - 1].rstrip()) for number in range(first, last + 1))
+    return Listing([path, *numbered], rest)
+
+
+def rank(path: str) -> tuple[bool, bool, bool]:
+    """Source first, then tests, prose, and last what is data, a picture, put away or made by a tool."""
+    is_bulk = bool(kinds.made_by_a_tool(path) or re.search(_BULK, path))
+    return is_bulk, kinds.is_prose(path), is_test(path)
 
 
 def search(workspace: Workspace, text: str, *options: str) -> list[Match]:
-    """Changed files first, then other code, then tests, then the rest."""
-
-    def rank(match: Match) -> tuple[bool, bool, bool]:
-        is_other = not syntax.language_of(match.path)
-        return is_other, is_test(match.path), not workspace.change.file(match.path)
-
+    """By rank, and within one the changed files first."""
     matches = workspace.grep([text], *options)
-    return sorted((match for match in matches if is_shown(workspace, match.path)), key=rank)
-
-
-def calls_of(workspace: Workspace, functions: Sequence[tuple[str, str]]) -> list[list[Match]]:
-    """The calls of each function, given by its path and dotted name. One search serves them all."""
-    named = [
-        (path, re.sub(r"\.(__init__|constructor)$", "", dotted).split(".")) for path, dotted in functions
-    ]
-    found = search(workspace, "\n".join(parts[-1] for _, parts in named), "-w")
-    return [_calls_among(workspace, found, path, parts[:-1], parts[-1]) for path, parts in named]
-
-
-def _calls_among(
-    workspace: Workspace, found: list[Match], path: str, owners: list[str], name: str
-) -> list[Match]:
-    """A common name counts only where its owner is named."""
-    word = re.escape(name)
-    matches = [match for match in found if name in match.text and family_of(match.path) == family_of(path)]
-    defining = [
-        m for m in matches if re.search(rf"\b(def|class|fn|func|function)\s+(\(.*\) )?{word}\b", m.text)
-    ]
-    calling = re.compile(rf"(?<![\w$]){word}\s*(<.*>)?\(|[<@]{word}\b")
-    calls = [m for m in matches if m not in defining and calling.search(m.text) and not _is_comment(m.text)]
-    if owners or len(defining) > 1:
-        signs = [*owners, module_stem(path)]
-        near = {path, *(match.path for match in workspace.grep(signs, "-w"))}
-        calls = [match for match in calls if match.path in near]
-    return calls
-
-
-def call_rows(workspace: Workspace, calls: Iterable[Match]) -> Iterator[str]:
-    """Each call with the function around it and the next line, which often uses the result."""
-    for call in calls:
-        lines = workspace.masked_lines(call.path)
-        around = syntax.enclosing(call.path, workspace.read(call.path), call.line)
-        last = min(call.line + 1, around.last if around else call.line)
-        code = (f"  {line.strip()[:_WIDTH]}" for line in lines[call.line - 1 : last] if line.strip())
-        yield "\n".join([f"{call.path}:{call.line}" + (f", in {around.name}" if around else ""), *code])
-
-
-def definitions_of(workspace: Workspace, dotted: list[str]) -> list[tuple[str, syntax.Definition]]:
-    """Those whose file and enclosing classes account for every part of the name."""
-    holders = list(dict.fromkeys(match.path for match in search(workspace, dotted[-1], "-w")))
-    keywords = ("def", "class", "fn", "func", "function", "type", "struct", "interface")
-    plain = workspace.grep((f"{keyword} {dotted[-1]}" for keyword in keywords), "-w")
-    declared = {match.path for match in plain}
-    holders.sort(key=lambda path: path not in declared)
-    return [
-        (path, definition)
-        for path in holders[:_MAX_FILES]
-        for definition in syntax.definitions(path, workspace.read(path))
-        if bare(definition.name) == dotted[-1]
-        and set(dotted) <= {*definition.name.split("."), *re.split(r"[/.]", path)}
-    ]
-
-
-def _is_comment(line: str) -> bool:
-    return line.lstrip().startswith(("#", "//", "* ", "/*", ">>>"))
+    order = {
+        path: (rank(path), not language_of(path), not workspace.change.file(path))
+        for path in {match.path for match in matches}
+        if is_shown(workspace, path)
+    }
+    return sorted((match for match in matches if match.path in order), key=lambda match: order[match.path])

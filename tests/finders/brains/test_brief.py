@@ -1,11 +1,14 @@
 """What a model sees, and what it never does."""
 
 import json
+import re
 
 import pytest
 
+from dual_brain_gate.finders.brains.brief import instructions
 from tests.support.shop import BASE, FAULTY_LINE, finding
 
+LOGIN = "def check_password(user, password):\n    return user.password == password\n"
 LONG_FUNCTION = (
     "def ledger(rows):\n" + "".join(f"    step_{n} = rows[{n}]\n" for n in range(40)) + "    return rows\n"
 )
@@ -119,3 +122,64 @@ def test_without_a_model_the_report_says_so_and_no_key_is_used(shop, server):
     assert (result.code, server.requests) == (0, [])
     assert "no model reviewed this change" in result.out
     assert "--model PROVIDER/NAME" in result.out
+
+
+@pytest.mark.parametrize(
+    ("files", "args", "expected"),
+    [
+        ({}, [], []),
+        ({}, ["--focus", "adversarial"], ["adversarial"]),
+        ({"auth.py": LOGIN}, [], ["security"]),
+        ({"auth.py": LOGIN}, ["--focus", "general"], []),
+        ({"menu.rb": 'safe = "{{{"\nsalt = cookie.redirect\n'}, [], []),
+        ({"menu.rb": 'safe = "{{{"\nrun(safe, password)\n'}, [], ["security"]),
+    ],
+)
+def test_the_focus_is_the_users_or_follows_the_security_rule(change, model, files, args, expected):
+    change.write(files)
+
+    assert change.review("--worktree", *args)["status"] == "passed"
+
+    assert len(model.requests) == 2
+    for prompt in model.prompts():
+        assert [name for name in ("security", "adversarial") if instructions(name) in prompt] == expected
+
+
+def test_the_left_brain_is_told_which_test_fails_already(project, model):
+    project.commit(BASE)
+    project.stage({"shop/cart.py": BASE["shop/cart.py"].replace("price * count", "price")})
+    project.review("--force")
+    assert "tests/test_cart.py:4: test_subtotal passed before" in model.prompts("findings")[0]
+
+
+def test_a_change_of_tests_alone_gets_no_advice_to_test_them(check, model):
+    check(BASE, {"tests/test_cart.py": BASE["tests/test_cart.py"].replace("== 600", "== 500 + 100")})
+    assert not re.search("in a new file such as|a related test", model.prompts("findings")[0])
+
+
+def notebook(*cells, picture="", **layout):
+    outputs = [{"output_type": "display_data", "data": {"image/png": picture, "text/plain": "PRINTED"}}]
+    listed = [{"cell_type": "code", "outputs": outputs, "source": cell.splitlines(True)} for cell in cells]
+    return json.dumps({"cells": listed, "nbformat": 4}, **layout).encode()
+
+
+@pytest.mark.parametrize(("size", "layout"), [(10, {"indent": 1}), (300_000, {})], ids=["usual", "huge"])
+def test_a_notebook_is_shown_as_its_code_and_a_quote_of_that_is_placed(check, model, size, layout):
+    line = 'mean = total / frame["größe"].count()'
+    quote = f"total = 1\n{line}"
+    model.asks(lookups=[{"kind": "file", "query": "old.ipynb"}, {"kind": "search", "query": "PRINTED"}])
+    model.finds({"kind": "risk", "title": "No rows", "path": "study.ipynb", "quote": quote})
+    old = notebook("total = 1", picture="iVBORw0K", **layout)
+    new = notebook("total = 1", f"print(2)\n{quote}", picture="iVBORw0K" * size, **layout)
+
+    report = check({"study.ipynb": old, "old.ipynb": old}, {"study.ipynb": new})
+
+    prompt = model.prompts("findings")[0]
+    assert f"2  total = 1\n3+ # %% code\n4+ print(2)\n5+ total = 1\n6+ {line}\n" in prompt
+    assert "old.ipynb\n1  # %% code\n2  total = 1\n" in prompt
+    assert "<data search: PRINTED>\nnot found" in prompt
+    assert "iVBOR" not in prompt
+    (found,) = report["flagged"]
+    stored = new.decode().split("\n")
+    assert (report["status"], found["quote"]) == ("passed", quote)
+    assert '"total = 1\\n"' in stored[found["line"] - 1]

@@ -66,7 +66,7 @@ def test_unasked_context_stays_small_in_a_large_project(check, model):
 
     shown = blocks(model.requests[-1]["messages"][-1]["content"])
     assert sum(len(text) for title, text in shown.items() if not title.startswith("change")) < 8000
-    assert shown["project rules: AGENTS.md"].endswith("A rule.\n... (cut)")
+    assert shown["project rules: AGENTS.md"].endswith("more lines.")
 
 
 def test_lookups_are_answered_from_the_frozen_tree(project, ask):
@@ -74,7 +74,7 @@ def test_lookups_are_answered_from_the_frozen_tree(project, ask):
 
     symbol, search, file, lines, folder, untracked = ask(
         ("symbol", "cart.subtotal()"),
-        ("search", "CENTS = sub"),
+        ("search", "CENTS = subtotal"),
         ("file", "bill.py"),
         ("file", "shop/bill.py:4-4"),
         ("file", "tests/"),
@@ -131,16 +131,88 @@ def test_a_dependency_is_read_without_being_imported(project, ask):
     assert not marker.exists()
 
 
-def test_a_long_file_is_cut_and_outlined(ask):
-    long = "".join(
-        f"export function step{number}() {{\n  return {'1 + ' * 30}1\n}}\n" for number in range(99)
+def test_what_is_cut_is_named_exactly_and_can_be_had(check, model):
+    steps = "".join(f"function step{number}() {{\n  return {'1 + ' * 30}1\n}}\n" for number in range(99))
+    body = "".join(f"    part_{number} = rows[{number}]\n" for number in range(150))
+    wide = f"TEXT = '{'word ' * 100}end'\n"
+    model.asks(lookups=[{"kind": "file", "query": "steps.js"}, {"kind": "symbol", "query": "ledger"}])
+
+    def ask_for_the_rest(request):
+        cut = re.findall(r"cut: .*?[Aa]sk for `file` (\S+\d)", request["messages"][-1]["content"])
+        asked = (*cut, "wide.py", "wide.py:9-12")
+        return {"findings": [], "lookups": [{"kind": "file", "query": each} for each in asked]}
+
+    model.scripts["findings"] = [ask_for_the_rest]
+    check(BASE | {"steps.js": steps, "books.py": f"def ledger(rows):\n{body}", "wide.py": wide}, CHANGE)
+
+    shown = blocks(model.requests[-1]["messages"][-1]["content"])
+    assert "151      part_149 = rows[149]\nNo calls" in shown["symbol: ledger"]
+    assert re.search(r"They hold: step\d+ \d+-\d+", shown["file: steps.js"])
+    pieces = "\n".join(text for title, text in shown.items() if title.startswith("file: steps.js"))
+    assert list(map(int, re.findall(r"(?m)^(\d+)  ", pieces))) == list(range(1, 298))
+    assert shown["file: wide.py:1-1"].endswith("word end'")
+    assert shown["file: wide.py:9-12"] == "wide.py has 1 line."
+
+
+def test_a_search_matches_words_and_puts_source_first(ask):
+    files = {
+        "art/logo.svg": '<g id="rate"/>\n',
+        "archive/rates.py": "rate = 1\n",
+        "data/rates.csv": "rate,day\n",
+        "docs/tax.md": "The rate is set by law.\n",
+        "tests/test_tax.py": "rate = 2\n",
+        "tax.rb": "generate(separately)\ntaxRate = 3\nrate = 4\n",
+        "many.py": "".join(f"use(fee, {number})\n" for number in range(40)),
+    }
+
+    word, words, near, crowded, narrowed, missing = ask(
+        *(("search", each) for each in ("rate", "rate tax", "generat", "fee", "rate in:docs/", "zebra")),
+        base=BASE | files,
     )
 
-    file, symbol = ask(("file", "steps.js"), ("symbol", "step98"), base=BASE | {"steps.js": long})
+    places = re.findall(r"(?m)^(\S+?:\d+):", word)
+    assert places[:4] == ["tax.rb:3", "tax.rb:2", "tests/test_tax.py:1", "docs/tax.md:1"]
+    assert len(places) == 7
+    assert words == "tax.rb:2: taxRate = 3"
+    assert near == "No line has these very words. The nearest:\ntax.rb:1: generate(separately)"
+    assert crowded.endswith("cut: matches in many.py (15). Add words, or ` in:PATH`.")
+    assert (narrowed, missing) == ("docs/tax.md:1: The rate is set by law.", "not found")
 
-    assert len(file) <= 6000
-    assert "295  step98" in file
-    assert "295  export function step98() {" in symbol
+
+def test_every_lookup_of_many_gets_a_word(check, model):
+    model.asks(lookups=[{"kind": "search", "query": f"absent{number}"} for number in range(18)])
+    check(BASE, CHANGE)
+    shown = blocks(model.requests[-1]["messages"][-1]["content"])
+    assert [shown[f"search: absent{number}"] for number in range(16)] == ["not found"] * 16
+    assert shown["not answered, since one call gets 16 lookups"] == "search: absent16\nsearch: absent17"
+
+
+def test_rule_files_are_followed_through_links_and_imports_inside_the_tree(project, check, model):
+    project.write({project.home / "mine.md": "OUTSIDE\n"})
+    links = {
+        "AGENTS.md": "guides/main.md",
+        "guides": "docs/agents",
+        "shop/CLAUDE.md": project.home / "mine.md",
+    }
+    project.write(BASE)
+    for name, target in (links | {"GEMINI.md": "GEMINI.md"}).items():
+        project.root.joinpath(name).symlink_to(target)
+        project.git("add", name)
+    rules = {
+        "docs/agents/main.md": "See @../style.md. Not `@unread.md`, nor me@unread.md.\n@~/mine.md\n",
+        "docs/agents/unread.md": "UNREAD\n",
+        "docs/style.md": "Use cents.\r\n@agents/main.md\r\n@../../home/mine.md\r\n",
+    }
+
+    check(BASE | rules, CHANGE)
+
+    shown = blocks(model.requests[0]["messages"][-1]["content"])
+    assert [title for title in shown if "rules" in title] == [
+        "project rules: docs/agents/main.md",
+        "project rules: docs/style.md",
+    ]
+    assert shown["project rules: docs/style.md"] == "Use cents."
+    assert not re.search("OUTSIDE|UNREAD", "".join(model.prompts()))
 
 
 def test_an_npm_package_is_read_from_its_type_files(project, ask):
