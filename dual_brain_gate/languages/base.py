@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 class Definition(NamedTuple):
     name: str  # dotted, such as Cart.total
-    kind: Literal["function", "type"]
+    kind: Literal["function", "type", "constant"]
     first: int
     last: int
 
@@ -42,6 +42,11 @@ class Occurrence(NamedTuple):
     member: bool = False  # a property's name, not a variable's
 
 
+class Call(NamedTuple):
+    line: int
+    on: str = ""  # the code of the object or module before the name
+
+
 class Export(NamedTuple):
     name: str
     line: int
@@ -57,6 +62,10 @@ class Syntax(Protocol):
     def definitions(self, text: str) -> tuple[Definition, ...]: ...
 
     def definitions_at(self, text: str, line: int) -> list[Definition]: ...
+
+    def constants(self, text: str, name: str) -> Iterable[Definition]: ...
+
+    def calls(self, text: str, name: str) -> Iterable[Call]: ...
 
     def inline_tests(self, text: str) -> Iterable[tuple[int, int]]: ...
 

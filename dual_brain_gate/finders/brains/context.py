@@ -78,10 +78,10 @@ def callers(workspace: Workspace, files: Sequence[FileChange], budget: int) -> t
 
     # Whoever calls a new function is part of the change.
     old = {(f.path, each.name) for f in files for each in syntax.definitions(f.old_path, f.old_text)}
-    functions = [(file.path, each.name) for file, each in changed if (file.path, each.name) in old]
+    functions = [(file.path, each) for file, each in changed if (file.path, each.name) in old]
     turns: list[tuple[int, Match]] = []
     for found in symbols.calls_of(workspace, list(dict.fromkeys(functions))[:_MAX_FUNCTIONS]):
-        calls = [call for call in found if not is_seen(call.path, call.line)]
+        calls = [call for call in found.certain if not is_seen(call.path, call.line)]
         turns += enumerate([call for call in calls if not is_test(call.path)][:_CALLS_EACH])
     chosen = dict.fromkeys(call for _, call in sorted(turns, key=lambda turn: turn[0]))
     text = sources.fitted(symbols.call_rows(workspace, chosen), min(budget, _CALLERS_LIMIT))

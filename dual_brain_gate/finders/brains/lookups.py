@@ -11,7 +11,7 @@ from dual_brain_gate.domain.phrases import some
 from dual_brain_gate.finders.brains import sources, symbols
 from dual_brain_gate.finders.brains.replies import Lookup
 from dual_brain_gate.finders.brains.sources import Listing, Section
-from dual_brain_gate.languages import all_languages
+from dual_brain_gate.languages import all_languages, language_of, module_path, module_stem
 from dual_brain_gate.workspace import Workspace
 
 _MAX_LOOKUPS = 16
@@ -63,7 +63,7 @@ def _symbol(workspace: Workspace, query: str) -> list[Listing]:
     own = symbols.definitions_of(workspace, name)
     installed = (each.describe_installed(workspace, name, workspace.redact) for each in all_languages())
     if not own and (described := next(filter(None, installed), None)):
-        return [Listing(described)]
+        return [] if _is_private_copy(workspace, described[0]) else [Listing(described)]
     # `cart.total` may name a variable, not a module or a class.
     if not (own := own or symbols.definitions_of(workspace, name[-1:])):
         mentions = _search(workspace, name[-1])
@@ -71,9 +71,13 @@ def _symbol(workspace: Workspace, query: str) -> list[Listing]:
     listings = [sources.code(workspace, path, each.first, each.last) for path, each in own[:_MAX_DEFINITIONS]]
     if others := [f"{path}:{each.first}-{each.last}" for path, each in own[_MAX_DEFINITIONS:]]:
         listings.append(Listing([f"Also defined, to be had by `file`: {some(others, 10)}"]))
-    path, first = own[0]
-    [calls] = symbols.calls_of(workspace, [(path, first.name)])
+    if own[0][1].kind == "constant":
+        return listings
+    [(calls, doubtful)] = symbols.calls_of(workspace, own[:1])
     rows = [f"Calls ({len(calls)}):" if calls else "No calls were found."]
+    if doubtful:
+        places = some([f"{call.path}:{call.line}" for call in doubtful], 4)
+        listings.append(Listing([f"The name is also called on objects of unknown type, at {places}."]))
     rows += symbols.call_rows(workspace, calls[:_MAX_CALLS])
 
     def rest(shown: int) -> str:
@@ -81,6 +85,15 @@ def _symbol(workspace: Workspace, query: str) -> list[Listing]:
         return f"... cut: the calls at {some(places, 8)}. Ask for `file` with a range." if places else ""
 
     return [*listings, Listing(rows, rest)]
+
+
+def _is_private_copy(workspace: Workspace, heading: str) -> bool:
+    """`pip install .` and its kin put a copy of the project among the installed packages."""
+    words = {*re.findall(r"[\w-]+", heading), "src", "lib"}
+    named = (path for path in workspace.files() if language_of(path) and module_stem(path) in words)
+    return any(
+        workspace.is_private(path) and words.issuperset(module_path(path).split("/")[-2:-1]) for path in named
+    )
 
 
 def _file(workspace: Workspace, query: str) -> list[Listing]:

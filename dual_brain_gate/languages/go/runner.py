@@ -38,9 +38,10 @@ class GoRunner:
         if program is None:
             raise CannotRunError("Go was not found.", "Install it and put `go` on PATH.")
         settings = json.loads(
-            ask(program, "env", "-json", "GOROOT", "GOMODCACHE", env={"GOTOOLCHAIN": "local"})
+            ask(program, "env", "-json", "GOROOT", "GOMODCACHE", "GOVERSION", env={"GOTOOLCHAIN": "local"})
         )
         root, modules = Path(settings["GOROOT"]), Path(settings["GOMODCACHE"])
+        self._version = settings["GOVERSION"]
         self._go = root / "bin" / program.name
         self._readable = (root, root.resolve(), modules)
         self._env = {
@@ -54,9 +55,12 @@ class GoRunner:
     def advice(self, source_path: str) -> str:
         package = re.search(r"^package (\w+)", self._codebase.read(source_path), re.MULTILINE)
         example = self.test_path("", source_path)
+        module = prefix_of(nearest(self._codebase, source_path, ["go.mod"]) or ".")
+        level = re.search(r"(?m)^go ([\d.]+)", self._codebase.read(f"{module}go.mod"))
         return (
             f"Write Go tests with the `testing` package, in a new file such as {example}"
             f"{f', in `package {package[1]}`' if package else ''}. Give them names that no other test has."
+            f" They run on {self._version}{f', under `go {level[1]}` in go.mod' if level else ''}."
         )
 
     def test_path(self, proposed: str, source_path: str) -> str:

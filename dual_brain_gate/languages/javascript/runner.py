@@ -16,7 +16,7 @@ from dual_brain_gate.languages import is_test, test_pattern
 from dual_brain_gate.languages.javascript import frameworks, imports, results
 from dual_brain_gate.languages.javascript.installed import installed_modules, package_json
 from dual_brain_gate.languages.runners import is_under, nearest, prefix_of, project_of, reading
-from dual_brain_gate.languages.runners.toolchains import search_path
+from dual_brain_gate.languages.runners.toolchains import ask, search_path
 
 _HARNESS = Path(__file__).with_name("harness")
 _TEST_ENDING = re.compile(r"(\.(test|spec))?\.[cm]?[jt]sx?$")
@@ -41,6 +41,7 @@ class JavaScriptRunner:
         return (
             f"Write tests {self._framework.style}, in a new file such as {example}. From there {source_path}"
             f" is `{module if module.startswith('.') else f'./{module}'}`; import it as other tests do."
+            f" They run on Node {ask(self._modules.node, '--version')}."
         )
 
     def test_path(self, proposed: str, source_path: str) -> str:

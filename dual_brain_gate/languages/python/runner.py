@@ -39,7 +39,11 @@ class PythonRunner:
         style = "pytest" if self.name == "pytest" else "unittest.TestCase (pytest is not installed)"
         module = module_name(source_path, self._listing, self._roots())
         example = self.test_path("", source_path)
-        return f"Write {style} tests, in a new file such as {example}. {source_path} imports as `{module}`."
+        version = ".".join(map(str, self._interpreter.version))
+        return (
+            f"Write {style} tests for Python {version}, in a new file such as {example}."
+            f" {source_path} imports as `{module}`."
+        )
 
     def test_path(self, proposed: str, source_path: str) -> str:
         if is_test_module(proposed):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, Literal
 
-from dual_brain_gate.languages.base import Definition, Export, Occurrence
+from dual_brain_gate.languages.base import Call, Definition, Export, Occurrence
 from dual_brain_gate.languages.python.parsing import Function, first_line, parse
 from dual_brain_gate.languages.python.parsing import syntax_error as syntax_error
 from dual_brain_gate.languages.python.shape import shapes as shapes
@@ -25,6 +25,33 @@ def _outline(tree: ast.Module) -> tuple[Definition, ...]:
 
 def definitions_at(text: str, line: int) -> list[Definition]:
     return [each for each in definitions(text) if each.first <= line <= each.last]
+
+
+def constants(text: str, name: str) -> Iterator[Definition]:
+    tree = parse(text)
+    return _constants(tree, name, "") if tree else iter(())
+
+
+def _constants(parent: ast.AST, name: str, prefix: str) -> Iterator[Definition]:
+    for node in ast.iter_child_nodes(parent):
+        if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
+            stored = (n for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
+            if any(each.id == name for each in stored):
+                yield Definition(prefix + name, "constant", node.lineno, node.end_lineno or node.lineno)
+        elif not isinstance(node, ast.expr | Function):
+            yield from _constants(
+                node, name, prefix + f"{node.name}." if isinstance(node, ast.ClassDef) else prefix
+            )
+
+
+def calls(text: str, name: str) -> Iterator[Call]:
+    tree = parse(text)
+    for node in ast.walk(tree) if tree else ():
+        for called in [node.func] if isinstance(node, ast.Call) else getattr(node, "decorator_list", ()):
+            if isinstance(called, ast.Name) and called.id == name:
+                yield Call(called.lineno)
+            elif isinstance(called, ast.Attribute) and called.attr == name:
+                yield Call(called.end_lineno or called.lineno, ast.unparse(called.value))
 
 
 def inline_tests(text: str) -> list[tuple[int, int]]:

@@ -11,6 +11,7 @@ from dual_brain_gate.domain.codebase import Codebase, Overlay, Selection, Site, 
 from dual_brain_gate.domain.settings import Project
 from dual_brain_gate.languages import is_test, syntax
 from dual_brain_gate.languages.runners import folders_above, prefix_of, reading
+from dual_brain_gate.languages.runners.toolchains import ask
 from dual_brain_gate.languages.rust import crates, output
 from dual_brain_gate.languages.rust.cargo import Cargo, Target, built_program, find_toolchain, targets_of
 
@@ -24,10 +25,14 @@ class CargoRunner:
         self._toolchain = find_toolchain(codebase, project.path)
 
     def advice(self, source_path: str) -> str:
-        library = crates.library_name(self._codebase, crates.crate_of(self._codebase, source_path))
+        crate = crates.crate_of(self._codebase, source_path)
+        library = crates.library_name(self._codebase, crate)
+        edition = crates.manifest(self._codebase, crate).get("package", {}).get("edition", "2015")
+        version = "".join(ask(self._toolchain.cargo, "--version").split()[1:2])
+        version += f", edition {edition}" * isinstance(edition, str)  # or else it is the workspace's
         example = self.test_path("", source_path)
         return (
-            f"Write a Rust integration test, in a new file such as {example}. It can use"
+            f"Write an integration test for Rust {version}, in a new file such as {example}. It can use"
             f' the public items of `{library}`, or run a binary through `env!("CARGO_BIN_EXE_<name>")`.'
         )
 

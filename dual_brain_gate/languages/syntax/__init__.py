@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from dual_brain_gate.domain.change import FileChange
 from dual_brain_gate.languages import family_of, language_of
-from dual_brain_gate.languages.base import Definition, Problem, Syntax
+from dual_brain_gate.languages.base import Call, Definition, Problem, Syntax
 from dual_brain_gate.languages.syntax.shape import Shape
 
 __all__ = ["Definition", "Problem", "Shape", "family_of", "language_of"]
@@ -28,6 +28,16 @@ def definitions(path: str, text: str) -> tuple[Definition, ...]:
 def definitions_at(path: str, text: str, line: int) -> list[Definition]:
     """All those around a line, outer before inner."""
     return syntax.definitions_at(text, line) if (syntax := syntax_of(path)) else []
+
+
+def constants(path: str, text: str, name: str) -> list[Definition]:
+    """The statements outside any function that give this name a value."""
+    return list(dict.fromkeys(syntax.constants(text, name))) if (syntax := syntax_of(path)) else []
+
+
+def calls(path: str, text: str, name: str) -> list[Call]:
+    """Of anything by this name, in code: none in a comment or a string."""
+    return sorted(syntax.calls(text, name)) if (syntax := syntax_of(path)) else []
 
 
 def changed_definitions(file: FileChange) -> list[Definition]:

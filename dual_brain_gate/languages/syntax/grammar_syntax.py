@@ -6,11 +6,11 @@ from typing import Literal
 
 from tree_sitter import Node
 
-from dual_brain_gate.languages.base import Definition, Export, Grammar, Occurrence, Problem
+from dual_brain_gate.languages.base import Call, Definition, Export, Grammar, Occurrence, Problem
 from dual_brain_gate.languages.syntax import grammar_shape
 from dual_brain_gate.languages.syntax.constructs import Construct, Role, identifier
 from dual_brain_gate.languages.syntax.shape import Shape
-from dual_brain_gate.languages.syntax.trees import encode, name_of, parse, span, text_of
+from dual_brain_gate.languages.syntax.trees import encode, name_of, outward, parse, span, text_of
 
 _VARIABLES = ("identifier", "type_identifier", "shorthand_property_identifier_pattern")
 _SHORTHANDS = ("shorthand_property_identifier", "shorthand_field_initializer")
@@ -19,6 +19,8 @@ _QUALIFIED = (
 )  # fmt: skip
 _OPTIONAL = ("assignment_pattern", "rest_pattern", "optional_parameter", "variadic_parameter_declaration")
 _CALLED_FIELDS = ("function", "name", "macro", "constructor", "field")
+_SIGNATURES = ("signature", "signature_item", "method_elem", "constructor_declaration")
+_APPLYING = ("decorator", "jsx_opening_element", "jsx_self_closing_element")
 _BLOCKS = ("block", "body", "program", "source_file", "declaration_list", "statement_list")
 
 
@@ -57,6 +59,30 @@ class GrammarSyntax:
                 prefix = f"{definition.name}."
             node = next((c for c in reversed(node.named_children) if span(c)[0] <= line <= span(c)[1]), None)
         return found
+
+    def constants(self, text: str, name: str) -> Iterator[Definition]:
+        for node in self._tokens(text, name):
+            if self._role(node) == "declare" and not self._scope(node):
+                statement = next(n for n in outward(node) if not n.parent or n.parent.type.endswith(_BLOCKS))
+                owners = [each.name for each in self.definitions_at(text, span(node)[0])[-1:]]
+                yield Definition(".".join([*owners, name]), "constant", *span(statement))
+
+    def calls(self, text: str, name: str) -> Iterator[Call]:
+        source = encode(text)
+        for node in self._tokens(text, name):
+            before, parent = node.prev_sibling, node.parent.type if node.parent else ""
+            is_applied = re.match(rb"\s*((::)?<[^()\n]*>)?\(", source[node.end_byte : node.end_byte + 200])
+            is_declared = parent in self._grammar.functions or parent.endswith(_SIGNATURES)
+            if (is_applied and not is_declared) or parent in _APPLYING:
+                is_member = before and text_of(before) in (".", "?.", "::")
+                yield Call(span(node)[0], text_of(before.prev_sibling) if before and is_member else "")
+
+    def _tokens(self, text: str, name: str) -> Iterator[Node]:
+        root = parse(self._grammar, text)
+        for word in re.finditer(re.escape(encode(name)), encode(text)):
+            node = root.descendant_for_byte_range(*word.span())
+            if node and node.type.endswith("identifier") and text_of(node) == name:
+                yield node
 
     def inline_tests(self, text: str) -> Iterator[tuple[int, int]]:
         if not self._grammar.test_mark:

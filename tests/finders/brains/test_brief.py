@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 
 import pytest
 
@@ -145,11 +146,12 @@ def test_the_focus_is_the_users_or_follows_the_security_rule(change, model, file
         assert [name for name in ("security", "adversarial") if instructions(name) in prompt] == expected
 
 
-def test_the_left_brain_is_told_which_test_fails_already(project, model):
+def test_the_left_brain_is_told_the_version_and_which_test_fails_already(project, model):
     project.commit(BASE)
     project.stage({"shop/cart.py": BASE["shop/cart.py"].replace("price * count", "price")})
     project.review("--force")
     assert "tests/test_cart.py:4: test_subtotal passed before" in model.prompts("findings")[0]
+    assert f"for Python {sys.version_info.major}.{sys.version_info.minor}," in model.prompts("findings")[0]
 
 
 def test_a_change_of_tests_alone_gets_no_advice_to_test_them(check, model):

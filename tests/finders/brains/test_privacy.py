@@ -1,10 +1,12 @@
 """What `ignore` covers reaches no model, by any way."""
 
+import shutil
 import sys
 
 import pytest
 
 from tests.support.shop import BASE, BUGGY_CART, CART, FAULTY_LINE, PROVING_TEST, edit, finding
+from tests.support.toolchains import use_node
 
 SENTINEL = "marzipan"
 RULE = {".dual-brain/config.yaml": "ignore: [vault/, tests/test_cart.py]\nalways_review: ['*.py']\n"}
@@ -115,21 +117,23 @@ def test_a_rename_across_the_line_shows_only_the_open_side(project, model):
     assert "change: in.rb (deleted)" in model.prompts()[0]
 
 
-def test_an_editable_install_or_a_linked_package_is_no_way_round(project, model):
+def test_an_installed_copy_or_a_linked_package_is_no_way_round(project, model):
+    use_node(project)
     types = {"vault/index.d.ts": f"export declare function secret({SENTINEL}: 1): 1;\n"}
     project.commit(BASE | VAULT | RULE | types)
     assert project.shell(sys.executable, "-m", "venv", "--without-pip", ".venv").code == 0
     (packages,) = project.root.glob(".venv/lib/*/site-packages")
-    project.write({packages / "shop.pth": f"{project.root}\n", "node_modules/.keep": ""})
-    project.root.joinpath("node_modules/vault").symlink_to("../vault")
+    shutil.copytree(project.root / "vault", packages / "vault")
+    shutil.copytree(project.root / "vault", project.root / "node_modules/vault")
+    project.root.joinpath("node_modules/linked").symlink_to("../vault")
     project.configure_user("test_budget: 0")
-    project.stage(CHANGE | {"web.js": "import { secret } from 'vault'\n"})
-    names = ("vault.pricing.markup", "vault.pricing.nothing", "secret")
+    project.stage(CHANGE | {"web.js": "import { secret } from 'vault'\nimport * as linked from 'linked'\n"})
+    names = ("vault.pricing.markup", "pricing.ratio", "secret", "linked.secret")
     model.asks(lookups=[{"kind": "symbol", "query": name} for name in names])
 
     project.review("--force")
 
-    assert "<data symbol: secret>" in model.prompts("findings")[0]
+    assert "<data symbol: pricing.ratio>\nnot found" in model.prompts("findings")[0]
 
 
 def test_a_plan_cannot_look_it_up_and_is_not_sent_from_there(project, model):
