@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 from dual_brain_gate.domain.errors import GateError
 
 if TYPE_CHECKING:
-    from dual_brain_gate.api import accept, apply, plan, reject, review, triage
+    from dual_brain_gate.api import accept, apply, plan, reject, review, status, triage
 
 __version__ = "0.2.0"
-__all__ = ["GateError", "accept", "apply", "plan", "reject", "review", "triage"]
+__all__ = ["GateError", "accept", "apply", "plan", "reject", "review", "status", "triage"]
 
 
 def __getattr__(name: str) -> object:

@@ -7,7 +7,7 @@ from typing import Any
 
 from dual_brain_gate.api.session import Options, Session, opened
 from dual_brain_gate.domain.decision import Decision
-from dual_brain_gate.domain.report import Report
+from dual_brain_gate.domain.report import BranchStatus, Report
 
 Folder = str | PathLike[str] | None
 
@@ -30,6 +30,14 @@ def plan(path: Folder, text: str, name: str = "plan", record: bool = False, **op
 
     with opened(path) as repo:
         return PlanSession(repo, Options(**options), name, text).review(record)
+
+
+def status(path: Folder = None, wait: bool = False, **options: Any) -> BranchStatus:
+    """What is pending, open, flagged or not reviewed on this branch. `wait` lets pending reviews end."""
+    from dual_brain_gate.api import outgoing
+
+    with opened(path) as repo:
+        return outgoing.status(repo, wait, Options(**options))
 
 
 def apply(path: Folder = None, ids: Sequence[str] = ()) -> list[str]:

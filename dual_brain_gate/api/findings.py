@@ -15,6 +15,7 @@ from dual_brain_gate.git.edits import edited_files
 from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.memory import sync
 from dual_brain_gate.store import runs, tasks
+from dual_brain_gate.store.ledger import Ledger
 
 
 def apply(repo: Repository, ids: Sequence[str]) -> list[str]:
@@ -51,7 +52,7 @@ def give_verdict(
     if choice == "reject" and not why.strip():
         raise UsageError("A rejection needs its reason, which is recorded.", 'Add --why "REASON".')
     said = []
-    for report, finding in [runs.find(repo, each) for each in dict.fromkeys(ids)]:
+    for report, finding in [_find(repo, each) for each in dict.fromkeys(ids)]:
         said.append(f"{choice.title()}ed {finding.id}: {finding.title}")
         if finding.blocking:
             said.append("  It no longer blocks." if choice == "reject" else "  It blocks until it is fixed.")
@@ -70,18 +71,48 @@ def share_verdicts(repo: Repository) -> list[str]:
 
 def _with_fixes(repo: Repository, ids: Sequence[str]) -> list[tuple[Report, Finding]]:
     if not ids:
-        report = runs.last(repo, verbatim=True)
-        rejected = {verdict.id for verdict in memory.standing_verdicts(repo) if verdict.verdict == "reject"}
-        if standing := [(report, finding) for finding in report.completed if finding.id not in rejected]:
-            return standing
+        rejected = memory.rejected_ids(repo)
+        last = runs.last(repo, verbatim=True)
+        # A later commit's report may stand before that of a late review.
+        for report in (last,) if last.completed else _late_reports(repo)[:1]:
+            if standing := [(report, finding) for finding in report.completed if finding.id not in rejected]:
+                return standing
         hint = "`dual-brain-gate report` shows it; `apply ID` takes a finding of an earlier one."
         raise UsageError("Nothing was applied: the last report has no COMPLETED finding left.", hint)
-    chosen = [runs.find(repo, each, verbatim=True) for each in dict.fromkeys(ids)]
+    chosen = [_find(repo, each, verbatim=True) for each in dict.fromkeys(ids)]
     for _, finding in chosen:
         if finding.proof.outcome not in ("fixed", "covered") or finding.dismissal:
             hint = "`dual-brain-gate report` shows what is known of it."
             raise UsageError(f"Nothing was applied: {finding.id} has no verified fix.", hint)
     return chosen
+
+
+def _find(repo: Repository, wanted: str, verbatim: bool = False) -> tuple[Report, Finding]:
+    """A finding that stops a push may be older than the reports that are kept, or from another worktree."""
+    try:
+        report, finding = runs.find(repo, wanted, verbatim)
+    except UsageError:
+        for entry in Ledger(repo).entries():
+            if found := [each for each in entry.report.findings if each.id == wanted]:
+                return _as_committed(entry.report), found[0]
+        raise
+    return report if repo.resolve(report.change.new_tree) else _as_committed(report), finding
+
+
+def _late_reports(repo: Repository) -> list[Report]:
+    """Newest first, those with a fix for code that the last commit still has."""
+
+    def is_there(finding: Finding) -> bool:
+        return all(
+            edit.old.encode() in (repo.read_one("HEAD", edit.path) or b"") for edit in finding.claim.edits
+        )
+
+    late = (entry.report for entry in Ledger(repo).entries() if entry.is_late)
+    return [_as_committed(report) for report in late if any(map(is_there, report.completed))]
+
+
+def _as_committed(report: Report) -> Report:
+    return report._replace(change=report.change._replace(source="range"))
 
 
 def _edits(repo: Repository, report: Report, finding: Finding) -> list[Edit]:
@@ -95,7 +126,7 @@ def _note_applied(repo: Repository, report: Report, edits: Sequence[Edit]) -> No
     """Move the task's reviewed tree along, so that the next attempt needs no model call."""
 
     def advanced(task: tasks.Task) -> tasks.Task:
-        with suppress(EditError):  # an older report's fix: the next attempt is reviewed afresh
+        with suppress(EditError, GitError):  # an older report's fix: the next attempt is reviewed afresh
             if task.reviewed_tree:
                 tree = trees.edited_tree(
                     repo, task.reviewed_tree, edited_files(repo, task.reviewed_tree, edits)

@@ -14,7 +14,7 @@ from dual_brain_gate.domain.errors import GateError, UsageError
 from dual_brain_gate.domain.policy import lift_notes
 from dual_brain_gate.domain.report import Evidence, Report, Request
 from dual_brain_gate.domain.reviewer import Prompt
-from dual_brain_gate.domain.settings import DEFAULT_DEADLINE, HOOK_DEADLINE
+from dual_brain_gate.domain.settings import DEFAULT_DEADLINE, HOOK_DEADLINE, Settings
 from dual_brain_gate.domain.timing import Deadline, stage
 from dual_brain_gate.git import changes, trees
 from dual_brain_gate.git.repository import Repository, environment_without_git
@@ -34,6 +34,7 @@ _SETTINGS = (
     "on_error",
     "python",
     "deadline",
+    "wait",
 )
 _MAX_RESTARTS = 3
 
@@ -64,11 +65,14 @@ class Options(NamedTuple):
     on_error: str | None = None
     python: str | PathLike[str] | None = None
     deadline: float | None = None
+    wait: float | None = None
     out: str | PathLike[str] | None = None
     progress: Callable[[str], None] = lambda step: None
     # For a frontend that knows more than this clone does:
     change: Change | None = None
-    rules_tree: str = ""  # where config and memory come from; by default the base, or else the working tree
+    rules_tree: str | None = None  # holds the config and the memory; "" is the working tree
+    settings: Settings | None = None  # in place of those that would be loaded
+    ledger_key: str = ""  # under which the review is recorded, whatever its outcome
     skipped_by: str = ""
     may_run_code: bool = True
     may_ask_model: bool = True
@@ -97,14 +101,15 @@ class Session:
         self.options = options = _as_before(repo, options) if options.again else options
         with stage("reading the change"):
             change = options.change or _change(repo, options)
-        rules_tree = options.rules_tree or (
-            change.base_tree if change.source == "range" or options.base else ""
-        )
-        settings, self.warnings = config.load(
-            repo, {name: getattr(options, name) for name in _SETTINGS}, rules_tree
+        own_rules = change.base_tree if change.source == "range" or options.base else ""
+        rules_tree = own_rules if options.rules_tree is None else options.rules_tree
+        flags = {name: getattr(options, name) for name in _SETTINGS}
+        settings, self.warnings = (
+            (options.settings, ()) if options.settings else config.load(repo, flags, rules_tree)
         )
         settings = settings if options.may_ask_model else settings._replace(reviewers=())
-        deadline = Deadline(settings.deadline or (HOOK_DEADLINE if options.hook else DEFAULT_DEADLINE))
+        holds_a_commit = options.hook and not options.ledger_key
+        deadline = Deadline(settings.deadline or (HOOK_DEADLINE if holds_a_commit else DEFAULT_DEADLINE))
         self.workspace = Workspace(repo, change, settings, deadline, rules_tree, options.may_run_code)
         self.request = _request(repo, change, options, settings.constraints, settings.author_model)
 
@@ -133,36 +138,74 @@ class Session:
         with closing(self.workspace):
             return self.triage(), pipeline.preview(self.workspace, self.request)
 
-    def review(self, earlier: "Earlier | None" = None) -> Report:
-        """git commits what is staged when the hook ends, so what is staged meanwhile is reviewed too."""
-        from dual_brain_gate import pipeline
-
+    def review(
+        self,
+        earlier: "Earlier | None" = None,
+        hand_over: "Callable[[Session, Decision], Report | None] | None" = None,
+        on_interim: Callable[[Report], object] | None = None,
+    ) -> Report:
+        """`hand_over` may take on what is slow, once the secret scan has passed."""
         self.prepare_out()
         for _ in range(_MAX_RESTARTS):
             with closing(workspace := self.workspace):
-                report, evidence = pipeline.run(workspace, self.request, earlier, self.options.progress)
+                report = self._review_once(earlier, hand_over, on_interim)
+            # git commits what is staged when the hook ends, and another terminal may have added to that.
             is_live = workspace.change.source == "staged" and not self.options.change
-            if (
-                report.blocking
-                or not is_live
-                or not trees.is_restaged(workspace.repo, workspace.change.new_tree)
+            if report.blocking or not (
+                is_live and trees.is_restaged(workspace.repo, workspace.change.new_tree)
             ):
-                return self.published(report, evidence, repeatable=not earlier)
+                return report
             self.warnings += ("More was staged during the review, so the change was checked again.",)
-            self.workspace = Workspace(
-                workspace.repo, changes.staged(workspace.repo), workspace.settings, workspace.deadline
-            )
+            self.workspace = workspace.of(changes.staged(workspace.repo))
         raise UsageError(
             "The staged change kept changing during its review.", "Finish staging, then commit again."
         )
 
-    def published(self, report: Report, evidence: Evidence, repeatable: bool = False) -> Report:
+    def _review_once(
+        self,
+        earlier: "Earlier | None",
+        hand_over: "Callable[[Session, Decision], Report | None] | None",
+        on_interim: Callable[[Report], object] | None,
+    ) -> Report:
+        from dual_brain_gate import pipeline
+        from dual_brain_gate.pipeline.publish import record
+
+        workspace, options = self.workspace, self.options
+        intake = pipeline.scan(workspace, pipeline.decide(workspace, self.request, earlier))
+        listener = pipeline.Listener(options.progress)
+        if on_interim:
+            listener = listener._replace(on_interim=lambda report: on_interim(self.published(report)))
+        if hand_over and intake.has_work:
+            scanned = intake._replace(has_work=False, triage=intake.triage._replace(files=()))
+            if pipeline.conclude(workspace, scanned, earlier, listener)[0].blocking:
+                intake = scanned
+            elif handed := hand_over(self, intake.triage.decision):
+                return handed
+        verbatim, evidence = pipeline.conclude(workspace, intake, earlier, listener)
+        report = self.published(verbatim, evidence, repeatable=not earlier)
+        # A push need not review this change again, unless the run was lenient or as quick to repeat.
+        is_strict = options.hook or (bool(report.reviewer) and not options.fail_on)
+        if options.ledger_key or (is_strict and not earlier and (intake.has_work or self.request.skip)):
+            record(
+                workspace,
+                options.ledger_key,
+                report,
+                verbatim,
+                is_late=bool(options.ledger_key and not options.hook),
+            )
+        return report
+
+    def published(self, report: Report, evidence: Evidence | None = None, repeatable: bool = False) -> Report:
         from dual_brain_gate.pipeline.publish import publish
 
         again: dict[str, Any] = {}
         if repeatable:
             request, given = self.request, self.options._asdict()
-            again = {name: str(given[name]) for name in _SETTINGS if name != "deadline" and given[name]}
+            again = {
+                name: str(given[name])
+                for name in _SETTINGS
+                if name not in ("deadline", "wait") and given[name]
+            }
             again |= {"request": request.text, "constraints": request.constraints, "done": request.done}
             again |= {"message": self.options.message, "rules_tree": self.workspace.rules_tree}
         notes = (*self.warnings, *report.notes, *lift_notes(report, self.request.lifted))

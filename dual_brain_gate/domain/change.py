@@ -84,6 +84,15 @@ class Change(NamedTuple):
     files: tuple[FileChange, ...]
     base_commit: str = ""  # empty before the first commit
     head_commit: str = ""  # only a range has one
+    parents: tuple[str, ...] = ()  # the trees that a merge joins
 
     def file(self, path: str) -> FileChange | None:
         return next((file for file in self.files if file.path == path), None)
+
+    def adds(self, path: str, quote: str) -> bool:
+        """Whether this code stands in the file more often than before. What was masked in it is left out."""
+        file, code = self.file(path), "".join(max(quote.split("[REDACTED]"), key=len).split())
+        before, after = (
+            "".join(text.split()) for text in ((file.old_text, file.new_text) if file else ("", ""))
+        )
+        return after.count(code) > before.count(code)

@@ -65,6 +65,7 @@ class Proof(NamedTuple):
     note: str = ""  # in the gate's own words
     message: str = ""  # the failure in one line; like the outputs, it comes from the code that ran
     output: str = ""
+    crashed: bool = False  # the failure is an exception from project code, not an assertion
     output_with_edits: str = ""  # where they do not work
     # The same test without the change. For code that is new, it could show nothing.
     before: Literal["", "passed", "failed", "new"] = ""
@@ -114,6 +115,9 @@ class Finding(NamedTuple):
     @property
     def title(self) -> str:
         return self.claim.title
+
+    def with_code(self, test: str, edits: tuple[Edit, ...]) -> "Finding":
+        return self._replace(proof=self.proof._replace(claim=self.claim._replace(test=test, edits=edits)))
 
 
 class Confirmation(NamedTuple):

@@ -2,12 +2,12 @@
 
 from typing import Any, Literal, NamedTuple
 
-from dual_brain_gate.domain.change import Source
+from dual_brain_gate.domain.change import Change, Source
 from dual_brain_gate.domain.decision import Decision
 from dual_brain_gate.domain.findings import Claim, Confirmation, Finding, Obstacle, Proof
 
 SCHEMA = 1
-Status = Literal["skipped", "passed", "checked", "blocked", "not_reviewed"]
+Status = Literal["skipped", "passed", "checked", "blocked", "not_reviewed", "pending"]
 
 
 class Request(NamedTuple):
@@ -25,6 +25,7 @@ class Request(NamedTuple):
     lifted: tuple[str, ...] = ()  # ids of findings that do not block this one run
     skill: str = ""  # the agent skill that wrote the change, for `stats`
     hook: bool = False
+    recheck: bool = False  # review nothing: only try the findings that are open
 
 
 class Unreviewed(NamedTuple):
@@ -96,6 +97,10 @@ class Reviewed(NamedTuple):
     base_tree: str = ""
     new_tree: str = ""
 
+    @classmethod
+    def of(cls, change: Change) -> "Reviewed":
+        return cls(change.source, change.base_commit, change.head_commit, change.base_tree, change.new_tree)
+
 
 class Report(NamedTuple):
     status: Status
@@ -144,3 +149,29 @@ class Report(NamedTuple):
         from dual_brain_gate.domain.schema import report_to_json  # which imports this module
 
         return report_to_json(self)
+
+
+class Pending(NamedTuple):
+    commit: str  # empty while no commit of this branch has its tree
+    subject: str
+    tree: str
+    stage: str
+
+
+class Unfinished(NamedTuple):
+    commit: str
+    subject: str
+    why: str
+    again: str
+
+
+class BranchStatus(NamedTuple):
+    pending: tuple[Pending, ...]
+    open: tuple[Finding, ...]  # these stop a push
+    flagged: tuple[Finding, ...]
+    not_reviewed: tuple[Unfinished, ...]
+
+    def to_json(self) -> dict[str, Any]:
+        from dual_brain_gate.domain.schema import status_to_json
+
+        return status_to_json(self)

@@ -56,6 +56,7 @@ class Settings(NamedTuple):
     fail_on: FailOn = "proven"
     on_error: Literal["warn", "block"] = "warn"
     # Limits of one run
+    wait: float = 15.0  # how long a hook holds a commit
     deadline: float = 0.0  # 0: HOOK_DEADLINE or DEFAULT_DEADLINE
     max_calls: int = 40
     max_tokens: int = 800_000

@@ -1,4 +1,6 @@
-"""The three ways to name a change. Each freezes it as two trees."""
+"""The ways to name a change. Each freezes it as two trees."""
+
+from typing import NamedTuple
 
 from dual_brain_gate.domain.change import Change
 from dual_brain_gate.domain.errors import UsageError
@@ -8,13 +10,23 @@ from dual_brain_gate.git.diff import compare
 from dual_brain_gate.git.repository import Repository
 
 
+class Commit(NamedTuple):
+    id: str
+    tree: str
+    parents: tuple[str, ...]
+    base_tree: str  # its first parent's
+    subject: str
+
+
 def staged(repo: Repository) -> Change:
     new_tree = trees.staged_tree(repo)
     head = repo.resolve("HEAD")
     if (repo.git_dir / "MERGE_HEAD").exists():
         from dual_brain_gate.git import merges
 
-        if change := merges.resolution(repo, new_tree, head):
+        if change := merges.resolution(
+            repo, new_tree, (head, "MERGE_HEAD"), repo.resolve("AUTO_MERGE^{tree}")
+        ):
             return change
     base_tree = _tree_of(repo, head)
     return Change("staged", base_tree, new_tree, compare(repo, base_tree, new_tree), head)
@@ -36,6 +48,26 @@ def between(repo: Repository, base: str | None, head: str) -> Change:
     return Change("range", base_tree, new_tree, compare(repo, base_tree, new_tree), start, end)
 
 
+def of_commit(repo: Repository, commit: Commit) -> Change:
+    """Of a merge, only what its author did after git's own attempt."""
+    from dual_brain_gate.git import merges
+
+    if commit.parents[1:] and (change := merges.resolution(repo, commit.tree, commit.parents)):
+        return change._replace(source="range", head_commit=commit.id)
+    files = compare(repo, commit.base_tree, commit.tree)
+    return Change("range", commit.base_tree, commit.tree, files, "".join(commit.parents[:1]), commit.id)
+
+
+def unpushed(repo: Repository, tip: str, remote_tip: str = "") -> list[Commit]:
+    """Those that no remote has, oldest first."""
+    tip, remote_tip = (repo.resolve(f"{name}^{{commit}}") if name else "" for name in (tip, remote_tip))
+    return _commits(repo, "--reverse", tip, "--not", "--remotes", *filter(None, [remote_tip])) if tip else []
+
+
+def recent(repo: Repository, count: int) -> list[Commit]:
+    return _commits(repo, f"--max-count={count}", "HEAD") if repo.resolve("HEAD") else []
+
+
 def as_reviewed(repo: Repository, reviewed: Reviewed) -> Change:
     """The change that a stored report is about."""
     source, base_commit, head_commit, base_tree, new_tree = reviewed
@@ -44,6 +76,16 @@ def as_reviewed(repo: Repository, reviewed: Reviewed) -> Change:
             "git no longer has the files of that review.", "Review its commit with `--base` and `--head`."
         )
     return Change(source, base_tree, new_tree, compare(repo, base_tree, new_tree), base_commit, head_commit)
+
+
+def _commits(repo: Repository, *selection: str) -> list[Commit]:
+    listed = repo.text("rev-list", "--topo-order", "--format=%H %T %P%x00%s", *selection, "--")
+    rows = (row.split("\0", 1) for row in listed.split("\n")[1::2])
+    split = ((ids.split(), subject) for ids, subject in rows)
+    return [
+        Commit(ids[0], ids[1], tuple(ids[2:]), _tree_of(repo, "".join(ids[2:3])), subject)
+        for ids, subject in split
+    ]
 
 
 def _tree_of(repo: Repository, commit: str) -> str:

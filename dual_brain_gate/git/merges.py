@@ -1,6 +1,7 @@
 """Concluding a merge: only what the author did after git's own attempt is under review."""
 
 import re
+from collections.abc import Sequence
 
 from dual_brain_gate.domain.change import Change, FileChange
 from dual_brain_gate.git import trees
@@ -13,33 +14,28 @@ _CONFLICT = re.compile(
 )
 
 
-def resolution(repo: Repository, new_tree: str, head: str) -> Change | None:
+def resolution(repo: Repository, new_tree: str, tips: Sequence[str], attempt: str = "") -> Change | None:
     """Its diff starts from git's conflicts, which show both sides. Its base has one side, so it can run."""
-    attempt = _attempt(repo)
+    # Not every merge leaves AUTO_MERGE. A git too old for this form of merge-tree prints nothing.
+    attempt = attempt or repo.text("merge-tree", "--write-tree", *tips, ok=(0, 1, 128, 129)).split("\n")[0]
     if not attempt:
         return None
-    sides = {path: _one_side(repo, path, attempt, new_tree) for path in _conflicted(repo, attempt)}
+    sides = {path: _one_side(repo, path, attempt, new_tree) for path in _conflicted(repo, attempt, tips)}
     base_tree = trees.edited_tree(repo, attempt, sides) if sides else attempt
     files = {file.path: file for file in compare(repo, attempt, new_tree)}
     if sides:  # a conflict that is left as git wrote it would be in no diff
         files |= {f.path: f for f in compare(repo, base_tree, new_tree) if f.path in sides and _is_marked(f)}
-    return Change("staged", base_tree, new_tree, tuple(files.values()), head)
+    parents = tuple(repo.resolve(f"{tip}^{{tree}}") for tip in tips)
+    return Change("staged", base_tree, new_tree, tuple(files.values()), tips[0], parents=parents)
 
 
-def _attempt(repo: Repository) -> str:
-    if tree := repo.resolve("AUTO_MERGE^{tree}"):
-        return tree
-    # Not every merge leaves AUTO_MERGE. A git too old for this form prints nothing.
-    return repo.text("merge-tree", "--write-tree", "HEAD", "MERGE_HEAD", ok=(0, 1, 128, 129)).split("\n")[0]
-
-
-def _conflicted(repo: Repository, attempt: str) -> list[str]:
+def _conflicted(repo: Repository, attempt: str, tips: Sequence[str]) -> list[str]:
     """A file that is as on one of the branches has its markers from there, as a sample."""
     marked = dict.fromkeys(match.path for match in repo.grep(attempt, ["<<<<<<< "]))
     return [
         path
         for path in marked
-        if repo.read_one(attempt, path) not in (repo.read_one(tip, path) for tip in ("HEAD", "MERGE_HEAD"))
+        if repo.read_one(attempt, path) not in (repo.read_one(tip, path) for tip in tips)
     ]
 
 

@@ -98,6 +98,10 @@ def standing_verdicts(repo: Repository) -> list[Verdict]:
     return list(verdicts.latest(verdicts.known(repo, Store(repo))).values())
 
 
+def rejected_ids(repo: Repository) -> set[str]:
+    return {verdict.id for verdict in standing_verdicts(repo) if verdict.verdict == "reject"}
+
+
 def rejections_added(repo: Repository, change: Change) -> tuple[Verdict, ...]:
     """The rejections that the new tree has and the base lacks. They do not count until they are merged."""
     base, new = (verdicts.shared(repo, tree, []) for tree in (change.base_tree, change.new_tree))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dual_brain_gate import finders, triggers
 from dual_brain_gate.domain import policy
-from dual_brain_gate.domain.decision import Triage
+from dual_brain_gate.domain.decision import Decision, Triage
 from dual_brain_gate.domain.findings import Finding
 from dual_brain_gate.domain.memory import Verdict
 from dual_brain_gate.domain.report import Evidence, Report, Request
@@ -17,7 +17,7 @@ from dual_brain_gate.domain.timing import stage
 from dual_brain_gate.store import tasks
 from dual_brain_gate.workspace import Workspace
 
-Progress = Callable[[str], None]
+_RECHECK = Triage(Decision("skip", "recheck", "only the open findings were tried"))
 
 
 class Earlier(NamedTuple):
@@ -28,14 +28,26 @@ class Earlier(NamedTuple):
     review: Report | None = None  # what a model made of this very change, so that none is asked again
 
 
-def decide(
-    workspace: Workspace, request: Request, earlier: Earlier | None = None
-) -> tuple[Triage, Request, tasks.Task, Evidence]:
-    """The decision, the request as it counts, the task that this attempt belongs to, and notes."""
-    task, notes = (
-        (tasks.Task(open=earlier.open), ()) if earlier else tasks.load(workspace.repo, workspace.change)
-    )
-    if request.hook and not request.text and task.reviewed_tree == workspace.change.new_tree:
+class Listener(NamedTuple):
+    progress: Callable[[str], None] = lambda step: None
+    # Given what the checks would block on, while the model is still reading.
+    on_interim: Callable[[Report], object] | None = None
+
+
+class Intake(NamedTuple):
+    """All that is known before anything slow has run."""
+
+    triage: Triage
+    request: Request  # as it counts
+    task: tasks.Task
+    evidence: Evidence
+    has_work: bool
+
+
+def decide(workspace: Workspace, request: Request, earlier: Earlier | None = None) -> Intake:
+    change = workspace.change
+    task, notes = (tasks.Task(open=earlier.open), ()) if earlier else tasks.load(workspace.repo, change)
+    if request.hook and not request.text and task.reviewed_tree == change.new_tree:
         # An agent reviews with the request, then commits. Asking the same, the hook finds the replies cached.
         asked = task.question
         constraints = tuple(dict.fromkeys((*request.constraints, *asked.constraints)))
@@ -44,24 +56,29 @@ def decide(
             text=asked.request, done=asked.done, constraints=constraints, author_model=author
         )
     with stage("triage"):
-        return triggers.decide(workspace, request, task), request, task, Evidence(notes=notes)
+        is_recheck = request.recheck and not request.skip
+        triage = _RECHECK if is_recheck else triggers.decide(workspace, request, task)
+    is_retry = bool(task.open) and triage.decision.rule != "empty"
+    has_work = not request.skip and (triage.decision.is_checked or is_retry or bool(change.parents))
+    return Intake(triage, request, task, Evidence(notes=notes), has_work)
 
 
-def run(
-    workspace: Workspace, request: Request, earlier: Earlier | None, progress: Progress
+def scan(workspace: Workspace, intake: Intake) -> Intake:
+    found = finders.run("scan", finders.Scope(workspace, intake.triage.decision))
+    return intake._replace(evidence=intake.evidence.merge(found))
+
+
+def conclude(
+    workspace: Workspace, intake: Intake, earlier: Earlier | None, listener: Listener
 ) -> tuple[Report, Evidence]:
-    triage, request, task, evidence = decide(workspace, request, earlier)
-    decision = triage.decision
-    evidence = evidence.merge(finders.run("scan", finders.Scope(workspace, decision)))
-    has_work = decision.is_checked or bool(task.open and decision.rule not in ("user-skip", "empty"))
-    if not (has_work or evidence.claims):
-        return policy.conclude(decision, (), evidence, policy.Policy()), evidence
+    if not (intake.has_work or intake.evidence.claims):
+        return policy.conclude(intake.triage.decision, (), intake.evidence, policy.Policy()), intake.evidence
 
     from dual_brain_gate.pipeline.attempt import Attempt
 
-    attempt = Attempt(workspace, request, triage, task, earlier or Earlier())
-    report, evidence = attempt.conclude(evidence, progress, has_work)
-    if has_work and not earlier:
+    attempt = Attempt(workspace, intake.request, intake.triage, intake.task, earlier or Earlier())
+    report, evidence = attempt.conclude(intake.evidence, listener, intake.has_work)
+    if intake.has_work and not earlier:
         attempt.remember(report)
     return report, evidence
 
@@ -74,4 +91,4 @@ def preview(workspace: Workspace, request: Request) -> list[Prompt]:
     from dual_brain_gate.pipeline.examination import Examination
 
     recalled = memory.recall(workspace, triage.files, request.text)
-    return Examination(workspace, request, triage, recalled, lambda step: None).preview()
+    return Examination(workspace, request, triage, recalled, Listener()).preview()

@@ -15,7 +15,8 @@ from dual_brain_gate.domain.reviewer import Panel
 from dual_brain_gate.domain.timing import stage
 from dual_brain_gate.git.diff import compare
 from dual_brain_gate.llm.caller import Caller
-from dual_brain_gate.pipeline import Earlier, Progress
+from dual_brain_gate.pipeline import Earlier, Listener
+from dual_brain_gate.pipeline.publish import for_storage
 from dual_brain_gate.store import tasks
 from dual_brain_gate.store.cache import Cache
 from dual_brain_gate.store.tasks import Question, Task
@@ -56,9 +57,9 @@ class Attempt:
         asked = (self._question._replace(author_model=""), settings.depth, settings.focus)
         self._asked = digest(repr(asked), *(reviewer.identity for reviewer in self._panel.reviewers))
 
-    def conclude(self, scanned: Evidence, progress: Progress, has_work: bool) -> tuple[Report, Evidence]:
+    def conclude(self, scanned: Evidence, listener: Listener, has_work: bool) -> tuple[Report, Evidence]:
         try:
-            findings, evidence, usage = self._gather(progress) if has_work else Gathered()
+            findings, evidence, usage = self._gather(listener) if has_work else Gathered()
         except OSError as error:
             stopped = tuple(Unreviewed(file.path, "the review stopped") for file in self._triage.files)
             failure = f"The review stopped: {error}. Check the free space and rights of the temporary folder."
@@ -85,7 +86,7 @@ class Attempt:
         repo, change = self._workspace.repo, self._workspace.change
         is_complete = report.reviewer and not report.failures and not self._only_applied()
         position = tasks.head_position(repo) if report.blocking else ""
-        blocking = [_for_storage(self._workspace, finding) for finding in report.blocking]
+        blocking = [for_storage(finding, self._workspace.redact) for finding in report.blocking]
 
         def advanced(task: Task) -> Task:
             task = tasks.with_open(task._replace(open=task.open or self._task.open), blocking, position)
@@ -108,7 +109,7 @@ class Attempt:
             if advanced(self._task) != self._task or self._task.open:
                 tasks.update(repo, change, advanced)
 
-    def _gather(self, progress: Progress) -> Gathered:
+    def _gather(self, listener: Listener) -> Gathered:
         """From the cache, if an identical run has settled everything."""
         workspace, change, task = self._workspace, self._workspace.change, self._task
         # A hook's shorter deadline may leave tests out that a manual run has the time for.
@@ -122,7 +123,7 @@ class Attempt:
 
         from dual_brain_gate.pipeline.examination import Examination
 
-        examination = Examination(workspace, self._request, self._triage, self._memory, progress)
+        examination = Examination(workspace, self._request, self._triage, self._memory, listener)
         if self._reviewed:
             return Gathered(*examination.repeat(task, self._reviewed))
         if self._only_applied():
@@ -168,13 +169,6 @@ def policy_for(workspace: Workspace, recalled: Memory, findings: Iterable[Findin
 
         rejected = frozenset(f.id for f in findings if is_rejected(workspace, f.claim, recalled.rejections))
     return policy.Policy(workspace.settings.fail_on, rejected, frozenset(recalled.silenced))
-
-
-def _for_storage(workspace: Workspace, finding: Finding) -> Finding:
-    """Redacted, but for what will be run again."""
-    stored = schema.map_prose(finding, workspace.redact)
-    claim = stored.claim._replace(test=finding.claim.test, edits=finding.claim.edits)
-    return stored._replace(proof=stored.proof._replace(claim=claim))
 
 
 def _is_settled(gathered: Gathered) -> bool:

@@ -17,7 +17,7 @@ from dual_brain_gate.domain.reviewer import Panel, Prompt
 from dual_brain_gate.domain.timing import Background, stage
 from dual_brain_gate.languages import is_test, syntax
 from dual_brain_gate.llm.caller import Caller
-from dual_brain_gate.pipeline import Progress, retry
+from dual_brain_gate.pipeline import Listener, merges, retry
 from dual_brain_gate.pipeline.attempt import policy_for
 from dual_brain_gate.proof import identity
 from dual_brain_gate.proof.prover import Prover
@@ -34,11 +34,11 @@ _PATIENCE = 20  # seconds
 
 class Examination:
     def __init__(
-        self, workspace: Workspace, request: Request, triage: Triage, memory: Memory, progress: Progress
+        self, workspace: Workspace, request: Request, triage: Triage, memory: Memory, listener: Listener
     ) -> None:
         sysconfig.get_config_vars()  # before Python 3.12, a second thread could read these half filled
         self._workspace, self._request, self._triage = workspace, request, triage
-        self._memory, self._progress = memory, progress
+        self._memory, self._progress, self._on_interim = memory, listener.progress, listener.on_interim
         code = [file for file in triage.files if syntax.language_of(file.path) and not is_test(file.path)]
         self._scope = finders.Scope(workspace, triage.decision, code if triggers.says_fix(request) else ())
         self._prover = Prover(workspace, self._scope.related)
@@ -49,9 +49,7 @@ class Examination:
         """With an empty panel nothing is reviewed. Under most skips, only what blocked before is tried."""
         is_checked = self._triage.decision.is_checked or any(f.claim.origin != FROM_MODEL for f in task.open)
         reading = Background(lambda: finders.run("read", self._scope) if is_checked else Evidence())
-        testing = Background(
-            lambda: reading.result().merge(finders.run("test", self._scope) if is_checked else Evidence())
-        )
+        testing = Background(lambda: self._check(reading.result(), is_checked, task, bool(panel.reviewers)))
 
         def checked() -> Evidence:
             """The related tests have had the right brain's time, and may take a little of the left's."""
@@ -63,8 +61,7 @@ class Examination:
         evidence = self._ask_reviewer(panel, task, cache(checked)) if panel.reviewers else Evidence()
         self._progress("Running the related tests")
         evidence = testing.result().merge(evidence)
-        findings = [Finding(proof) for proof in (*map(Proof, evidence.claims), *evidence.proofs)]
-        findings += self._repeated
+        findings = [*_findings(evidence), *self._repeated]
         with stage("earlier findings"):
             findings, fixed = retry.with_earlier(
                 self._workspace, self._prover, findings, task.open, self._memory.rejections
@@ -103,6 +100,22 @@ class Examination:
 
         prompts = self._model_review.preview(finders.run("read", self._scope))
         return [outgoing(prompt, self._workspace.redact) for prompt in prompts]
+
+    def _check(self, evidence: Evidence, is_checked: bool, task: Task, is_model_asked: bool) -> Evidence:
+        workspace, decision = self._workspace, self._triage.decision
+        evidence = evidence.merge(finders.run("test", self._scope)) if is_checked else evidence
+        evidence = (
+            evidence.merge(merges.check_result(workspace, decision)) if workspace.change.parents else evidence
+        )
+        if self._on_interim and is_model_asked:
+            found = retry.with_earlier(
+                workspace, self._prover, _findings(evidence), task.open, self._memory.rejections
+            )[0]
+            unread = Evidence(notes=("The model had not finished when this was found.",))
+            report = policy.conclude(decision, found, unread, policy_for(workspace, self._memory, found))
+            if report.blocking:
+                self._on_interim(report)
+        return evidence
 
     def _ask_reviewer(self, panel: Panel, task: Task, checks: Callable[[], Evidence]) -> Evidence:
         """Its claims come back as proofs. A broken test or edit goes back to it once."""
@@ -205,3 +218,7 @@ class Examination:
         from dual_brain_gate.finders.brains.model_review import ModelReview
 
         return ModelReview(self._workspace, self._triage, self._brief, self._request.done)
+
+
+def _findings(evidence: Evidence) -> list[Finding]:
+    return [Finding(proof) for proof in (*map(Proof, evidence.claims), *evidence.proofs)]

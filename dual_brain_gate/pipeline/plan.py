@@ -1,5 +1,7 @@
 """The review of a plan. The plan stands as the one added file of a change, so that it can be quoted."""
 
+from collections.abc import Callable
+
 from dual_brain_gate import llm, memory
 from dual_brain_gate.domain import policy
 from dual_brain_gate.domain.change import Change, FileChange, Hunk, split_lines
@@ -14,7 +16,6 @@ from dual_brain_gate.finders.plan import check_named_apis
 from dual_brain_gate.git import trees
 from dual_brain_gate.git.repository import REGULAR_MODES, Repository
 from dual_brain_gate.llm.caller import Caller
-from dual_brain_gate.pipeline import Progress
 from dual_brain_gate.pipeline.attempt import policy_for
 from dual_brain_gate.proof import identity
 from dual_brain_gate.workspace import Workspace
@@ -29,7 +30,7 @@ def as_change(repo: Repository, name: str, text: str) -> Change:
     return Change("worktree", tree, tree, (plan,), repo.resolve("HEAD"))
 
 
-def run(workspace: Workspace, request: Request, progress: Progress) -> tuple[Report, Evidence]:
+def run(workspace: Workspace, request: Request, progress: Callable[[str], None]) -> tuple[Report, Evidence]:
     caller, recalled, usage = (
         Caller.of(workspace, request.hook),
         memory.recall(workspace, workspace.change.files, request.text),

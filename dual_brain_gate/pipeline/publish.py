@@ -2,7 +2,8 @@
 all that is printed, stored or posted is made from what it returns."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from dual_brain_gate.domain.report import Artifacts, Evidence, Report, Request, 
 from dual_brain_gate.domain.settings import DEFAULT_DEADLINE
 from dual_brain_gate.render import markdown
 from dual_brain_gate.store import files, journal, runs
+from dual_brain_gate.store.ledger import Entry, Ledger, key_of
 from dual_brain_gate.workspace import Workspace
 
 _JOURNALED = (
@@ -33,17 +35,17 @@ def publish(
     workspace: Workspace,
     request: Request,
     verbatim: Report,
-    evidence: Evidence,
+    evidence: Evidence | None,
     out: Path | None,
     again: Mapping[str, Any],
 ) -> Report:
-    """A verdict stands even when it cannot be saved. `again` holds the options for `run --again`, if any."""
+    """A verdict stands even when it cannot be saved. Without `evidence` the run is not over.
+
+    `again` holds the options for `run --again`, if there are any.
+    """
     change, deadline = workspace.change, workspace.deadline
-    reviewed = Reviewed(
-        change.source, change.base_commit, change.head_commit, change.base_tree, change.new_tree
-    )
     report = schema.map_prose(verbatim, workspace.redact)._replace(
-        change=reviewed, seconds=round(deadline.elapsed, 2)
+        change=Reviewed.of(change), seconds=round(deadline.elapsed, 2)
     )
     patch = _patch(workspace, verbatim)
     if patch is None and any(finding.claim.edits for finding in report.completed):
@@ -55,7 +57,7 @@ def publish(
         longer = f" --deadline {max(DEFAULT_DEADLINE, 2 * deadline.seconds):g}" * deadline.expired
         report = report._replace(again=f"run --again {change.new_tree[:10]}{longer}")
     try:
-        folder = runs.new_folder(workspace.repo, trivial=report.status == "skipped")
+        folder = runs.new_folder(workspace.repo, trivial=report.status in ("skipped", "pending"))
         pairs = zip(verbatim.findings, report.findings, strict=True)
         originals = {raw.id: _code(raw) for raw, shown in pairs if _code(raw) != _code(shown)}
         options = {
@@ -65,11 +67,26 @@ def publish(
             _replace(folder / name, json.dumps(content).encode() if content else None)
         stored = _write(folder, report, patch, tests_from=verbatim)
         report = _write(out, report, patch, tests_from=report) if out else stored
-        _journal(workspace, request, report, evidence)
+        if evidence is not None:
+            _journal(workspace, request, report, evidence)
     except OSError as error:
         note = f"The report could not be saved ({error}). Free some space, or check the folder's permissions."
         report = report._replace(notes=(*report.notes, note))
     return report
+
+
+def record(workspace: Workspace, key: str, report: Report, verbatim: Report, is_late: bool) -> None:
+    """Into the ledger, so that a push neither pays for this change again nor forgets what blocks it."""
+    findings = tuple(for_storage(finding, workspace.redact) for finding in verbatim.findings)
+    with suppress(OSError):  # then the push reviews it
+        Ledger(workspace.repo).record(
+            Entry(key or key_of(workspace.change), report._replace(findings=findings), is_late)
+        )
+
+
+def for_storage(finding: Finding, redact: Callable[[str], str]) -> Finding:
+    """For the git directory alone: redacted, but for what will be run again."""
+    return schema.map_prose(finding, redact).with_code(finding.claim.test, finding.claim.edits)
 
 
 def _code(finding: Finding) -> tuple[object, ...]:

@@ -118,7 +118,8 @@ class Prover:
             return _faulty_test(claim, "The test is flaky: it failed once in two runs.", repairable=False)
 
         reproduced = Proof(claim, "reproduced", message=failures[0].message, output=_output_of(failures))
-        proof = self._try_edits(runner, reproduced, failures)
+        crashed = any(failure.outcome == "crash" for failure in failures)
+        proof = self._try_edits(runner, reproduced._replace(crashed=crashed), failures)
         if proof.outcome != "fixed" and all(failure.outcome == "broken" for failure in failures):
             return _shows_nothing(claim, first)  # only the fix could have vouched for this test
         return self._with_before(runner, proof, failures)

@@ -2,13 +2,18 @@
 
 import os
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from threading import Event
 from typing import TextIO
 
+from dual_brain_gate.domain.timing import Background
 from dual_brain_gate.render.text import Line
+from dual_brain_gate.render.wording import printable
 
 _WIDEST = 100
+_REDRAW_SECONDS = 0.1
 
 
 def show(lines: Sequence[Line], colour: bool = True) -> None:
@@ -35,7 +40,7 @@ def width() -> int:
 
 @contextmanager
 def progress(is_wanted: bool = True) -> Iterator[Callable[[str], None]]:
-    """A spinner on stderr, from the first step that is reported."""
+    """A line on stderr with the stage and the seconds, from the first step that is reported."""
     # pre-commit holds a hook's output back until it ends, and would then replay every frame.
     if (
         not (is_wanted and sys.stderr.isatty())
@@ -44,23 +49,24 @@ def progress(is_wanted: bool = True) -> Iterator[Callable[[str], None]]:
     ):
         yield lambda step: None
         return
-    spinner = None
+    started, latest, ended = time.monotonic(), "", Event()
+
+    def draw() -> None:
+        while not ended.wait(_REDRAW_SECONDS):
+            line = printable(f"{latest} ({time.monotonic() - started:.0f} s)")[: width() - 1]
+            print(f"\r{line}\x1b[K" if latest else "", end="", file=sys.stderr, flush=True)
 
     def report_step(step: str) -> None:
-        nonlocal spinner
-        from rich.console import Console
-        from rich.text import Text
+        nonlocal latest
+        latest = step
 
-        if spinner is None:
-            spinner = Console(stderr=True).status("", spinner="line")
-            spinner.start()
-        spinner.update(Text(step))
-
+    drawing = Background(draw)
     try:
         yield report_step
     finally:
-        if spinner is not None:
-            spinner.stop()
+        ended.set()
+        drawing.result()
+        print("\r\x1b[K" * bool(latest), end="", file=sys.stderr, flush=True)
 
 
 def _wants_colour(stream: TextIO) -> bool:

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from dual_brain_gate.domain.findings import Finding
-from dual_brain_gate.domain.report import Report
+from dual_brain_gate.domain.report import BranchStatus, Report
 from dual_brain_gate.render import wording
 
 Span = tuple[str, str]  # text, and a style in rich's notation
 Line = tuple[Span, ...]
 
 _OUTPUT_LINES = 14
+_TOLD_IN_FULL = 5  # and all that block; the rest get a line each
 _STATUS_STYLES = {"blocked": "bold red", "not_reviewed": "bold yellow", "passed": "bold green"}
 _DIFF_STYLES = {"-": "red", "+": "green", "@": "cyan"}
 _BLANK: Line = ()
@@ -23,12 +24,15 @@ class Layout(NamedTuple):
 
     def report(self, report: Report, dismissed: bool = False) -> list[Line]:
         lines = [line for finding in report.blocking for line in (*self._finding(finding), _BLANK)]
+        room = _TOLD_IN_FULL - len(report.blocking)
         for heading, findings in wording.sections(report):
-            if rest := [finding for finding in findings if not finding.blocking]:
-                lines += [
-                    ((heading, "bold"),),
-                    *(line for each in rest for line in (*self._finding(each), _BLANK)),
-                ]
+            rest = [finding for finding in findings if not finding.blocking]
+            lines += [((heading, "bold"),)] * bool(rest)
+            for finding in rest:
+                folded = self._paragraph(
+                    f"[{finding.id}] ", f"{finding.title} ({wording.place(finding)})", "dim"
+                )
+                lines += (*self._finding(finding), _BLANK) if (room := room - 1) >= 0 else folded
         # report.md has them all. Here are only those that answer a question of the user's.
         for claim in (c for c in report.confirmed if c.fixes or c.subtask or report.decision.rule == "plan"):
             where = f"{claim.path}:{claim.line}: " if claim.path else ""
@@ -44,6 +48,38 @@ class Layout(NamedTuple):
         return _printable(
             [*lines, ((f"{wording.PROGRAM}: ", "dim"), (verdict, _STATUS_STYLES.get(report.status, "")))]
         )
+
+    def late(self, report: Report) -> list[Line]:
+        """The review of an earlier commit, which must not be taken for this one's."""
+        ending = (
+            "It stops `git push` until it is fixed or rejected."
+            if report.blocking
+            else wording.again(report, self.program)
+        )
+        heading: Line = (("The review of an earlier commit has ended:", "bold"),)
+        return [heading, *self.report(report)[:-1], *self._paragraph("", ending, style="bold"), _BLANK]
+
+    def status(self, status: BranchStatus) -> list[Line]:
+        lines = [line for finding in status.open for line in (*self._finding(finding), _BLANK)]
+        for each in status.pending:
+            lines += self._paragraph(
+                "pending: ",
+                f"{each.commit[:8] or 'tree ' + each.tree[:8]} {each.subject} ({each.stage})",
+                "cyan",
+            )
+        for commit, subject, why, again in status.not_reviewed:
+            advice = f" `{self.program} {again}`" * bool(again)
+            lines += self._paragraph("not reviewed: ", f"{commit[:8]} {subject}. {why}{advice}", "yellow")
+        for finding in status.flagged:
+            lines += self._paragraph(
+                f"flagged[{finding.id}]: ", f"{finding.title} ({wording.place(finding)})", "yellow"
+            )
+        counts = (
+            f"{len(items)} {name.replace('_', ' ')}" for name, items in status._asdict().items() if items
+        )
+        ending = " Each open finding stops `git push` until it is fixed or rejected." * bool(status.open)
+        summary = f"{', '.join(counts) or 'nothing is pending or open'}.{ending}"
+        return _printable([*lines, ((f"{wording.PROGRAM}: ", "dim"), (summary, ""))])
 
     def finding(self, finding: Finding) -> list[Line]:
         return _printable(self._finding(finding))

@@ -105,6 +105,7 @@ def verdict(report: Report, program: str = PROGRAM) -> str:
     opening = {
         "skipped": f"skipped ({report.decision.rule}): {report.decision.reason}{stop}",
         "not_reviewed": "NOT REVIEWED: this change has not had all of its review.",
+        "pending": f"pending: the review goes on; see `{program} status`.",
         "checked": "checked: built-in checks only; no model reviewed this change.",
     }.get(report.status, f"{report.status}.")
     is_clean = report.status in ("passed", "checked") and not report.untried
@@ -112,9 +113,13 @@ def verdict(report: Report, program: str = PROGRAM) -> str:
     if first := next((entry for entry in report.untried if entry.obstacle != "test"), None):
         what = f"the test of {first.id}" if first.id else first.title
         sentences += [f"Could not run {what}: {first.cause.rstrip('.')}.", first.remedy]
-    if report.again and program:
-        sentences.append(f"To finish the review, also after the commit: `{program} {report.again}`")
-    return " ".join(" ".join(sentences).split())
+    return " ".join(" ".join([*sentences, again(report, program)]).split())
+
+
+def again(report: Report, program: str) -> str:
+    return f"To finish the review, also after the commit: `{program} {report.again}`" * bool(
+        report.again and program
+    )
 
 
 def is_ci() -> bool:

@@ -66,16 +66,22 @@ def read_json(path: Path) -> Any:
         return None
 
 
+def oldest_first(folder: Path) -> list[Path]:
+    """Without drafts, and without what another run removes meanwhile."""
+    written: dict[Path, int] = {}
+    with suppress(FileNotFoundError, NotADirectoryError):
+        for name in os.listdir(folder):
+            with suppress(FileNotFoundError):
+                written |= {} if name[0] == "." else {folder / name: os.stat(folder / name).st_mtime_ns}
+    return sorted(written, key=written.__getitem__)
+
+
 def prune(folder: Path, keep: int) -> None:
     """Remove all but the newest entries."""
-    with suppress(FileNotFoundError):  # another run is pruning too
-        names = [name for name in os.listdir(folder) if name[0] != "."]  # not another run's draft
-        if len(names) <= keep:
-            return
-        import shutil
+    for path in oldest_first(folder)[:-keep]:
+        if path.is_dir():
+            import shutil
 
-        for path in sorted((folder / name for name in names), key=os.path.getmtime)[:-keep]:
-            if path.is_dir():
-                shutil.rmtree(path, ignore_errors=True)
-            else:
-                path.unlink()
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            path.unlink(missing_ok=True)

@@ -105,5 +105,4 @@ def _restored(finding: Finding, original: Sequence[Any] | None) -> Finding:
     if not original:
         return finding
     test, edits = original
-    claim = finding.claim._replace(test=test, edits=tuple(Edit(*edit) for edit in edits))
-    return finding._replace(proof=finding.proof._replace(claim=claim))
+    return finding.with_code(test, tuple(Edit(*edit) for edit in edits))

@@ -1,7 +1,6 @@
 """A task is the attempts at one commit. It remembers what still blocks, so a retry is no way past."""
 
 import json
-import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -51,7 +50,7 @@ def load(repo: Repository, change: Change) -> tuple[Task, tuple[str, ...]]:
         return task, (f"{path} was damaged. What blocked earlier attempts at this commit {found}.",)
     if task is None:  # committing something else first does not excuse the lines that blocked
         saved = (each for data in _latest_files(path.parent) for each in data.get("open", ()))
-        still_added = (each for each in saved if _is_added(change, each["path"], each["quote"]))
+        still_added = (each for each in saved if change.adds(each["path"], each["quote"]))
         return Task(
             open=tuple({each["id"]: schema.finding_from_json(each) for each in still_added}.values())
         ), ()
@@ -63,7 +62,7 @@ def load(repo: Repository, change: Change) -> tuple[Task, tuple[str, ...]]:
         for finding in task.open
         if task.blocked_at.get(finding.id, here) == here
         or not here
-        or any(_is_added(change, file.path, finding.place.quote) for file in change.files)
+        or any(change.adds(file.path, finding.place.quote) for file in change.files)
     )
     return task._replace(open=tuple(kept)), ()
 
@@ -108,17 +107,8 @@ def _read(path: Path) -> Task | None:
 
 
 def _latest_files(folder: Path) -> list[Any]:
-    with suppress(FileNotFoundError):  # another run is pruning
-        latest = map(files.read_json, sorted(folder.glob("commit-*"), key=os.path.getmtime)[-3:])
-        return [data for data in latest if isinstance(data, dict)]
-    return []
-
-
-def _is_added(change: Change, path: str, quote: str) -> bool:
-    file, squeezed = change.file(path), "".join(quote.split())
-    if file is None:
-        return False
-    return "".join(file.new_text.split()).count(squeezed) > "".join(file.old_text.split()).count(squeezed)
+    latest = [path for path in files.oldest_first(folder) if path.name.startswith("commit-")][-3:]
+    return [data for data in map(files.read_json, latest) if isinstance(data, dict)]
 
 
 def _blocked_in_reports(repo: Repository, change: Change) -> tuple[Finding, ...]:

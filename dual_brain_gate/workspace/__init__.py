@@ -48,6 +48,10 @@ class Workspace:
         for language in all_languages():
             language.prepare(self)
 
+    def of(self, change: Change) -> "Workspace":
+        """For another change, within the same run."""
+        return Workspace(self.repo, change, self.settings, self.deadline, self.rules_tree, self.may_run_code)
+
     def close(self) -> None:
         if self._bench:
             self._bench.close()

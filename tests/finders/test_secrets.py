@@ -138,7 +138,7 @@ def test_no_secret_reaches_the_model_or_a_file(project, model):
 
     result = project.gate("run", "--request", f"Use {TOKEN}")
 
-    assert len(model.requests) == 3
+    assert len(model.requests) == 4
     seen = "\n".join([*model.prompts(), result.text, everything_written(project)])
     for secret in (TOKEN, PASSWORD, removed, *key_block().split("\n")[1:-2]):
         assert secret not in seen

@@ -1,5 +1,7 @@
 """A task is the attempts at one commit."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.support.shop import BUGGY_CART, CART, FAULTY_LINE, FIXED_CART, finding
@@ -17,7 +19,7 @@ def blocked(shop, model):
 
 def test_an_identical_change_is_answered_from_the_cache(shop, model, blocked):
     report = shop.review()
-    assert (report["status"], report["usage"]["calls"], len(model.requests)) == ("blocked", 0, 2)
+    assert (report["status"], report["usage"]["calls"], len(model.requests)) == ("blocked", 0, 3)
 
 
 def test_a_clean_review_is_cached_until_something_that_went_into_it_changes(shop, model):
@@ -113,7 +115,7 @@ def test_apply_after_a_stopped_commit_of_unstaged_work(shop, model, form):
     assert "Not staged" in shop.gate("apply").out
 
     assert shop.shell("git", "commit", "-m", "Coupons", form).code == 0
-    assert (shop.git("show", "HEAD:shop/cart.py"), len(model.requests)) == (FIXED_CART.strip(), 2)
+    assert (shop.git("show", "HEAD:shop/cart.py"), len(model.requests)) == (FIXED_CART.strip(), 3)
 
 
 def test_committing_something_else_first_is_no_way_past(shop, blocked):
@@ -151,13 +153,13 @@ def test_nor_after_the_agent_has_applied_a_fix(shop, model):
     model.finds(finding())
     assert shop.review(*AS_AN_AGENT)["status"] == "blocked"
     shop.gate("apply")
-    assert (shop.review("--hook")["status"], len(model.requests)) == ("passed", 2)
+    assert (shop.review("--hook")["status"], len(model.requests)) == ("passed", 3)
 
 
 def test_a_lenient_review_beforehand_is_no_way_past_the_hook(shop, model):
     model.finds(finding())
     assert shop.review(*AS_AN_AGENT, "--fail-on", "never")["status"] == "passed"
-    assert (shop.review("--hook")["status"], len(model.requests)) == ("blocked", 2)
+    assert (shop.review("--hook")["status"], len(model.requests)) == ("blocked", 3)
 
 
 def test_a_request_is_not_carried_over_to_other_code(shop, model):
@@ -165,3 +167,35 @@ def test_a_request_is_not_carried_over_to_other_code(shop, model):
     shop.stage({"shop/cart.py": FIXED_CART})
     shop.review("--hook")
     assert ["Add coupons" in prompt for prompt in model.prompts("findings")] == [True, False]
+
+
+UNRELATED = CART + "\n\ndef goods(order):\n    return [line for line in order if line]\n"
+
+
+@pytest.mark.parametrize("moves", [["reset --hard", "switch -c other"], ["reset --hard"], ["stash"]])
+def test_a_block_that_was_given_up_does_not_stop_other_work(shop, blocked, moves):
+    for move in moves:
+        shop.git(*move.split(), "-q")
+    shop.stage({"shop/cart.py": UNRELATED})
+    assert shop.review()["flagged"] == []
+
+    shop.stage({"shop/cart.py": BUGGY_CART + "\n"})
+    assert [found["id"] for found in shop.review()["completed"] if found["blocking"]] == [blocked]
+
+
+@pytest.mark.parametrize("damage", ["{torn", "[]", '{"open": [{"id": 1}]}'])
+def test_a_damaged_task_file_lifts_no_block_and_is_named(shop, blocked, damage):
+    (task,) = shop.root.glob(".git/dual-brain/tasks/*.json")
+    task.write_text(damage)
+    shop.stage({"shop/cart.py": BUGGY_CART + "\nTAX = 19\n"})
+    report = shop.review()
+    assert [found["id"] for found in report["completed"] if found["blocking"]] == [blocked]
+    assert task.name in report["notes"][0]
+
+
+def test_a_damaged_report_is_named(shop):
+    damaged = Path(shop.review()["artifacts"]["report"]).with_suffix(".json")
+    damaged.write_text("{torn")
+    for args in (["report"], ["apply"], ["reject", "0a1b2c3d", "--why", "wrong"]):
+        result = shop.gate(*args)
+        assert (result.code, f"{damaged} is damaged" in result.err) == (2, True)

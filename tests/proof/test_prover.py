@@ -19,8 +19,13 @@ def only_finding(report):
 
 
 BAD_FINDINGS = {
-    "invented quote": (finding(quote="return price - coupon"), "dismissed", "not_run"),
-    "invented file": (finding(path="shop/coupons.py"), "dismissed", "not_run"),
+    "invented quote": (finding(quote="return price - coupon", test=""), "dismissed", "not_run"),
+    "invented file": (finding(path="shop/coupons.py", edits=[], test=""), "dismissed", "not_run"),
+    "invented quote and broken test": (
+        with_test("assert unknown", quote="invented()"),
+        "dismissed",
+        "inconclusive",
+    ),
     "edit that changes nothing": (finding(edits=[edit(FAULTY_LINE, FAULTY_LINE)]), "flagged", "reproduced"),
     "edit of absent text": (finding(edits=[edit("return cost", FIXED_LINE)]), "flagged", "reproduced"),
     "edit that does not parse": (finding(edits=[edit(FAULTY_LINE, "return (")]), "flagged", "reproduced"),
@@ -45,11 +50,6 @@ BAD_FINDINGS = {
         "flagged",
         "inconclusive",
     ),
-    "invented basis": (finding(basis="Totals must never be below zero."), "flagged", "fixed"),
-    "no basis": (finding(basis=""), "flagged", "fixed"),
-    "one word as basis": (finding(basis="negative"), "flagged", "fixed"),
-    "a bare signature as basis": (finding(basis="def subtotal(items):"), "flagged", "fixed"),
-    "the faulty line as its own basis": (finding(basis=FAULTY_LINE), "flagged", "fixed"),
     "patch that breaks another test": (
         finding(edits=[edit(FAULTY_LINE, FIXED_LINE), edit("price * count", "price")]),
         "flagged",
@@ -106,19 +106,6 @@ def test_a_finding_of_a_made_up_kind_does_not_cost_the_others(shop, model):
     assert (report["status"], [found["kind"] for found in report["flagged"]]) == ("blocked", ["risk"])
 
 
-def test_old_behaviour_that_the_changes_own_test_gives_up_is_only_a_question(project, model):
-    project.commit(BASE)
-    line = 'return sum(item["price"] for item in items)'
-    test = 'from shop.cart import subtotal\ndef test_it():\n    assert subtotal([{"price": 6}]) == 6\n'
-    project.stage({"shop/cart.py": f"def subtotal(items):\n    {line}\n", "tests/test_cart.py": test})
-    model.finds(with_test("assert cart.subtotal([(1, 2)]) == 2", quote=line, basis="", edits=[]))
-
-    found = only_finding(project.review("--force"))[1]
-
-    assert (found["proof"], found["blocking"]) == ("reproduced", False)
-    assert "rewrites what tests/test_cart.py expects" in found["why"]
-
-
 def test_a_flaky_test_is_inconclusive(shop, model):
     marker = "os.path.expanduser('~/ran')"
     model.finds(with_test(f"{CALL}; ran = os.path.exists({marker}); open({marker}, 'w'); assert ran"))
@@ -140,30 +127,11 @@ def test_a_proof_cut_short_by_the_deadline_is_not_a_pass(shop, model):
     assert "deadline of 4 s" in result.text
 
 
-@pytest.mark.parametrize(
-    ("basis", "options"),
-    [
-        ("no cart costs less than nothing", ["--request", "Add coupons. No cart costs less than nothing."]),
-        ("No cart costs less than nothing", ["--constraint", "No cart costs less than nothing"]),
-        ('The docstring says "a coupon never  makes the price\nnegative".', []),
-    ],
-)
-def test_a_basis_may_stand_in_the_request_a_constraint_or_the_tree(shop, model, basis, options):
-    model.finds(finding(basis=basis))
-    assert shop.review(*options)["status"] == "blocked"
-
-
-def test_memory_is_no_basis(shop, model):
-    shop.stage({".dual-brain/MEMORY.md": "## Hot Memory\n- [decision] No cart costs less than nothing.\n"})
-    model.finds(finding(basis="No cart costs less than nothing."))
-    assert shop.review()["status"] == "passed"
-
-
 CRASHING = CART.replace("return sum(price * count for price, count in items)", "return items[0][0] * 2 + 100")
 EMPTY_CART = {"quote": "return items[0][0]", "basis": "", "edits": []}
 
 
-def test_a_crash_on_an_input_that_worked_blocks_without_a_basis_or_a_fix(project, model):
+def test_a_crash_on_an_input_that_worked_blocks_without_a_fix(project, model):
     project.commit(BASE)
     project.stage({"shop/cart.py": CRASHING})
     model.finds(with_test("assert cart.subtotal([]) == 0", **EMPTY_CART))
@@ -173,43 +141,67 @@ def test_a_crash_on_an_input_that_worked_blocks_without_a_basis_or_a_fix(project
     assert (section, found["proof"], found["blocking"]) == ("flagged", "reproduced", True)
 
 
-def test_a_new_raise_is_the_authors_choice(project, model):
-    project.commit(BASE)
-    guard = '    if not items:\n        raise ValueError("empty cart")\n'
-    project.stage({"shop/cart.py": CART.replace("    return", guard + "    return")})
-    objection = {"quote": "if not items:", "basis": "Prices are whole cents.", "edits": [edit(guard, "")]}
-    model.finds(with_test("assert cart.subtotal([]) == 0", **objection))
-
-    section, found = only_finding(project.review("--force"))
-
-    assert (section, found["blocking"]) == ("flagged", False)
-    assert "on purpose" in found["why"]
+OWN_TEST = f"from shop import cart\n\n\ndef test_welcome():\n    assert {CALL} == -200\n"
 
 
-@pytest.mark.parametrize("edits", [[], [edit(" + 1", "")]])
-def test_behaviour_that_the_changes_own_test_expects_is_intended(project, model, edits):
+def test_a_patch_may_correct_a_new_test_that_expects_the_fault(shop, model):
+    shop.stage({"tests/test_welcome.py": OWN_TEST})
+    corrected = finding(edits=[edit(FAULTY_LINE, FIXED_LINE), edit("-200", "0", "tests/test_welcome.py")])
+    model.scripts["findings"] = [{"findings": [finding()]}, {"findings": [corrected]}]
+    (found,) = shop.review()["completed"]
+    assert "tests/test_welcome.py::test_welcome, which this change adds" in model.prompts("findings")[1]
+    assert (found["blocking"], "corrects a new test in tests/test_welcome.py" in found["trial"]["note"]) == (
+        True,
+        True,
+    )
+
+
+def test_a_test_from_before_the_change_stays_untouchable_even_where_the_change_edits_it(project, model):
     project.commit(BASE)
     changed_test = BASE["tests/test_cart.py"].replace("600", "601")
     project.stage(
         {"shop/cart.py": CART.replace("items)\n", "items) + 1\n"), "tests/test_cart.py": changed_test}
     )
-    objection = {"quote": "in items) + 1", "basis": "Prices are whole cents.", "edits": edits}
-    model.finds(with_test("assert cart.subtotal([(250, 2), (100, 1)]) == 600", **objection))
-
-    report = project.review("--force")
-
-    assert report["status"] == "passed"
-    assert "own test" in only_finding(report)[1]["why"]
+    edits = [edit(" + 1", ""), edit("601", "600", "tests/test_cart.py")]
+    model.finds(with_test("assert cart.subtotal([(1, 1)]) == 1", quote="in items) + 1", edits=edits))
+    section, found = only_finding(project.review("--force", "--depth", "quick"))
+    assert (section, found["proof"], found["blocking"]) == ("flagged", "reproduced", True)
+    assert "only a test that this change adds" in found["trial"]["note"]
 
 
-def test_a_defect_that_was_there_before_is_only_suggested(project, model):
-    project.commit(BASE | {"shop/cart.py": BUGGY_CART})
-    project.stage({"shop/cart.py": BUGGY_CART + "\n\ndef tax(amount):\n    return amount // 5\n"})
-    model.finds(finding())
+def test_a_made_up_password_is_run_and_applied_as_written_but_never_shown(shop, model):
+    password = "Zq8vLm2xW9kP4nRt"
+    test = with_test(f'password = "{password}"\n    assert len(password) == 16 and {CALL} == 0')
+    model.finds(test)
+    report = shop.review("--out", shop.home / "out")
+    assert report["completed"][0]["proof"] == "fixed"
+    published = [path.read_text() for path in (shop.home / "out").rglob("*") if path.is_file()]
+    assert password not in str([report, published, model.prompts()])
 
-    section, found = only_finding(project.review("--force"))
+    shop.gate("apply")
+    assert shop.read("tests/test_coupon.py") == test["test"]
+    assert shop.review()["status"] == "passed"
 
-    assert (section, found["proof"], found["blocking"]) == ("suggested", "fixed", False)
+
+def test_two_defects_on_one_line_are_two_findings_and_a_rejection_hides_only_its_own(shop, model):
+    other = finding(title="Rounding loses a cent", pattern="rounding", test="", edits=[])
+    model.finds(finding(test=""), other)
+    first, second = (found["id"] for found in shop.review()["flagged"])
+    assert second == f"{first}-2"
+
+    shop.gate("reject", first, "--why", "credit is paid out")
+    model.finds(other)
+    assert [found["id"] for found in shop.review("--force", "--request", "Again")["flagged"]] == [second]
+
+
+def test_a_wrong_quote_is_placed_by_the_edits_or_the_test(shop, model):
+    model.finds(
+        finding(quote="return price - coupon"),
+        with_test(f"assert {CALL} >= 0", quote="?", edits=[], title="Below zero"),
+    )
+    report = shop.review("--depth", "quick")
+    assert [(found["line"], found["blocking"]) for found in report["completed"]] == [(32, True)]
+    assert [found["definition"] for found in report["flagged"]] == ["goods"]
 
 
 @pytest.mark.parametrize(
@@ -304,8 +296,8 @@ def test_a_broken_test_goes_back_once_with_its_real_output(shop, model):
 
     report = shop.review()
 
-    assert (report["completed"][0]["proof"], report["usage"]["calls"]) == ("fixed", 3)
-    assert "name 'expected' is not defined" in model.prompts()[-1]
+    assert (report["completed"][0]["proof"], report["usage"]["calls"]) == ("fixed", 4)
+    assert "name 'expected' is not defined" in model.prompts("findings")[-1]
     assert shop.review()["usage"]["calls"] == 0
 
 
@@ -341,7 +333,7 @@ def test_a_wrong_constant_can_be_proven_without_a_call(shop, model):
     assert shop.review("--request", "Shipping costs 390 cents")["completed"]
 
 
-@pytest.mark.parametrize("path", ["./shop/cart.py:31", "cart.py"])
+@pytest.mark.parametrize("path", ["./shop/cart.py:31", "cart.py", "`b/shop/cart.py`"])
 def test_a_loosely_written_path_still_leads_to_its_file(shop, model, path):
     model.finds(finding(path=path, edits=[finding()["edits"][0] | {"path": path}]))
     assert [(found["path"], found["proof"]) for found in shop.review()["completed"]] == [

@@ -38,6 +38,14 @@ def as_far_as_in(old, new):
     return new
 
 
+def without_working_notes(value):
+    """The release's manual said that these fields of a finding were the gate's own."""
+    if isinstance(value, dict):
+        own = ("has_basis", "at_base", "intended", "repairable")
+        return {name: without_working_notes(item) for name, item in value.items() if name not in own}
+    return list(map(without_working_notes, value)) if isinstance(value, list) else value
+
+
 @pytest.mark.parametrize(
     ("name", "command", "without"),
     [
@@ -54,7 +62,8 @@ def test_a_command_gives_the_same_values(project, name, command, without):
     result = restore(project, without).gate(*command.split(), "--format", "json")
 
     printed = json.loads(result.out.replace(str(project.root), "@ROOT@"))
-    assert as_far_as_in(PRINTED[name], printed) == PRINTED[name]
+    expected = without_working_notes(PRINTED[name])
+    assert as_far_as_in(expected, printed) == expected
 
 
 def test_the_config_still_counts(project):

@@ -26,15 +26,7 @@ _Formatter = partial(argparse.RawDescriptionHelpFormatter, width=100, max_help_p
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    # The SDK's thousands of classes live until the end. Walking them, often and again at exit, is wasted.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    for name in ("SIGTERM", "SIGHUP"):
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), _stop)
+    prepare_process()
     try:
         code = _dispatch(list(sys.argv[1:] if argv is None else argv))
         sys.stdout.flush()
@@ -61,6 +53,18 @@ def main(argv: Sequence[str] | None = None) -> int:
             "DUAL_BRAIN_DEBUG=1 shows the traceback to report; `git commit --no-verify` goes around.",
         )
         return 3
+
+
+def prepare_process() -> None:
+    # The SDK's thousands of classes live until the end. Walking them, often and again at exit, is wasted.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), _stop)
 
 
 def verbs() -> list[str]:

@@ -3,6 +3,7 @@
 import argparse
 import os
 import re
+from functools import partial
 from typing import get_args
 
 from dual_brain_gate import config
@@ -20,7 +21,17 @@ def add_change_options(parser: argparse.ArgumentParser) -> None:
     add("--again", metavar="TREE", help="finish a review that was cut short, as its last line says")
     message = "the commit message, as a commit-msg hook gets it; no model sees it"
     add("message_file", nargs="?", metavar="MESSAGE_FILE", type=_message_file, help=message)
-    add("--hook", action="store_true", help="as a git hook: 90 s, and an outage only warns")
+    add(
+        "--hook",
+        action="store_true",
+        help="as a git hook: it holds the commit for `wait`, and an outage only warns",
+    )
+    add(
+        "--wait",
+        metavar="SECONDS",
+        type=partial(_seconds, least=0),
+        help="before a hook lets the review go on alone",
+    )
 
 
 def add_request_options(parser: argparse.ArgumentParser, triggers: bool = True) -> None:
@@ -87,7 +98,7 @@ def _message_file(name: str) -> str:
     return name
 
 
-def _seconds(text: str) -> float:
-    if not re.fullmatch(r"\d{1,6}(\.\d+)?", text) or not float(text):
+def _seconds(text: str, least: float = 0.001) -> float:
+    if not re.fullmatch(r"\d{1,6}(\.\d+)?", text) or float(text) < least:
         raise argparse.ArgumentTypeError(f"{text!r} is not a positive number of seconds")
     return float(text)

@@ -5,7 +5,9 @@ import json
 import os
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
+from typing import TextIO
 
 from dual_brain_gate.domain.decision import Decision
 from dual_brain_gate.domain.report import SCHEMA, Report
@@ -35,7 +37,7 @@ def say(lines: Iterable[str]) -> None:
 def print_report(report: Report, form: str, dismissed: bool = False) -> None:
     if form == "text":
         layout = text.Layout(program_name() if report.findings or report.again else PROGRAM, terminal.width())
-        terminal.show(layout.report(report, dismissed), colour=report.status != "skipped")
+        terminal.show(layout.report(report, dismissed), colour=report.status not in ("skipped", "pending"))
         return
     if form == "markdown":
         print(markdown.render(report), end="")
@@ -47,6 +49,11 @@ def print_report(report: Report, form: str, dismissed: bool = False) -> None:
         print(json.dumps(report.to_json(), indent=2))
     for failure in report.failures:
         print(printable(f"{PROGRAM}: WARNING, NOT REVIEWED: {failure}"), file=sys.stderr)
+
+
+def print_late(report: Report, stream: TextIO) -> None:
+    with redirect_stdout(stream):
+        terminal.show(text.Layout(program_name(), terminal.width()).late(report))
 
 
 def print_prompts(decision: Decision, prompts: Sequence[Prompt], as_json: bool) -> int:

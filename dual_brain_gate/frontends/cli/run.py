@@ -1,15 +1,19 @@
 """Review the staged change, a range of commits, or the working tree.
 
-Exit codes: 0 skipped, passed or checked; 1 blocked; 2 usage or config error; 3 not reviewed.
+Exit codes: 0 skipped, passed, checked or pending; 1 blocked; 2 usage or config error; 3 not reviewed.
 """
 
 import argparse
 import os
+import sys
 from importlib import import_module
 
 from dual_brain_gate.api.session import Session, opened
+from dual_brain_gate.domain.decision import Decision
+from dual_brain_gate.domain.report import Report
 from dual_brain_gate.domain.timing import Background
 from dual_brain_gate.frontends.cli import _options, _output
+from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.render import terminal
 
 
@@ -35,8 +39,36 @@ def main(args: argparse.Namespace) -> int:
             session.warnings += (
                 "The gate reviews changes, not files: use `--from-ref` and `--to-ref` for commits.",
             )
-        report = session.review()
+        report = session.review(hand_over=_hand_over if args.hook and change.source == "staged" else None)
+        late = _catch_up(repo) if args.hook else []
+    for earlier in late:
+        _output.print_late(earlier, sys.stdout if args.format == "text" else sys.stderr)
     _output.print_report(report, args.format)
     return _output.exit_code(
         report, tolerate_errors=args.hook and session.workspace.settings.on_error == "warn"
     )
+
+
+def _hand_over(session: Session, decision: Decision) -> Report | None:
+    """A hook lets go of a commit only when something will stop the push."""
+    from dual_brain_gate.api import background
+    from dual_brain_gate.install.hooks import guards_push
+
+    repo = session.workspace.repo
+    if session.workspace.settings.on_error == "block" or not (
+        os.access(repo.common_dir, os.W_OK) and guards_push(repo)
+    ):
+        return None
+    return background.hand_over(session, decision)
+
+
+def _catch_up(repo: Repository) -> list[Report]:
+    """The reviews that have ended since the last commit. Those that a kill or a reboot cut short go on."""
+    from dual_brain_gate.store.ledger import Ledger
+
+    ledger = Ledger(repo)
+    if not (ledger.queue() or ledger.has_unseen()):
+        return []
+    from dual_brain_gate.api import background
+
+    return background.catch_up(repo)

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 from contextlib import suppress
@@ -22,7 +23,7 @@ def test_the_json_has_the_documented_shape_and_the_artifacts_exist(shop, model):
     assert {"confirmed", "flagged", "suggested", "dismissed", "unreviewed"} <= report.keys()
     expected = {"kind": "correctness", "severity": "high", "line": 32, "proof": "fixed", "blocking": True}
     assert expected.items() <= report["completed"][0].items()
-    assert (report["usage"]["calls"], report["usage"]["output_tokens"]) == (2, 20)
+    assert (report["usage"]["calls"], report["usage"]["output_tokens"]) == (3, 30)
     artifacts = report["artifacts"]
     assert (artifacts["report"], artifacts["patch"]) == (str(out / "report.md"), str(out / "fix.patch"))
     assert [Path(path).read_text() for path in artifacts["tests"]] == [PROVING_TEST]
@@ -31,7 +32,7 @@ def test_the_json_has_the_documented_shape_and_the_artifacts_exist(shop, model):
 
 
 def test_report_repeats_the_last_run_and_lists_the_dismissed_on_request(shop, model):
-    model.finds(finding(quote="invented()", title="An invention"))
+    model.finds(finding(quote="invented()", test="", title="An invention"))
     printed = shop.gate("run").out
     assert "1 dismissed" in printed.splitlines()[-1]
     assert "An invention" not in printed
@@ -65,7 +66,7 @@ def test_a_terminal_gets_progress_and_colour_but_no_escape_from_the_model(shop, 
     shown = on_a_terminal(shop, "run")
 
     assert "\x1b[1;33m" in shown
-    assert "Running the related tests" in shown
+    assert re.search(r"\r[\w ]+ \(\d+ s\)", shown)
     assert "list[str] [/tmp/x] \\x1b]0;owned\\x07 \\x9b2J" in shown
     assert "\x1b" not in on_a_terminal(shop, "report", env={"NO_COLOR": "1"})
     assert "\x1b" not in shop.gate("report").out + shop.gate("report", "--format", "markdown").out

@@ -1,0 +1,139 @@
+"""Reviews that outlast their hook. One worker at a time takes them from the queue, oldest first."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+
+from dual_brain_gate.api.session import Options, Session
+from dual_brain_gate.domain import schema
+from dual_brain_gate.domain.decision import Decision
+from dual_brain_gate.domain.errors import GateError, UsageError
+from dual_brain_gate.domain.report import Report, Reviewed
+from dual_brain_gate.domain.settings import Settings
+from dual_brain_gate.domain.timing import Deadline
+from dual_brain_gate.git import changes
+from dual_brain_gate.git.repository import Repository
+from dual_brain_gate.redact import Redactor
+from dual_brain_gate.store.ledger import Entry, Job, Ledger, key_of
+
+_MAX_STARTS = 3
+_POLL_SECONDS = 0.02
+_OF_THE_HOOK = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_PREFIX",
+    "DUAL_BRAIN_SKIP",
+    "DUAL_BRAIN_REQUEST",
+)
+
+
+def hand_over(session: Session, decision: Decision) -> Report:
+    """The review's report if it ends within `wait`; else what blocks already, or else `pending`."""
+    workspace, request = session.workspace, session.request
+    ledger, key, reviewed = Ledger(workspace.repo), key_of(workspace.change), Reviewed.of(workspace.change)
+    if not ledger.job(key):
+        options: dict[str, object] = {
+            "request": request.text,
+            "constraints": request.constraints,
+            "message": session.options.message,
+        }
+        options |= {"force": request.force, "done": request.done, "author_skill": request.skill}
+        options |= {"out": os.path.abspath(session.options.out)} if session.options.out else {}
+        redacted = {name: schema.map_prose(value, workspace.redact) for name, value in options.items()}
+        ledger.enqueue(
+            Job(
+                key,
+                str(workspace.root),
+                reviewed,
+                redacted,
+                schema.encode(workspace.settings),
+                workspace.change.parents,
+            )
+        )
+    start_worker(workspace.repo)
+    patience = Deadline(workspace.settings.wait - workspace.deadline.elapsed)
+    while (job := ledger.job(key)) and not patience.expired:
+        session.options.progress(job.stage)
+        time.sleep(_POLL_SECONDS)
+    if not job and (entry := ledger.entry(key)):
+        return schema.map_prose(entry.report, workspace.redact)
+    if interim := ledger.interim(key):
+        return interim
+    ledger.let_go(key)
+    return session.published(Report("pending", decision))
+
+
+def catch_up(repo: Repository) -> list[Report]:
+    """The late reviews that have something to tell, each once."""
+    ledger = Ledger(repo)
+    if any(time.time() - job.since > 1 for job in ledger.queue()):  # else its worker is on the way
+        start_worker(repo)
+    reports = (schema.map_prose(entry.report, Redactor()) for entry in ledger.take_unseen())
+    return [report for report in reports if report.completed or report.flagged or report.failures]
+
+
+def start_worker(repo: Repository) -> None:
+    """Unless one is at work. So whoever comes next resumes the queue after a kill or a reboot."""
+    try:
+        with Ledger(repo).worker_lock(0):
+            pass
+    except TimeoutError:
+        return
+    subprocess.Popen(
+        (sys.executable, "-P", "-m", "dual_brain_gate.frontends.worker"),
+        cwd=repo.root,
+        env={name: value for name, value in os.environ.items() if name not in _OF_THE_HOOK},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ).returncode = 0  # nobody waits for it
+
+
+def work(repo: Repository, wait: bool = False, progress: Callable[[str], None] = lambda step: None) -> None:
+    """Until the queue is empty. Without `wait`, a worker that is at it already is left to it."""
+    ledger = Ledger(repo)
+    # Asked again once the lock is free, since a hook may have queued one more and seen it held.
+    while waiting := ledger.queue():
+        progress(f"Waiting for {len(waiting)} pending: {waiting[0].stage}")
+        try:
+            with ledger.worker_lock(0.5):
+                while waiting := ledger.queue():
+                    _finish(repo, ledger, waiting[0], progress)
+        except TimeoutError:
+            if not wait:
+                return
+
+
+def _finish(repo: Repository, ledger: Ledger, job: Job, progress: Callable[[str], None]) -> None:
+    def note_stage(step: str) -> None:
+        ledger.update(job._replace(stage=step))
+        progress(step)
+
+    job = job._replace(starts=job.starts + 1)
+    note_stage("Reading the change")
+    try:
+        if job.starts > _MAX_STARTS:
+            raise UsageError(f"Its worker was stopped {_MAX_STARTS} times.")
+        env = {name: value for name, value in repo.env.items() if name not in _OF_THE_HOOK}
+        with closing(Repository(Path(job.root) if os.path.isdir(job.root) else repo.root, env)) as home:
+            change = changes.as_reviewed(home, job.change)._replace(parents=tuple(job.parents))
+            options = Options(**job.options, hook=True, progress=note_stage, change=change)
+            session = Session(
+                home, options._replace(settings=schema.decode(Settings, job.settings), ledger_key=job.key)
+            )
+            session.review(on_interim=lambda report: ledger.set_interim(job.key, report))
+    except Exception as error:  # nobody is there to be told now
+        cause = str(error) if isinstance(error, GateError) else f"{type(error).__name__}: {error}."
+        failure = f"The review could not be finished. {cause} The push reviews this change."
+        report = Report(
+            "not_reviewed", Decision("review", "error", ""), failures=(failure,), change=job.change
+        )
+        with suppress(OSError):
+            ledger.record(Entry(job.key, schema.map_prose(report, Redactor())))
+    ledger.dequeue(job.key)

@@ -1,0 +1,10 @@
+"""The detached process that finishes the reviews which a hook has let go of."""
+
+from dual_brain_gate.api import background
+from dual_brain_gate.api.session import opened
+from dual_brain_gate.frontends.cli import prepare_process
+
+if __name__ == "__main__":
+    prepare_process()
+    with opened(None) as repo:
+        background.work(repo)

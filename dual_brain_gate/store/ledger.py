@@ -1,0 +1,136 @@
+"""Which changes have had their review, and which wait for it. Linked worktrees share both."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dual_brain_gate.domain import schema
+from dual_brain_gate.domain.change import Change
+from dual_brain_gate.domain.findings import digest
+from dual_brain_gate.domain.report import Report, Reviewed
+from dual_brain_gate.git.repository import Repository
+from dual_brain_gate.store import files
+
+_KEEP = 500
+
+
+class Entry(NamedTuple):
+    """The latest review of one change."""
+
+    key: str
+    report: Report  # with its tests and edits verbatim
+    is_late: bool = False  # the commit was made before it ended
+
+
+class Job(NamedTuple):
+    """A review that a hook has handed over."""
+
+    key: str
+    root: str
+    change: Reviewed
+    options: Mapping[str, Any]
+    settings: Mapping[str, Any]  # as they were at the commit: the working tree moves on
+    parents: Sequence[str] = ()
+    starts: int = 0
+    stage: str = "Waiting for an earlier review"
+    since: float = 0.0
+
+
+def key_of(change: Change) -> str:
+    """The same for the same edit at other lines or on another parent, as after a rebase or a cherry-pick."""
+    if change.parents:
+        return digest("merge", change.new_tree)[:20]
+    edits = (
+        (file.path, file.old_path, file.new_mode, [(h.removed, h.added) for h in file.hunks] or file.new_id)
+        for file in change.files
+    )
+    return digest(*map(repr, edits))[:20]
+
+
+class Ledger:
+    def __init__(self, repo: Repository) -> None:
+        self._repo, self._folder = repo, files.shared_folder(repo)
+
+    def record(self, entry: Entry) -> None:
+        saved = {"is_late": entry.is_late, "report": entry.report.to_json()}
+        files.write_json(self._folder / "reviews" / entry.key, saved)
+        files.prune(self._folder / "reviews", _KEEP)
+
+    def entry(self, key: str) -> Entry | None:
+        """A damaged one counts as none, so its change is reviewed again."""
+        saved = files.read_json(self._folder / "reviews" / key)
+        with suppress(ValueError, LookupError, TypeError, AttributeError):
+            is_late = saved["is_late"] or (self._folder / "unseen" / key).exists()
+            return Entry(key, schema.report_from_json(saved["report"]), is_late)
+        return None
+
+    def entries(self) -> list[Entry]:
+        """Newest first."""
+        return list(filter(None, (self.entry(path.name) for path in reversed(self._listed("reviews")))))
+
+    def let_go(self, key: str) -> None:
+        files.write(self._folder / "unseen" / key, b"")
+
+    def has_unseen(self) -> bool:
+        return bool(self._listed("unseen"))
+
+    def take_unseen(self) -> Iterator[Entry]:
+        """Each review that has ended since its commit was let go, once."""
+        for marker in self._listed("unseen"):
+            if not self.job(marker.name):
+                if entry := self.entry(marker.name):
+                    self.record(entry)
+                    yield entry
+                marker.unlink(missing_ok=True)
+
+    def enqueue(self, job: Job) -> None:
+        """Its trees are pinned first: after an amend or a rebase, `git gc` would take them."""
+        pins = {"base": job.change.base_tree, "new": job.change.new_tree}
+        self._repo.run("hash-object", "-w", "-t", "tree", "--stdin")  # the empty tree may be one of them
+        self._update_refs(f"update refs/dual-brain/{job.key}/{name} {tree}" for name, tree in pins.items())
+        for stale in ("reviews", "interim"):
+            (self._folder / stale / job.key).unlink(missing_ok=True)
+        self.update(job._replace(since=time.time()))
+
+    def update(self, job: Job) -> None:
+        files.write_json(self._folder / "queue" / job.key, schema.encode(job))
+
+    def job(self, key: str) -> Job | None:
+        try:
+            return Job(
+                **(saved := files.read_json(self._folder / "queue" / key))
+                | {"change": Reviewed(**saved["change"])}
+            )
+        except (TypeError, LookupError):
+            return None
+
+    def queue(self) -> list[Job]:
+        """Oldest first."""
+        return sorted(
+            filter(None, (self.job(path.name) for path in self._listed("queue"))), key=lambda job: job.since
+        )
+
+    def dequeue(self, key: str) -> None:
+        self._update_refs(f"delete refs/dual-brain/{key}/{name}" for name in ("base", "new"))
+        for done in ("queue", "interim"):
+            (self._folder / done / key).unlink(missing_ok=True)
+
+    def set_interim(self, key: str, report: Report) -> None:
+        """What the checks have found while the model is still reading."""
+        files.write_json(self._folder / "interim" / key, report.to_json())
+
+    def interim(self, key: str) -> Report | None:
+        saved = files.read_json(self._folder / "interim" / key)
+        return schema.report_from_json(saved) if saved else None
+
+    def worker_lock(self, seconds: float) -> AbstractContextManager[object]:
+        """Whoever works on the queue holds it. Raises TimeoutError; a negative time waits for ever."""
+        return files.locked(self._folder / "worker.lock", seconds)
+
+    def _update_refs(self, commands: Iterator[str]) -> None:
+        self._repo.run("update-ref", "--stdin", stdin="".join(f"{each}\n" for each in commands).encode())
+
+    def _listed(self, name: str) -> list[Path]:
+        return files.oldest_first(self._folder / name)

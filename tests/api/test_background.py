@@ -1,0 +1,182 @@
+"""A slow review goes on after the commit, and the push waits for it."""
+
+import os
+import signal
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from tests.support.project import GATE, eventually
+from tests.support.shop import BASE, BUGGY_CART, CART, FIXED_CART, finding
+
+
+@pytest.fixture
+def clone(project, model):
+    """The shop, pushed to a remote, with both hooks and no wait."""
+    project.commit(BASE)
+    project.git("init", "-q", "--bare", project.home / "remote")
+    project.git("remote", "add", "origin", project.home / "remote")
+    project.git("push", "-q", "origin", "main")
+    for stage, arguments in (("pre-commit", "run --hook"), ("pre-push", 'push "$@"')):
+        project.write({f".git/hooks/{stage}": f"#!/bin/sh\nexec {GATE} {arguments}\n"})
+        (project.root / ".git/hooks" / stage).chmod(0o755)
+    project.configure("wait: 0\ndepth: quick")
+    yield project
+    for worker in workers(project):
+        with suppress(ProcessLookupError):
+            os.kill(worker, signal.SIGTERM)
+
+
+@pytest.fixture
+def answering(model):
+    """The model holds back every answer until this is set."""
+    event = threading.Event()
+    model.intercept = lambda handler, request: not event.wait(120)
+    yield event
+    event.set()
+
+
+def workers(project):
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if (
+                b"frontends.worker" in (process / "cmdline").read_bytes()
+                and (process / "cwd").resolve() == project.root
+            ):
+                found.append(int(process.name))
+    return found
+
+
+def commit(project, files, *options):
+    project.stage(files)
+    return project.shell("git", "commit", "-m", "Work", *options)
+
+
+def push(project, *refs):
+    return project.shell("git", "push", "origin", *(refs or ["main"]))
+
+
+def sums(count, name="total"):
+    return "".join(f"{name}_{n} = add(first, second, {n})\n" for n in range(count))
+
+
+def test_a_late_finding_is_shown_once_and_stops_the_push_until_it_is_fixed(clone, model, answering):
+    model.finds(finding())
+    committed = commit(clone, {"shop/cart.py": BUGGY_CART})
+    assert (committed.code, "pending" in committed.err) == (0, True)
+    assert [each["commit"] for each in clone.gate("status", "--format", "json").json["pending"]] == [
+        clone.git("rev-parse", "HEAD")
+    ]
+    answering.set()
+    status = clone.gate("status", "--wait", "--format", "json")
+    assert (status.code, status.json["pending"], len(status.json["open"])) == (1, [], 1)
+
+    shown = [commit(clone, {"README.md": text}) for text in ("A shop.\n", "A small shop.\n")]
+    assert [(each.code, "earlier commit" in each.text) for each in shown] == [(0, True), (0, False)]
+    refused = push(clone)
+    assert (refused.code, status.json["open"][0]["id"] in refused.text) == (1, True)
+
+    assert clone.gate("apply").code == 0
+    assert clone.read("shop/cart.py") == FIXED_CART
+    model.finds()
+    clone.git("commit", "-qm", "Fix")
+    assert push(clone).code == 0
+    assert clone.git("for-each-ref", "refs/dual-brain") == ""
+
+
+def test_a_kill_an_amend_and_gc_lose_no_review_and_leave_nothing(clone, model, answering):
+    model.finds(finding())
+    commit(clone, {"shop/cart.py": BUGGY_CART})
+    assert eventually(lambda: model.requests)
+    os.kill(*workers(clone), signal.SIGKILL)
+    commit(clone, {"README.md": "A shop.\n"}, "--amend", "--no-verify")
+    clone.git("reflog", "expire", "--expire=now", "--all")
+    clone.git("gc", "-q", "--prune=now")
+    answering.set()
+
+    refused = push(clone)
+    assert (refused.code, len(model.prompts("findings"))) == (1, 2)
+    assert (workers(clone), list(clone.tmp.iterdir())) == ([], [])
+    found = clone.gate("status", "--format", "json").json["open"][0]["id"]
+    assert clone.gate("reject", found, "--why", "credit is paid out").code == 0
+    assert push(clone).code == 0
+
+
+def test_quick_commits_queue_and_none_is_paid_for_twice(clone, model, answering):
+    for name in "abc":
+        assert commit(clone, {f"{name}.c": sums(12, name)}).code == 0
+    assert eventually(lambda: model.requests)
+    assert len(model.requests) == 1
+    answering.set()
+    assert clone.gate("status", "--wait").code == 0
+    clone.git("switch", "-qc", "picked", "origin/main")
+    clone.git("cherry-pick", "main")
+    assert (push(clone, "main", "picked").code, len(model.requests)) == (0, 3)
+
+
+def test_a_check_that_ends_within_the_wait_stops_the_commit(clone, answering):
+    clone.configure("wait: 5\ntest_budget: 0")
+    stopped = commit(clone, {"shop/cart.py": BUGGY_CART + "TAX = rate\n"})
+    assert (stopped.code, "`rate`" in stopped.err) == (1, True)
+
+
+def test_a_review_that_ends_within_the_wait_stops_the_commit(clone, model):
+    clone.configure("wait: 100\ndepth: quick")
+    model.finds(finding())
+    stopped = commit(clone, {"shop/cart.py": BUGGY_CART})
+    assert (stopped.code, stopped.err[:6]) == (1, "error[")
+
+
+@pytest.mark.parametrize("unguarded", ["no push hook", "on_error: block"])
+def test_a_hook_waits_where_nothing_would_stop_the_push(clone, unguarded):
+    if unguarded == "no push hook":
+        (clone.root / ".git/hooks/pre-push").unlink()
+    else:
+        clone.configure(f"wait: 0\n{unguarded}")
+    clone.stage({"a.c": sums(12)})
+    assert clone.review("--hook")["status"] == "passed"
+
+
+def test_the_push_reviews_every_ref_and_what_amends_add_up_to(clone, model):
+    clone.git("switch", "-qc", "unseen")
+    clone.commit({"unseen.c": sums(12, "unseen")})
+    clone.git("switch", "-q", "main")
+    for steps in (1, 2, 3):
+        assert (
+            "skipped" in commit(clone, {"grown.c": sums(8 * steps, "grown")}, *["--amend"] * (steps > 1)).err
+        )
+    assert push(clone, "main", "unseen").code == 0
+    assert ["grown_0" in prompt and "grown_23" in prompt for prompt in model.prompts()] == [True, False]
+    assert "unseen_0" in model.prompts()[1]
+
+
+def test_a_secret_stops_the_push_even_if_a_later_commit_takes_it_out(clone):
+    clone.commit({"key.txt": "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"})
+    clone.commit({"key.txt": None})
+    refused = push(clone)
+    assert (refused.code, "adds a secret" in refused.text) == (1, True)
+
+
+def test_a_merges_result_gets_the_built_in_checks(clone):
+    clone.git("switch", "-qc", "caller")
+    clone.commit({"shop/till.py": "from shop.cart import subtotal\n\nEMPTY = subtotal([])\n"})
+    clone.git("switch", "-q", "main")
+    clone.commit({name: text.replace("subtotal", "net") for name, text in BASE.items() if text})
+    clone.git("merge", "-q", "--no-commit", "caller")
+    assert [found["path"] for found in clone.review()["completed"] if found["blocking"]] == ["shop/till.py"]
+
+    clone.git("commit", "-qm", "Merge", "--no-verify")
+    refused = push(clone)
+    assert (refused.code, "shop/till.py" in refused.text) == (1, True)
+
+
+def test_status_lists_what_was_flagged_or_not_reviewed(clone, model):
+    model.scripts["findings"] = [{"findings": [finding(kind="risk", quote="def subtotal")]}, "no JSON"]
+    commit(clone, {"shop/cart.py": CART + sums(12).replace("add(first, second, ", "int(")})
+    commit(clone, {"b.c": sums(12)})
+    status = clone.gate("status", "--wait", "--format", "json")
+    assert (status.code, len(status.json["flagged"])) == (0, 1)
+    assert [each["commit"] for each in status.json["not_reviewed"]] == [clone.git("rev-parse", "HEAD")]
