@@ -1,1 +1,1 @@
-"""The parts of benchmarks/quality.py."""
+"""The parts of benchmarks/quality.py and benchmarks/regressions.py."""

@@ -1,4 +1,4 @@
-"""The cases: small repositories kept as TOML, and real fixes that are undone.
+"""The cases: small repositories kept as TOML.
 
 A case file holds `kind`, `request` and, for a finished task, `done = true`. Then, by path: `[base]`, the
 committed files; `[[replace]]` (path, old, new) and `[append]`, which make the staged change; and `[hidden]`,
@@ -6,25 +6,21 @@ the tests that no reviewer sees. A faulty case adds `[[fix]]`, and a missed subt
 expression for its name.
 """
 
-import io
-import json
-import subprocess
-import sys
-import tarfile
+import tempfile
 import tomllib
-from collections.abc import Mapping, Sequence
-from fnmatch import fnmatch
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from dual_brain_gate.domain.errors import EditError, UsageError
 from dual_brain_gate.domain.findings import Edit
 from dual_brain_gate.git.edits import apply_edit
+from quality_harness.workspace import Workspace
 
 Files = Mapping[str, bytes]
 FOLDER = Path(__file__).parents[1] / "quality_cases"
 KINDS = ("clean", "logic", "security", "invented-api", "decision", "subtask")
-REAL = "real bug"
 
 
 class Case(NamedTuple):
@@ -37,8 +33,6 @@ class Case(NamedTuple):
     request: str = ""
     done: bool = False
     missed: str = ""
-    only: tuple[str, ...] = ()  # the ids of the hidden tests, where their files hold others too
-    python: str = sys.executable
 
     @property
     def faulty(self) -> bool:
@@ -53,21 +47,14 @@ def own_cases() -> list[Case]:
     return [_read_case(path) for path in sorted(FOLDER.glob("*.toml"))]
 
 
-def corpus_cases(corpus: Path, clones: Path) -> list[Case]:
-    try:
-        rows = [json.loads(line) for line in corpus.read_text(encoding="utf-8").splitlines() if line.strip()]
-        return [_undo_fix(row, clones.absolute()) for row in rows]
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        fields = "repo, fix_sha, parent_sha, source_paths, test_paths and failing_tests"
-        raise UsageError(f"Cannot read {corpus}: {error!r}.", f"Each line is JSON with {fields}.") from None
-
-
-def select(cases: Sequence[Case], globs: Sequence[str]) -> list[Case]:
-    for glob in globs:
-        if not any(fnmatch(case.name, glob) for case in cases):
-            names = ", ".join(case.name for case in cases)
-            raise UsageError(f"No case is named {glob}.", f"Choose from: {names}.")
-    return [case for case in cases if any(fnmatch(case.name, glob) for glob in globs)]
+@contextmanager
+def staged(case: Case) -> Iterator[Workspace]:
+    """The base is committed and the change is staged. The hidden tests and the fix are not in it."""
+    with tempfile.TemporaryDirectory(prefix="dual-brain-quality-") as folder:
+        space = Workspace(Path(folder))
+        space.commit({name: content.decode() for name, content in case.base.items()})
+        space.stage({name: content.decode() for name, content in case.change.items()})
+        yield space
 
 
 def edited(files: Files, edits: Sequence[Edit]) -> dict[str, bytes]:
@@ -94,36 +81,3 @@ def _read_case(path: Path) -> Case:
         return Case(path.stem, data["kind"], base, change, fix, hidden, *asked)
     except (ValueError, KeyError, TypeError, EditError) as error:
         raise UsageError(f"{path} is not a case: {error!r}.", f"{__file__} gives the format.") from None
-
-
-def _undo_fix(row: Mapping[str, Any], clones: Path) -> Case:
-    """The fixed source with the tests from before the fix. No history goes along: it holds the answer."""
-    clone = clones / row["repo"].rpartition("/")[2]
-
-    def git(*args: str) -> bytes:
-        done = subprocess.run(("git", "-C", str(clone), *args), capture_output=True)
-        if done.returncode:
-            hint = f"Put a full clone of {row['repo']} at {clone}."
-            raise UsageError(done.stderr.decode(errors="replace").strip(), hint)
-        return done.stdout
-
-    with tarfile.open(fileobj=io.BytesIO(git("archive", row["parent_sha"]))) as archive:
-        parent = {m.name: file.read() for m in archive if m.isfile() and (file := archive.extractfile(m))}
-    fix, hidden = (
-        {path: git("show", f"{row['fix_sha']}:{path}") for path in row[key]}
-        for key in ("source_paths", "test_paths")
-    )
-    # A build writes these, and the package does not import without them.
-    versions = ((Path(path).parent / "_version.py").as_posix() for path in fix)
-    built = {path: (clone / path).read_bytes() for path in versions if (clone / path).is_file()}
-    pythons = (clone / ".venv" / name for name in ("bin/python", "Scripts/python.exe"))
-    return Case(
-        f"{clone.name}-{row['fix_sha'][:7]}",
-        REAL,
-        built | parent | fix,
-        {path: parent[path] for path in fix},
-        fix,
-        hidden,
-        only=tuple(row["failing_tests"]),
-        python=str(next(filter(Path.exists, pythons), sys.executable)),
-    )

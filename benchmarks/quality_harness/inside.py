@@ -32,10 +32,10 @@ def claims(session: Session) -> dict[str, Any]:
     asked = []
 
     class Metered(Conversation):
-        def ask(self, prompt: Prompt, *rest: Any) -> Any:
+        def ask(self, prompt: Prompt, *rest: Any, **named: Any) -> Any:
             before, started = self.usage, time.monotonic()
             try:
-                return super().ask(prompt, *rest)
+                return super().ask(prompt, *rest, **named)
             finally:
                 cost = (
                     self.usage.calls - before.calls,
@@ -60,8 +60,8 @@ def tests(session: Session) -> dict[str, Any]:
     overlay = {path: bytes.fromhex(content) for path, content in plan["overlay"].items()}
     if not (runner := bench.runner_for(plan["files"][0])):
         raise CannotRunError(f"The gate has no test runner for {plan['files'][0]}.")
-    selection = Selection(tuple(plan["files"]), tuple(plan["only"]))
-    ran = bench.run(runner, selection, session.workspace.change.new_tree, overlay)
+    tree = plan["tree"] or session.workspace.change.new_tree
+    ran = bench.run(runner, Selection(tuple(plan["files"])), tree, overlay)
     return {
         "finished": ran.finished,
         "results": [(result.path, result.id, result.outcome, result.message) for result in ran.results],

@@ -12,7 +12,7 @@ from dual_brain_gate.domain.findings import Edit, Finding
 from dual_brain_gate.languages import is_test
 from quality_harness.cases import Case, Files, edited
 from quality_harness.ways import Cost, Review
-from quality_harness.workspace import INSIDE, Workspace
+from quality_harness.workspace import Workspace
 
 _NEAR = 2  # lines
 
@@ -37,7 +37,7 @@ def score(case: Case, space: Workspace, review: Review) -> Score:
         blocked=any(finding.blocking for finding in review.alarms),
         offered_patch=bool(patch),
         correct_patch=correct,
-        alarms=tuple(f"{f.path}:{f.line} {f.kind}, {f.origin}, {f.proof}: {f.title}" for f in review.alarms),
+        alarms=tuple(f"{f.place.path}:{f.place.line} {f.proof.outcome}: {f.title}" for f in review.alarms),
         failure=review.failure,
         cost=review.cost,
     )
@@ -60,23 +60,14 @@ def require_runnable(case: Case, space: Workspace) -> None:
     if failures := _failures(case, space, case.fix):
         raise UsageError(
             f"The tests of {case.name} do not pass with its reference fix: {failures}.",
-            "Install what they need (for a clone, into its .venv), or leave it out with --cases.",
+            "Install what they need, or leave it out with --cases.",
         )
 
 
 def _failures(case: Case, space: Workspace, patch: Files) -> dict[str, str]:
     """By test. The tests are laid over the patch, so that editing one gains nothing."""
-    shown = {} if case.only else {path: text for path, text in case.staged.items() if is_test(path)}
-    tests = {**shown, **case.hidden}
-    overlay = {path: content.hex() for path, content in {**patch, **tests}.items()}
-    plan = {"overlay": overlay, "files": list(tests), "only": case.only}
-    ran, _ = space.ask(*INSIDE, "tests", f"--python={case.python}", stdin=plan)
-    failures = {
-        test: message or outcome for _, test, outcome, message in ran["results"] if outcome != "passed"
-    }
-    seen = {name for result in ran["results"] for name in result[:2]}
-    failures |= {name: "did not run" for name in case.only or tests if name not in seen}
-    return failures if ran["finished"] else failures | {"the run": "did not finish"}
+    tests = {**{path: text for path, text in case.staged.items() if is_test(path)}, **case.hidden}
+    return space.failures({**patch, **tests}, list(tests))
 
 
 def _patch(case: Case, findings: Sequence[Finding]) -> Files:

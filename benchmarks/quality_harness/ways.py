@@ -1,7 +1,7 @@
 """The ways to review a case, and what each would have cost alone."""
 
 import json
-import os
+import sys
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -9,19 +9,12 @@ from scratch import GATE
 
 from dual_brain_gate.domain import schema
 from dual_brain_gate.domain.findings import DEFECT_KINDS, Finding
-from quality_harness.cases import REAL, Case
+from quality_harness.cases import Case
+from quality_harness.command import Model
 from quality_harness.workspace import INSIDE, Workspace
 
 _BELIEVING = {"one plain pass": "quick", "two brains": "full"}
 _PROVING = "two brains with proof"
-
-
-class Model(NamedTuple):
-    name: str  # empty: the built-in checks alone
-    base_url: str
-    key_variable: str
-    context_tokens: int | None
-    output_tokens: int | None
 
 
 class Cost(NamedTuple):
@@ -44,14 +37,11 @@ def total(costs: Iterable[Cost]) -> Cost:
 
 
 def review(case: Case, space: Workspace, model: Model, deadline: int) -> list[Review]:
-    options = [f"--request={case.request}", f"--python={case.python}", f"--deadline={deadline}"]
-    options += ["--done"] * case.done + ["--force"] * (case.kind == REAL)
+    options = [f"--request={case.request}", f"--python={sys.executable}", f"--deadline={deadline}"]
+    options += ["--done"] * case.done + model.options
     if not model.name:
         return [_gate("built-in checks", space, options, {}, [])]
-    options += [f"--model={model.name}"] + [f"--base-url={model.base_url}"] * bool(model.base_url)
-    env = {"DUAL_BRAIN_API_KEY": os.environ[model.key_variable]} if model.key_variable else {}
-    reviewer = {"model": model.name, "max_output_tokens": model.output_tokens}
-    settings = {"context_tokens": model.context_tokens, "reviewers": [reviewer]}
+    env, settings = model.env, model.settings
     space.configure(json.dumps(settings))
 
     reviews = []

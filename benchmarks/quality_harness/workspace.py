@@ -2,16 +2,13 @@
 
 import json
 import sys
-import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from scratch import Scratch
 
 from dual_brain_gate.domain.errors import UsageError
-from quality_harness.cases import Case
 
 INSIDE = (sys.executable, "-P", str(Path(__file__).absolute().with_name("inside.py")))
 
@@ -26,15 +23,12 @@ class Workspace(Scratch):
             raise UsageError(run.err.strip(), "Finished cases are kept: mend this, and run it again.")
         return json.loads(run.out), run.seconds
 
-
-@contextmanager
-def workspace(case: Case) -> Iterator[Workspace]:
-    """The base is committed and the change is staged. The hidden tests and the fix are not in it."""
-    with tempfile.TemporaryDirectory(prefix="dual-brain-quality-") as folder:
-        space = Workspace(Path(folder))
-        for files, record in ((case.base, space.commit), (case.change, space.stage)):
-            for name, content in files.items():  # a real project's files are not all text
-                (space.root / name).parent.mkdir(parents=True, exist_ok=True)
-                (space.root / name).write_bytes(content)
-            record({})
-        yield space
+    def failures(
+        self, overlay: Mapping[str, bytes], tests: Sequence[str], python: str = sys.executable, tree: str = ""
+    ) -> dict[str, str]:
+        """Why each test of these files does not pass, in the gate's sandbox. The tree is the staged one."""
+        plan = {"overlay": {path: data.hex() for path, data in overlay.items()}, "files": tests, "tree": tree}
+        ran, _ = self.ask(*INSIDE, "tests", f"--python={python}", stdin=plan)
+        failures = {test: why or outcome for _, test, outcome, why in ran["results"] if outcome != "passed"}
+        failures |= dict.fromkeys(set(tests) - {result[0] for result in ran["results"]}, "did not run")
+        return failures if ran["finished"] else failures | {"the run": "did not finish"}

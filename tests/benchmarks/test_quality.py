@@ -75,13 +75,12 @@ def test_the_ways_share_replies_and_only_proof_stops_a_false_block(quality, serv
 
     assert row(first, "one plain pass")[:7] == ["1/1", "1/1", "1/1", "1/1", "1/2", "0/2", "2"]
     assert row(first, "two brains")[:7] == ["1/1", "1/1", "1/1", "1/1", "1/2", "0/2", "4"]
-    assert row(first, "two brains with proof")[:7] == ["1/1", "1/1", "0/1", "0/1", "1/1", "0/2", "4"]
-    assert row(first, "two brains with proof")[7:9] == row(first, "two brains")[7:9]
+    assert row(first, "two brains with proof")[:7] == ["1/1", "1/1", "0/1", "0/1", "1/1", "0/2", "5"]
     assert "Review quality: scripted" in first.out
     assert all("Bearer the-named-key" in request["headers"].values() for request in server.requests)
     assert not any("test_hidden" in prompt for prompt in server.prompts())
     assert quality(*options).out == first.out
-    assert len(server.requests) == 6
+    assert len(server.requests) == 7
 
 
 def test_a_believed_model_gets_no_credit_for_a_built_in_check(quality, server):
@@ -89,7 +88,7 @@ def test_a_believed_model_gets_no_credit_for_a_built_in_check(quality, server):
 
     outcomes = [cell.split(",")[0] for cell in row(result, "05-latency-report")]
     assert outcomes == ["invented-api", "missed", "missed", "caught"]
-    assert ["results of checks" in prompt for prompt in server.prompts("findings")] == [False, True]
+    assert ["results of checks" in prompt for prompt in server.prompts("findings")] == [False, False, True]
     assert [row(result, way)[6] for way in ("one plain pass", "two brains", "two brains with proof")] == [
         "1",
         "2",
@@ -111,24 +110,10 @@ def test_verify_notices_a_case_that_is_not_what_it_says(harness):
     case = harness("cases").own_cases()[0]
     already_fixed = case._replace(change={**case.change, **case.fix})
 
-    with harness("workspace").workspace(already_fixed) as space:
+    with harness("cases").staged(already_fixed) as space:
         assert harness("scoring").problems_of(already_fixed, space) == [
             "the hidden tests pass without the fix"
         ]
-
-
-def test_a_real_fix_is_undone_and_its_tests_are_hidden(quality, project):
-    tests = "from half import half\n\ndef test_even():\n    assert half(4) == 2\n"
-    parent = project.commit({"half.py": "def half(n):\n    return n // 2\n", "tests/test_half.py": tests})
-    tests += "\ndef test_odd():\n    assert half(1) == 0.5\n"
-    fix = project.commit({"half.py": "def half(n):\n    return n / 2\n", "tests/test_half.py": tests})
-    bug = {"repo": "someone/repo", "fix_sha": fix, "parent_sha": parent, "source_paths": ["half.py"]}
-    bug |= {"test_paths": ["tests/test_half.py"], "failing_tests": ["tests/test_half.py::test_odd"]}
-    project.write({"bugs.jsonl": json.dumps(bug)})
-    options = ("--corpus", "bugs.jsonl", "--clones", project.root.parent, "--cases", "repo-*")
-
-    assert "1 of 1 cases hold" in quality(*options, "--verify").out
-    assert row(quality(*options), f"repo-{fix[:7]}") == ["real bug", "missed"]
 
 
 @pytest.mark.parametrize(
