@@ -1,5 +1,6 @@
 """A server on loopback that answers at once, as a model and as GitHub. It measures cost, never quality."""
 
+import re
 import json
 import threading
 from collections.abc import Callable
@@ -13,7 +14,9 @@ Answer = Callable[[Json], str | Json]  # from a request to the reply's text, or 
 def gate_answer(findings: Json) -> Answer:
     def answer(request: Json) -> str:
         wanted = request["response_format"]["json_schema"]["name"]
-        return json.dumps({"questions": []} if wanted == "questions" else findings)
+        numbers = re.findall(r"<data finding (\d+)>", text_of(request))
+        rulings = [{"finding": int(number), "verdict": "defect", "why": ""} for number in numbers]
+        return json.dumps({"questions": {"questions": []}, "rulings": {"rulings": rulings}}.get(wanted, findings))
 
     return answer
 
