@@ -54,10 +54,18 @@ def main() -> None:
         rounds = [(repo.measure(BARE), *one_round(repo, server)) for _ in range(parser.parse_args().runs)]
     bare, *cases = (median(runs) for runs in zip(*rounds, strict=True))
     rows = [
-        (name, f"{run.seconds / bare.seconds:.1f}", target, f"{run.cpu_seconds / bare.cpu_seconds:.1f}", f"{run.peak_mib:.0f}")
+        (
+            name,
+            f"{run.seconds / bare.seconds:.1f}",
+            target,
+            f"{run.cpu_seconds / bare.cpu_seconds:.1f}",
+            f"{run.peak_mib:.0f}",
+        )
         for (name, target), run in zip(TARGETS.items(), cases, strict=True)
     ]
-    print_table((f"against {bare.seconds * 1000:.0f} ms", "times", "target", "times, in CPU", "peak MiB"), rows)
+    print_table(
+        (f"against {bare.seconds * 1000:.0f} ms", "times", "target", "times, in CPU", "peak MiB"), rows
+    )
 
 
 if __name__ == "__main__":

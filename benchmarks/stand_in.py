@@ -1,7 +1,7 @@
 """A server on loopback that answers at once, as a model and as GitHub. It measures cost, never quality."""
 
-import re
 import json
+import re
 import threading
 from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -16,7 +16,9 @@ def gate_answer(findings: Json) -> Answer:
         wanted = request["response_format"]["json_schema"]["name"]
         numbers = re.findall(r"<data finding (\d+)>", text_of(request))
         rulings = [{"finding": int(number), "verdict": "defect", "why": ""} for number in numbers]
-        return json.dumps({"questions": {"questions": []}, "rulings": {"rulings": rulings}}.get(wanted, findings))
+        return json.dumps(
+            {"questions": {"questions": []}, "rulings": {"rulings": rulings}}.get(wanted, findings)
+        )
 
     return answer
 

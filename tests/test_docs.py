@@ -1,15 +1,14 @@
 """The manual names what exists, and all of it."""
 
-from dual_brain_gate.domain.decision import Decision
 import argparse
 import re
 from importlib import import_module
 from pathlib import Path
 
-import pytest
 import yaml
 
 from dual_brain_gate.config.reader import read_settings
+from dual_brain_gate.domain.decision import Decision
 from dual_brain_gate.domain.report import Report
 from dual_brain_gate.domain.settings import Settings
 from dual_brain_gate.frontends import cli as commands
@@ -47,8 +46,12 @@ def test_every_command_line_uses_real_verbs_and_options():
 
 
 def test_every_config_example_loads():
-    blocks = ((page, block, yaml.safe_load(block)) for page, block in found_in_pages(r"(?s)```yaml\n(.*?)```"))
-    configs = [each for each in blocks if isinstance(each[2], dict) and each[2].keys() & set(Settings._fields)]
+    blocks = (
+        (page, block, yaml.safe_load(block)) for page, block in found_in_pages(r"(?s)```yaml\n(.*?)```")
+    )
+    configs = [
+        each for each in blocks if isinstance(each[2], dict) and each[2].keys() & set(Settings._fields)
+    ]
     assert configs
     for page, block, _ in configs:
         assert read_settings(block.encode(), page.name)
@@ -86,4 +89,6 @@ def test_the_reference_lists_every_variable_and_report_field():
     assert set(re.findall(r"DUAL_BRAIN_\w+", source)) == set(
         re.findall(r"DUAL_BRAIN_\w+", section("Variables"))
     )
-    assert all(f"`{field}`" in section("JSON") for field in Report("skipped", Decision("skip", "", "")).to_json())
+    assert all(
+        f"`{field}`" in section("JSON") for field in Report("skipped", Decision("skip", "", "")).to_json()
+    )

@@ -18,6 +18,7 @@ from dual_brain_gate.domain.settings import DEFAULT_DEADLINE, HOOK_DEADLINE, Set
 from dual_brain_gate.domain.timing import Deadline, stage
 from dual_brain_gate.git import changes, trees
 from dual_brain_gate.git.repository import Repository, environment_without_git
+from dual_brain_gate.store import repeats
 from dual_brain_gate.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -167,10 +168,21 @@ class Session:
         hand_over: "Callable[[Session, Decision], Report | None] | None",
         on_interim: Callable[[Report], object] | None,
     ) -> Report:
+        workspace, options, change = self.workspace, self.options, self.workspace.change
+        inputs = (
+            change.base_commit,
+            change.head_commit,
+            workspace.settings,
+            workspace.rules_tree,
+            self.request,
+        )
+        identical = (workspace.repo, f"{change.source} {change.base_tree} {change.new_tree}", inputs)
+        is_plain = not (earlier or options.out or options.change)
+        if is_plain and (repeated := repeats.recall(*identical)):
+            return repeated._replace(seconds=round(workspace.deadline.elapsed, 2))
         from dual_brain_gate import pipeline
         from dual_brain_gate.pipeline.publish import record
 
-        workspace, options = self.workspace, self.options
         intake = pipeline.scan(workspace, pipeline.decide(workspace, self.request, earlier))
         listener = pipeline.Listener(options.progress)
         if on_interim:
@@ -193,6 +205,12 @@ class Session:
                 verbatim,
                 is_late=bool(options.ledger_key and not options.hook),
             )
+        if (
+            is_plain
+            and report.status == "passed"
+            and not (report.findings or report.untried or evidence.provisional)
+        ):
+            repeats.remember(*identical, report)
         return report
 
     def published(self, report: Report, evidence: Evidence | None = None, repeatable: bool = False) -> Report:

@@ -199,3 +199,10 @@ def test_a_damaged_report_is_named(shop):
     for args in (["report"], ["apply"], ["reject", "0a1b2c3d", "--why", "wrong"]):
         result = shop.gate(*args)
         assert (result.code, f"{damaged} is damaged" in result.err) == (2, True)
+
+
+def test_an_identical_rerun_is_repeated_until_the_memory_changes(shop, model):
+    first, again = shop.review(), shop.review()
+    assert (again["artifacts"], again["usage"]["cached_replies"]) == (first["artifacts"], 2)
+    shop.gate("memory", "add", "--tier", "hot", "Prices are whole cents.")
+    assert shop.review()["usage"]["calls"] == 2
