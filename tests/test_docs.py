@@ -76,7 +76,7 @@ def test_the_reference_lists_every_command_and_option_of_run():
 
 def test_the_reference_lists_every_setting_with_its_default():
     rows = dict(re.findall(r"(?m)^\| `(\w+)`[ *]*\| (.*?) \|", section("Settings")))
-    assert list(rows) == list(Settings._fields)
+    assert list(rows) == [name for name in Settings._fields if name != "stand_ins"]
     for name, default in rows.items():
         if default.startswith("`"):
             assert read_settings(f"{name}: {default.strip('`')}".encode(), "") == {

@@ -27,10 +27,6 @@ def user_config_path() -> Path:
     return Path(home, "dual-brain-gate", "config.yaml")
 
 
-def user_reviewers() -> tuple[ReviewerSpec, ...]:
-    return tuple(_user_settings().get("reviewers", ()))
-
-
 def project_file(repo: Repository, path: str, base_tree: str = "") -> bytes | None:
     """One of the gate's tracked files: from `base_tree` if given, so a branch cannot relax its own review."""
     return repo.read_one(base_tree, path) if base_tree else _read(repo.root / path)
@@ -54,6 +50,12 @@ def load(
     values = user | project | here
     layers = (user, project, here)
     values["test_env"] = tuple(dict(pair for each in layers for pair in each.get("test_env", ())).items())
+    own = {spec.model: spec for spec in reversed(user.get("reviewers", ()))}
+    if "reviewers" in here:  # a bare name stands for the user's entry of that name
+        named = here["reviewers"]
+        values["reviewers"] = tuple(own.get(s.model, s) if s == ReviewerSpec(s.model) else s for s in named)
+    elif "reviewers" in project and not explicit.keys() & {"model", "base_url"}:
+        values["stand_ins"] = user.get("reviewers", ())
     if "model" in explicit:
         model = explicit.pop("model")
         # Naming a configured reviewer keeps its endpoint and prices.

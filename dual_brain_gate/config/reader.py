@@ -17,7 +17,7 @@ from dual_brain_gate.languages import runner_names
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _SYNONYMS = {"false": "off", "no": "off", "none": "off", "true": "auto", "yes": "auto", "on": "auto"}
 _GLOBS = ("ignore", "always_review", "paths", "tests", "sandbox_read", "test_files")
-_FOR_ONE_REPOSITORY = ("test_", "sandbox", "python", "projects")
+_FOR_ONE_REPOSITORY = ("test_", "sandbox", "python", "projects", "reviewers")
 _ALIASES = {"model": "reviewers", "reviewer": "reviewers"}
 
 
@@ -76,7 +76,7 @@ def _take_repositories(root: yaml.Node) -> dict[str, Any]:
                 raise _MistakeError(path, f"{folder} is repeated.", "Merge the two.")
             found[folder] = {} if _is_blank(node) else _fields(node, Settings)
             if other := [key for key in found[folder] if not key.startswith(_FOR_ONE_REPOSITORY)]:
-                hint = "Only the settings for running tests can. Put it in that repository's own config."
+                hint = "Only `reviewers` and the settings for tests can. Put it in the repository's config."
                 raise _MistakeError(node, f"`{other[0]}` cannot be given here.", hint)
     return {"repositories": found} if found else {}
 
@@ -104,7 +104,7 @@ def _variable_name(node: yaml.Node) -> str:
 
 
 def _fields(node: yaml.Node, record: Any) -> dict[str, Any]:
-    types = record.__annotations__
+    types = {name: shape for name, shape in record.__annotations__.items() if name != "stand_ins"}
     if not isinstance(node, yaml.MappingNode):
         raise _MistakeError(node, "expected `name: value` lines.", f"The names are: {', '.join(types)}.")
     values: dict[str, Any] = {}

@@ -38,3 +38,4 @@ class Panel(NamedTuple):
 
     reviewers: tuple[Reviewer, ...] = ()
     author: str = ""  # empty when the author's model is unknown
+    notes: tuple[str, ...] = ()

@@ -41,6 +41,7 @@ class Project(NamedTuple):
 class Settings(NamedTuple):
     # Who reviews
     reviewers: tuple[ReviewerSpec, ...] = ()
+    stand_ins: tuple[ReviewerSpec, ...] = ()  # no setting: the user's own, behind the repository's
     base_url: str = ""
     author_model: str = ""
     depth: Literal["quick", "full"] = "full"
@@ -55,6 +56,7 @@ class Settings(NamedTuple):
     # What stops a commit
     fail_on: FailOn = "proven"
     on_error: Literal["warn", "block"] = "warn"
+    record: Literal["none", "trailer"] = "none"
     # Limits of one run
     wait: float = 15.0  # how long a hook holds a commit
     deadline: float = 0.0  # 0: HOOK_DEADLINE or DEFAULT_DEADLINE

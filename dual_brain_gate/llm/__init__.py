@@ -1,6 +1,6 @@
 """Who reviews: only models that the user named, and never the one that wrote the change."""
 
-from dual_brain_gate.domain.errors import SameModelError
+from dual_brain_gate.domain.errors import GateError, SameModelError
 from dual_brain_gate.domain.report import Request
 from dual_brain_gate.domain.reviewer import Panel
 from dual_brain_gate.domain.settings import ReviewerSpec
@@ -11,6 +11,7 @@ from dual_brain_gate.llm.caller import Caller
 
 def choose_panel(caller: Caller, request: Request) -> Panel:
     """Quick, and makes no call. An empty panel means that no model is named."""
+    caller, note = stand_in(caller)
     named = caller.settings.reviewers
     if not named:
         return Panel()
@@ -30,7 +31,27 @@ def choose_panel(caller: Caller, request: Request) -> Panel:
         raise _refusal(named[0].model, author_behind(named[0]))
     if authors.vendors:
         others.sort(key=lambda spec: vendor_of(spec.model) in authors.vendors)
-    return Panel(tuple(make_reviewer(caller, spec) for spec in others), ", ".join(authors.models))
+    reviewers = tuple(make_reviewer(caller, spec) for spec in others)
+    return Panel(reviewers, ", ".join(authors.models), (note,) if note else ())
+
+
+def stand_in(caller: Caller) -> tuple[Caller, str]:
+    """Turns to the user's own reviewers if they can use none of the repository's, and says so."""
+    settings = caller.settings
+    if not settings.stand_ins or not all(lacks := [_lack(caller, spec) for spec in settings.reviewers]):
+        return caller, ""
+    own = caller._replace(settings=settings._replace(reviewers=settings.stand_ins, stand_ins=()))
+    if not lacks or all(_lack(own, spec) for spec in settings.stand_ins):
+        return caller, ""
+    return own, f"Your own reviewer stands in for the repository's: {lacks[0]}"
+
+
+def _lack(caller: Caller, spec: ReviewerSpec) -> str:
+    try:
+        make_reviewer(caller, spec).require_access()
+    except GateError as error:
+        return error.message
+    return ""
 
 
 def make_reviewer(caller: Caller, spec: ReviewerSpec) -> BaseReviewer:

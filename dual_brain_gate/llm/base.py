@@ -43,6 +43,10 @@ class BaseReviewer(ABC):
     def check(self) -> str:
         """For `doctor`: how it is reached. Raises ReviewerError for what is missing, and asks no model."""
 
+    @abstractmethod
+    def require_access(self) -> None:
+        """Raises NotAskedError where its key, address or program is missing. Opens no connection."""
+
     def warm_up(self) -> None:  # noqa: B027
         """Nothing, unless there is something to load."""
 

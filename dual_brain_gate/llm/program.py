@@ -56,6 +56,9 @@ class ProgramReviewer(BaseReviewer):
         self._agent.account(self._caller.repo.root)
         return f"runs {self._program()}"
 
+    def require_access(self) -> None:
+        self._program()
+
     def configured_model(self) -> str:
         """Behind a gateway, a program's default or alias may be any vendor's model."""
         try:

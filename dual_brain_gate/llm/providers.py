@@ -138,7 +138,8 @@ def _server(spec: ReviewerSpec, settings: Settings) -> str:
 
 def _keyed(settings: Settings) -> str:
     """The one server that DUAL_BRAIN_API_KEY is for; empty when that is in doubt."""
-    specs = [spec for spec in settings.reviewers if not (is_program(spec) or spec.api_key_env)]
+    named = (*settings.reviewers, *settings.stand_ins)
+    specs = [spec for spec in named if not (is_program(spec) or spec.api_key_env)]
     servers = {_server(spec, settings) for spec in specs}
     addressed = settings.base_url or next((spec.base_url for spec in specs if spec.base_url), "")
     return addressed or (servers.pop() if len(servers) == 1 else "")

@@ -37,7 +37,7 @@ class ServerReviewer(BaseReviewer):
         import socket
         from urllib.request import getproxies
 
-        self._require_settings()
+        self.require_access()
         endpoint, url = self._endpoint, self._endpoint.url
         # A server of the user's own may simply not be running. Behind a proxy, only a call can tell.
         if url and (endpoint.is_local or not (endpoint.provider.needs_key or getproxies().get(url.scheme))):
@@ -53,7 +53,7 @@ class ServerReviewer(BaseReviewer):
         Background(lambda: import_module("dual_brain_gate.llm.transport"))
 
     def _ask(self, prompt: Prompt, deadline: Deadline) -> Reply:
-        self._require_settings()
+        self.require_access()
         # The SDK's timeout is for each read, so a trickle would outlast it.
         return Background(lambda: self._exchange(prompt, deadline)).result(deadline.remaining)
 
@@ -91,7 +91,7 @@ class ServerReviewer(BaseReviewer):
         except ConnectionRefusedError as error:
             raise self._unreachable(error) from None
 
-    def _require_settings(self) -> None:
+    def require_access(self) -> None:
         endpoint, key = self._endpoint, self._endpoint.key
         if not endpoint.url:
             raise NotAskedError(f"{self.name} has no address.", f"Set {endpoint.url_source}.")

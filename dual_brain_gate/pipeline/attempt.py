@@ -73,7 +73,7 @@ class Attempt:
         findings += tuple(
             Finding(Proof(claim)) for claim in scanned.claims if claim.place.path not in applied
         )
-        own = Evidence(notes=self._memory.notes, author=self._panel.author)
+        own = Evidence(notes=(*self._panel.notes, *self._memory.notes), author=self._panel.author)
         evidence = scanned.merge(own, evidence, self._unasked())
         rules = policy_for(self._workspace, self._memory, findings)
         rules = rules._replace(lifted=frozenset(self._request.lifted))

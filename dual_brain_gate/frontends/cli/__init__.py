@@ -73,6 +73,9 @@ def verbs() -> list[str]:
 
 
 def _dispatch(argv: list[str]) -> int:
+    if answer := os.environ.get("DUAL_BRAIN_PROBE"):  # `doctor` has fired a hook
+        open(answer, "a").close()
+        raise UsageError("DUAL_BRAIN_PROBE is set, so nothing was reviewed.", "It is for `doctor` alone.")
     if os.environ.get("DUAL_BRAIN_REVIEWING"):
         hint = "Give the reviewer's `command` a program that only answers."
         raise UsageError("A reviewer may not start the gate that started it.", hint)

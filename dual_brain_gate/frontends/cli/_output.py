@@ -5,7 +5,7 @@ import json
 import os
 import sys
 from collections.abc import Iterable, Sequence
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -81,9 +81,14 @@ def program_name() -> str:
     from shutil import which
 
     folders = os.get_exec_path()
-    if os.environ.get("PRE_COMMIT") and os.environ.get("VIRTUAL_ENV") == sys.prefix:
-        folders = folders[1:]
-    if which(PROGRAM, path=os.pathsep.join(folders)):
+    is_cached = bool(os.environ.get("PRE_COMMIT")) and os.environ.get("VIRTUAL_ENV") == sys.prefix
+    if which(PROGRAM, path=os.pathsep.join(folders[is_cached:])):
         return PROGRAM
+    if is_cached:
+        from dual_brain_gate.git.repository import Repository
+        from dual_brain_gate.install import launcher
+
+        with suppress(OSError):
+            return launcher.typeable(Repository())
     script = which(PROGRAM, path=os.path.dirname(sys.executable))
     return quote(script) if script else f"{quote(sys.executable)} -m dual_brain_gate"

@@ -21,6 +21,8 @@ def check(caller: Caller, request: Request, call: bool) -> Iterator[Result]:
             f"Set DUAL_BRAIN_MODEL=PROVIDER/NAME, or put `model: PROVIDER/NAME` in {config.PROJECT_CONFIG}."
         )
         yield Result("warning", "No model is named, so only the built-in checks run.", mend)
+    caller, note = llm.stand_in(caller)
+    yield from [Result("warning", note)] if note else []
     authors = authorship(request)
     all_wrote_it = all(authors.could_be(spec.model) for spec in caller.settings.reviewers)
     for spec in caller.settings.reviewers:

@@ -41,6 +41,10 @@ def main(args: argparse.Namespace) -> int:
             )
         report = session.review(hand_over=_hand_over if args.hook and change.source == "staged" else None)
         late = _catch_up(repo) if args.hook else []
+        if args.hook and change.source == "staged" and session.workspace.settings.record == "trailer":
+            from dual_brain_gate.install import trailer
+
+            trailer.after_review(repo, args.message_file)
     for earlier in late:
         _output.print_late(earlier, sys.stdout if args.format == "text" else sys.stderr)
     _output.print_report(report, args.format)

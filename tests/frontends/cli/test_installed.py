@@ -58,7 +58,7 @@ def test_the_demo_runs_from_an_install(upstream, project, source):
     assert result.code == 0, result.err
     assert "shop/receipt.py" in result.out
     assert "cart.subtotal(items)" in result.out
-    assert list(environment.glob("lib/*/site-packages/dual_brain_gate/brains/prompts/left.md"))
+    assert list(environment.glob("lib/*/site-packages/dual_brain_gate/finders/brains/prompts/left.md"))
 
 
 def test_the_demo_has_a_verified_patch_that_lets_the_change_through(project):
