@@ -15,6 +15,10 @@ def allow_ample_time(project, more_settings=""):
     project.configure_user(f"test_budget: 200\ntest_timeout: 200\n{more_settings}")
 
 
+def blockers(report):
+    return {each["path"]: each for each in report["flagged"] if each["blocking"]}
+
+
 class Kit(NamedTuple):
     equip: Callable
     base: dict
@@ -24,7 +28,7 @@ class Kit(NamedTuple):
     regression: tuple[str, str]
     existing_test: str
     test_path: str
-    test: Callable[[str], str]  # a test file around one statement
+    test: Callable[..., str]  # a test file with one test for each statement, numbered from 0
     statements: dict  # by what the gate should make of them
 
     def start(self, project):
@@ -45,7 +49,7 @@ class Kit(NamedTuple):
             "basis": BASIS,
             "edits": [{"path": self.source, "old": self.fix[0], "new": self.fix[1]}],
             "test_path": self.test_path,
-            "test": self.test(self.statements[case]).replace("Case", case.title().replace(" ", "")),
+            "test": self.test(self.statements[case]),
         } | changes
 
 
@@ -83,10 +87,12 @@ def javascript(manifest, header, check, packages=(), suffix="js", commonjs=False
             return code + f"Object.assign(exports, {{ {names} }});\n"
         return code.replace("function ", "export function ")
 
-    def test(statement):
+    def test(*statements):
         cart = f"../src/cart{'.js' if suffix == 'js' else ''}"
         load = f'const cart = require("{cart}");' if commonjs else f'import * as cart from "{cart}";'
-        body = f'  it("works", async () => {{\n    {statement};\n  }});'
+        body = "\n".join(
+            f'  it("works{n}", async () => {{\n    {each};\n  }});' for n, each in enumerate(statements)
+        )
         return f'{header}\n{load}\n\ndescribe("cart", () => {{\n{body}\n}});\n'
 
     source = f"src/cart.{suffix}"
@@ -140,10 +146,13 @@ MOCHA = javascript(
 )
 
 
-def _go_test(statement):
-    imports = "".join(f'import "{name}"\n' for name in ("os", "strings") if f"{name}." in statement)
-    imports += 'import "example.invalid/pad"\n' * ("pad." in statement)
-    return f'package cart\n\nimport "testing"\n{imports}\nfunc TestCase(t *testing.T) {{\n\t{statement}\n}}\n'
+def _go_test(*statements):
+    body = "".join(
+        f"\nfunc TestCase{n}(t *testing.T) {{\n\t{each}\n}}\n" for n, each in enumerate(statements)
+    )
+    imports = "".join(f'import "{name}"\n' for name in ("os", "strings") if f"{name}." in body)
+    imports += 'import "example.invalid/pad"\n' * ("pad." in body)
+    return f'package cart\n\nimport "testing"\n{imports}{body}'
 
 
 def _go_check(call, wanted):
@@ -158,7 +167,7 @@ GO = Kit(
             "package cart\n\nvar empty = Subtotal(nil)\n\nfunc Subtotal(prices []int) int {\n\tsum := 0\n"
             "\tfor _, price := range prices {\n\t\tsum += price\n\t}\n\treturn sum\n}\n"
         ),
-        "cart/cart_test.go": _go_test(_go_check("Subtotal([]int{1, 2})", 3)),
+        "cart/cart_test.go": _go_test(_go_check("Subtotal([]int{1, 2})", 3)).replace("Case0", "Subtotal"),
     },
     source="cart/cart.go",
     addition=f"""
@@ -207,8 +216,9 @@ func Tip(amount int, percent int) int {{
 )
 
 
-def _rust_test(statement):
-    return f"#![allow(unused)]\nuse shop::*;\n\n#[test]\nfn works() {{\n    {statement};\n}}\n"
+def _rust_test(*statements):
+    body = "".join(f"\n#[test]\nfn works{n}() {{\n    {each};\n}}\n" for n, each in enumerate(statements))
+    return f"#![allow(unused)]\nuse shop::*;\n{body}"
 
 
 RUST = Kit(
@@ -259,8 +269,10 @@ pub fn tip(amount: i64, percent: i64) -> i64 {{
 )
 
 
-def _pytest_test(statement):
-    return f"import cart\n\n\ndef test_works():\n    {statement}\n"
+def _pytest_test(*statements):
+    return "import cart\n" + "".join(
+        f"\n\ndef test_works{n}():\n    {each}\n" for n, each in enumerate(statements)
+    )
 
 
 def _configure_command(project):

@@ -2,11 +2,11 @@
 
 import subprocess
 import sys
-import sysconfig
 from pathlib import Path
 
 import pytest
 
+from tests.support.project import project_python
 from tests.support.shop import BASE, BUGGY_CART, FIXED_CART, finding
 from tests.support.toolchains import require
 
@@ -15,9 +15,8 @@ import unittest
 from shop.cart import goods
 
 class CouponTest(unittest.TestCase):
-    def test_large_coupon(self):
-        {}
 """
+FAILING = 'self.assertEqual(goods([(300, 1)], "WELCOME"), 0)'
 
 
 def make_venv(folder, *importable, python=sys.executable):
@@ -27,26 +26,30 @@ def make_venv(folder, *importable, python=sys.executable):
     return site_packages
 
 
-@pytest.mark.parametrize(
-    ("body", "proof"),
-    [
-        ('self.assertEqual(goods([(300, 1)], "WELCOME"), 0)', "fixed"),
-        ('with self.subTest(): self.assertEqual(goods([(300, 1)], "WELCOME"), 0)', "fixed"),
-        ("self.assertEqual(goods([]), 0)", "refuted"),
-        ("goods([]); self.skipTest('later')", "inconclusive"),
-        ("goods(items)", "inconclusive"),
-    ],
-)
-def test_unittest_is_used_where_pytest_is_absent(shop, model, body, proof):
+def test_unittest_is_used_where_pytest_is_absent(shop, model):
     make_venv(shop.root / ".venv")
-    model.finds(finding(test=UNITTEST.format(body)))
+    model.finds(finding(test=UNITTEST + f"    def test_it(self): {FAILING}\n"))
 
-    report = shop.review("--depth", "quick")
-
-    assert [found["proof"] for name in ("completed", "flagged", "dismissed") for found in report[name]] == [
-        proof
-    ]
+    assert [found["proof"] for found in shop.review("--depth", "quick")["completed"]] == ["fixed"]
     assert "unittest.TestCase" in model.prompts()[0]
+
+
+def test_unittest_tells_each_kind_of_result(shop):
+    make_venv(shop.root / ".venv")
+    outcomes = {
+        f"with self.subTest(): {FAILING}": "assertion",
+        "self.assertEqual(goods([]), 0)": "passed",
+        "goods([]); self.skipTest('later')": "skipped",
+        "goods(items)": "broken",
+    }
+    test = UNITTEST + "".join(f"    def test_{n}(self):\n        {body}\n" for n, body in enumerate(outcomes))
+
+    with shop.tests_of("shop/cart.py") as tests:
+        results = tests.run("tests/test_coupon.py", test).results
+        fixed = tests.run("tests/test_coupon.py", test, {"shop/cart.py": FIXED_CART}).results
+
+    assert [result.outcome for result in results] == list(outcomes.values())
+    assert [(result.outcome, result.ran_project) for result in fixed[:2]] == [("passed", True)] * 2
 
 
 # With the sandbox off the working tree can be read, so that is where each layout could leak.
@@ -54,7 +57,7 @@ def test_unittest_is_used_where_pytest_is_absent(shop, model, body, proof):
     ("source", "sandbox"),
     [("src/", "off"), ("lib/", "off"), ("", "off"), ("lib/", "auto"), ("lib/", "landlock")],
 )
-def test_an_editable_install_does_not_leak_the_working_tree(project, model, source, sandbox):
+def test_an_editable_install_does_not_leak_the_working_tree(project, source, sandbox):
     if sandbox == "landlock" and sys.platform != "linux":
         pytest.skip("Landlock is Linux's")
     files = {name.replace("shop/", f"{source}shop/"): text for name, text in BASE.items()}
@@ -62,16 +65,16 @@ def test_an_editable_install_does_not_leak_the_working_tree(project, model, sour
     project.commit(files)
     project.stage({cart: BUGGY_CART})
     project.write({cart: FIXED_CART})
-    site_packages = make_venv(project.home / "env", project.root / source, sysconfig.get_path("purelib"))
-    (site_packages / "pytest").symlink_to(Path(pytest.__file__).parent)
-    proposed = finding(path=cart)
-    proposed["edits"][0]["path"] = cart
-    model.finds(proposed)
+    packages = next(project_python().parent.glob("lib/*/site-packages"))
+    site_packages = make_venv(project.home / "env", project.root / source, packages)
+    (site_packages / "pytest").symlink_to(packages / "pytest")
 
-    report = project.review("--python", project.home / "env/bin/python", env={"DUAL_BRAIN_SANDBOX": sandbox})
+    with project.tests_of(cart, python=str(project.home / "env/bin/python"), sandbox=sandbox) as tests:
+        [staged] = tests.run("tests/test_coupon.py", finding()["test"]).results
+        [fixed] = tests.run("tests/test_coupon.py", finding()["test"], {cart: FIXED_CART}).results
+        assert "imports as `shop.cart`" in tests.runner.advice(cart)
 
-    assert [found["proof"] for found in report["completed"]] == ["fixed"]
-    assert "imports as `shop.cart`" in model.prompts("findings")[0]
+    assert (staged.outcome, staged.ran_project, fixed.outcome) == ("assertion", True, "passed")
 
 
 def test_a_version_file_that_git_ignores_reaches_the_snapshot(project, model):
@@ -97,7 +100,7 @@ def test_a_missing_interpreter_is_reported_with_its_remedy(shop, model):
     shop.configure("python: envs/gone/bin/python")
     model.finds(finding())
     result = shop.gate("run")
-    assert result.code == 0
+    assert result.code == 3
     assert "--python PATH" in result.text
     assert "1 could not be tried" in result.out.splitlines()[-1]
 

@@ -75,7 +75,7 @@ def test_a_workspace_package_that_needs_a_build_is_no_failure(monorepo):
     report = monorepo.review("--force")
 
     assert report["flagged"] == []
-    assert "Could not run packages/web/src/label.test.ts" in " ".join(report["notes"])
+    assert [each["path"] for each in report["untried"]] == ["packages/web/src/label.test.ts"]
 
 
 def test_the_deepest_entry_sets_the_runner_and_the_interpreter(monorepo):

@@ -1,7 +1,11 @@
 """A rename or a move that leaves callers behind gets a verified patch, with no model."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from dual_brain_gate.git.edits import apply_edit
+from dual_brain_gate.languages.python.references.completion import edits_between
 from tests.support.shop import BASE, CART
 
 RENAMED = CART.replace("subtotal", "net")
@@ -123,15 +127,26 @@ def test_a_name_that_is_imported_onward_keeps_its_old_spelling(project, check):
     [
         (TAX, "from shop.cart import subtotal\n"),
         (RENAMED + RENAMED.replace("net", "gross"), "from shop.cart import subtotal\n"),
-        (RENAMED, "from shop.cart import subtotal\nsubtotal(dict(password='hunter2hunter2'))\n"),
     ],
-    ids=["another function", "two candidates", "a secret on the line"],
+    ids=["another function", "two candidates"],
 )
 def test_no_patch_is_better_than_a_doubtful_one(check, cart, caller):
     report = check({"shop/__init__.py": "", "shop/cart.py": CART, "use.py": caller}, {"shop/cart.py": cart})
 
     assert (report["status"], report["completed"]) == ("blocked", [])
+
+
+def test_a_secret_on_a_rewritten_line_is_neither_shown_nor_damaged(project, check):
+    caller = "from shop.cart import subtotal\nsubtotal(dict(password='hunter2hunter2'))\n"
+
+    report = check(
+        {"shop/__init__.py": "", "shop/cart.py": CART, "use.py": caller}, {"shop/cart.py": RENAMED}
+    )
+
+    assert report["status"] == "blocked"
     assert "hunter2" not in str(report)
+    assert project.gate("apply").code == 0
+    assert project.read("use.py") == caller.replace("subtotal", "net")
 
 
 def test_a_stale_name_behind_a_broken_import_is_mended_too(project, check):
@@ -159,3 +174,18 @@ def test_a_package_is_renamed(project, check):
 
     assert project.gate("apply").code == 0
     assert project.read("use.py") == user.replace("shop", "store")
+
+
+LINES = st.lists(st.sampled_from(["a", "aa", "b", " a", ""]), min_size=1, max_size=12)
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=150)
+@given(LINES, LINES, st.sampled_from(["\n", "\r\n"]))
+def test_edits_turn_the_text_into_the_wanted_one_however_its_lines_repeat(old, new, ending):
+    before, after = (ending.join(["import x", *lines, ""]) for lines in (old, new))
+
+    data = before.encode()
+    for edit in edits_between("a.py", before, after):
+        data = apply_edit(data, edit)
+
+    assert data == after.encode()

@@ -1,0 +1,62 @@
+"""TypeScript references, through the real tsc."""
+
+import pytest
+
+from tests.support.toolchains import use_node
+
+
+def verdicts(report):
+    return {finding["path"]: finding["blocking"] for finding in report["flagged"]}
+
+
+TYPESCRIPT = {
+    "package.json": "{}\n",
+    "tsconfig.json": '{"compilerOptions": {"strict": true, "types": [], "lib": ["es5"]}}\n',
+    "cart.ts": "export function total(a: number) { return a }\nexport const rate = { vat: 1 }\n",
+    "standing.ts": "export const a = neverDefined\n",
+}
+
+
+def test_typescript_is_checked_by_the_projects_own_tsc(project, check):
+    use_node(project, "typescript")
+    base = TYPESCRIPT | {"caller.ts": "import { total } from './cart'\ntotal(1)\n"}
+    certain = {
+        "member.ts": "import { invented } from './cart'\n",
+        "module.ts": "import { x } from './nothing'\n",
+        "name.ts": "export const n = nowhere\n",
+    }
+    change = certain | {
+        "cart.ts": base["cart.ts"].replace("a: number", "a: number, b: number"),
+        "standing.ts": "\n" + base["standing.ts"],
+        "property.ts": "import { rate } from './cart'\nrate.gst\n",
+    }
+
+    blocking = dict.fromkeys([*certain, "caller.ts"], True)
+    assert verdicts(check(base, change)) == blocking | {"property.ts": False}
+
+
+@pytest.mark.parametrize("lacking", ["typescript is not installed", "No sandbox works"])
+def test_typescript_that_could_not_be_checked_is_said(project, check, lacking):
+    use_node(project)
+    if "sandbox" in lacking:
+        use_node(project, "typescript")
+        project.configure_user("sandbox: seatbelt\n")
+
+    report = check(TYPESCRIPT, {"new.ts": "export const n = nowhere\n"})
+
+    assert report["status"] == "checked"
+    assert any("were not checked" in note and lacking in note for note in report["notes"])
+
+
+def test_declarations_that_a_framework_writes_and_git_ignores_count(project, check):
+    use_node(project, "typescript")
+    project.write({"auto.d.ts": "declare const ref: number\n", ".kit/$types.d.ts": "export type Load = 1\n"})
+    project.write({"dist/old.d.ts": "export declare const stale: number\n"})
+    change = {
+        "page.ts": "import type { Load } from './$types'\nexport const a = ref\n",
+        "left.ts": "export const b = stale\n",
+    }
+
+    report = check(TYPESCRIPT | {".gitignore": "auto.d.ts\n.kit\ndist\n"}, change)
+
+    assert verdicts(report) == {"left.ts": True}
