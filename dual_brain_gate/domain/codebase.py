@@ -59,6 +59,9 @@ class Selection(NamedTuple):
     first: tuple[str, ...] = ()  # tests that mention these names should run first, if the runner can order
     traced: bool = False  # a reviewer's test, for which `ran_project` must be found out
 
+    def includes(self, path: str, name: str) -> bool:
+        return not self.only or path in self.only or f"{path}::{name}" in self.only
+
 
 class Command(NamedTuple):
     argv: tuple[str, ...]
@@ -82,6 +85,9 @@ class Site(NamedTuple):
     root: Path  # the snapshot
     scratch: Path  # writable, and kept for the whole review: for results and build caches
     execute: Callable[[Command], Completed]  # in the sandbox, within this run's time
+
+    def present(self, paths: Iterable[str]) -> list[str]:
+        return [path for path in paths if (self.root / path).is_file()]
 
 
 class Runner(Protocol):

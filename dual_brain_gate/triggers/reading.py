@@ -8,7 +8,7 @@ from dual_brain_gate.domain.change import FileChange, Hunk, split_lines
 from dual_brain_gate.languages import syntax
 
 if TYPE_CHECKING:
-    from dual_brain_gate.languages.syntax.differences import Difference
+    from dual_brain_gate.languages.syntax.shape import Difference
 
 _PUNCTUATION = " \t\r()[]{},;:"
 _BARE = ("", "else", "try", "finally")  # lines that hold no token of their own
@@ -45,7 +45,7 @@ def read(file: FileChange) -> Reading:
         return Reading(file, {}, {}, shapes)
     old_code, new_code = _Side(file.old_text, old), _Side(file.new_text, new)
     if file.old_text and file.new_text:
-        from dual_brain_gate.languages.syntax.differences import differences
+        from dual_brain_gate.languages.syntax.shape import differences
 
         hunks = _real_hunks(file.hunks, list(differences(old, new)), old_code, new_code)
     else:

@@ -49,10 +49,10 @@ class Go(Language):
         while folder and f"{folder}/go.mod" not in files:
             folder = posixpath.dirname(folder)
         manifest = codebase.read(posixpath.join(folder, "go.mod"))
-        module = re.search(r'(?m)^module\s+"?([^\s"]+)', manifest)
-        if not module or not name.startswith(f"{module[1]}/") or name in manifest:
+        module = module_in(manifest)
+        if not module or not name.startswith(f"{module}/") or name in manifest:
             return ""
-        package = posixpath.join(folder, name.removeprefix(f"{module[1]}/"))
+        package = posixpath.join(folder, name.removeprefix(f"{module}/"))
         return next(
             (path for path in files if path.endswith(".go") and posixpath.dirname(path) == package), ""
         )
@@ -75,6 +75,11 @@ class Go(Language):
         from dual_brain_gate.languages.go.runner import GoRunner
 
         return GoRunner(codebase)
+
+
+def module_in(manifest: str) -> str:
+    found = re.search(r'(?m)^module\s+"?([^\s"]+)', manifest)
+    return found[1] if found else ""
 
 
 LANGUAGE = Go()

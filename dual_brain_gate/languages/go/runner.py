@@ -4,7 +4,6 @@ import json
 import os
 import posixpath
 import re
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -20,8 +19,8 @@ from dual_brain_gate.domain.codebase import (
     TestRun,
 )
 from dual_brain_gate.domain.errors import CannotRunError
-from dual_brain_gate.languages.go import output
-from dual_brain_gate.languages.runners import nearest, prefix_of, reading
+from dual_brain_gate.languages.go import module_in, output
+from dual_brain_gate.languages.runners import grouped, nearest, prefix_of, reading, with_importers
 from dual_brain_gate.languages.runners.toolchains import ask, build_cache, find_program, search_path
 
 _HOPS = 3
@@ -72,14 +71,7 @@ class GoRunner:
 
     def related(self, changed: Sequence[str]) -> list[str]:
         """Tests named after the files, the rest of their packages, then the packages that import those."""
-        frontier = list(dict.fromkeys(map(posixpath.dirname, changed)))
-        folders = list(frontier)
-        for _ in range(_HOPS):
-            imported = (f'"{self._import_path(folder)}"' for folder in frontier)
-            matches = self._codebase.grep(imported, globs=["*.go"])
-            importers = dict.fromkeys(posixpath.dirname(match.path) for match in matches)
-            frontier = [folder for folder in importers if folder not in folders]
-            folders += frontier
+        folders = with_importers([*map(posixpath.dirname, changed)], self._importers, _HOPS)
         rank = {folder: position for position, folder in enumerate(folders)}
         namesakes = {path.removesuffix(".go").removesuffix("_test") + "_test.go" for path in changed}
         tests = [path for path in self._files("_test.go") if posixpath.dirname(path) in rank]
@@ -92,10 +84,7 @@ class GoRunner:
         return AS_IS
 
     def run(self, selection: Selection, site: Site) -> TestRun:
-        by_folder: dict[str, list[str]] = defaultdict(list)
-        for path in selection.files:
-            if (site.root / path).is_file():
-                by_folder[posixpath.dirname(path)].append(path)
+        by_folder = grouped(site.present(selection.files), posixpath.dirname)
         return reading.combine(self._run_package(files, selection, site) for files in by_folder.values())
 
     def _files(self, ending: str) -> list[str]:
@@ -104,25 +93,29 @@ class GoRunner:
             p for p in listing if p.endswith(ending) and not re.search(r"(^|/)(vendor|testdata|_\w*)/", p)
         ]
 
+    def _importers(self, folders: list[str]) -> list[str]:
+        imported = (f'"{self._import_path(folder)}"' for folder in folders)
+        return [posixpath.dirname(match.path) for match in self._codebase.grep(imported, globs=["*.go"])]
+
+    def _module_root(self, folder: str) -> str:
+        return nearest(self._codebase, posixpath.join(folder, "_"), ["go.mod"]) or "."
+
     def _import_path(self, folder: str) -> str:
-        root = nearest(self._codebase, posixpath.join(folder, "_"), ["go.mod"]) or "."
-        manifest = self._codebase.read(f"{prefix_of(root)}go.mod")
-        module = re.search(r'^module\s+"?([^\s"]+)', manifest, re.MULTILINE)
-        return posixpath.normpath(
-            f"{module[1] if module else ''}/{posixpath.relpath(f'/{folder}', f'/{root}')}"
-        )
+        root = self._module_root(folder)
+        module = module_in(self._codebase.read(f"{prefix_of(root)}go.mod"))
+        return posixpath.normpath(f"{module}/{posixpath.relpath(f'/{folder}', f'/{root}')}")
 
     def _run_package(self, files: Sequence[str], selection: Selection, site: Site) -> TestRun:
         folder = (site.root / files[0]).parent
         texts = {path: reading.read_text(site.root / path, site.root) for path in files}
         program = site.scratch / f"go-{os.urandom(4).hex()}.exe"
         built = self._build(program, folder, selection.traced, site)
-        if built.timed_out or built.code or not program.is_file():
+        if built.timed_out:
+            return TestRun((), False, True, built.output)
+        if built.code or not program.is_file():
             unbuilt = (output.unbuilt(path, built.output, site.root) for path in files if built.code)
             failed = tuple(each for each in unbuilt if each.raised_in or each.path.endswith("_test.go"))
-            return TestRun(
-                () if built.timed_out else failed, not built.timed_out, built.timed_out, built.output
-            )
+            return TestRun(failed, True, output=built.output)
 
         def start(*flags: str) -> Completed:
             argv = (str(program), *flags)
@@ -140,7 +133,7 @@ class GoRunner:
             name: path
             for path, text in texts.items()
             for name in _TEST.findall(text)
-            if name in held and (not selection.only or {path, f"{path}::{name}"} & set(selection.only))
+            if name in held and selection.includes(path, name)
         }
 
         def run(names: Sequence[str]) -> TestRun:
@@ -165,8 +158,7 @@ class GoRunner:
         cache = build_cache("go", site.scratch)
         argv = [str(self._go), "test", "-c", "-vet=off", "-buildvcs=false", "-o", str(program)]
         if traced:
-            inside = posixpath.join(folder.relative_to(site.root).as_posix(), "_")
-            module = self._import_path(nearest(self._codebase, inside, ["go.mod"]) or ".")
+            module = self._import_path(self._module_root(folder.relative_to(site.root).as_posix()))
             argv += ["-covermode=count", f"-coverpkg={module}/..."]
         env = {**self._env, "GOCACHE": str(cache)}
         return site.execute(Command(tuple(argv), folder, env, self._readable, (cache,), is_build=True))

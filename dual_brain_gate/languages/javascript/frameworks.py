@@ -19,11 +19,7 @@ _NODE_OPTION = (
     r"(?<!\S)(--(?:import|require|loader|experimental-loader|conditions)|-r)[ =]['\"]?([^\s'\"]+)"
     r"|(?<!\S)(--experimental-(?:vm-modules|strip-types|transform-types|test-module-mocks))\b"
 )
-_CONFIGS = {
-    "vitest": ("vitest.config", "vitest.workspace"),
-    "jest": ("jest.config",),
-    "mocha": (".mocharc",),
-}
+_CONFIGS = {"vitest": ("vitest.config", "vitest.workspace"), "jest": ("jest.config",), "mocha": (".mocharc",)}
 _CONFIG_SUFFIXES = ("js", "cjs", "mjs", "ts", "cts", "mts", "json", "jsonc", "yml", "yaml")
 
 
@@ -47,9 +43,7 @@ FRAMEWORKS = {
         'for Vitest, importing `test` and `expect` from "vitest"',
     ),
     "jest": Framework(
-        "jest",
-        "process.watchTests(afterEach, () => expect.getState().currentTestName);",
-        "for Jest",
+        "jest", "process.watchTests(afterEach, () => expect.getState().currentTestName);", "for Jest"
     ),
     "mocha": Framework(
         "mocha",

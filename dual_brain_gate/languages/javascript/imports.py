@@ -10,7 +10,7 @@ from dual_brain_gate.languages import is_test
 from dual_brain_gate.languages.javascript import LANGUAGE, TESTED_SUFFIXES
 from dual_brain_gate.languages.javascript.installed import package_json
 from dual_brain_gate.languages.references import Use
-from dual_brain_gate.languages.runners import nearest
+from dual_brain_gate.languages.runners import nearest, with_importers
 from dual_brain_gate.languages.syntax.trees import field_of, outward, text_of
 
 _HOPS = 6
@@ -37,15 +37,13 @@ class ImportGraph:
     def related_tests(self, changed: Sequence[str]) -> list[str]:
         """Changed tests, those named after the files, those that import them, and so on outwards."""
         stems = {stem(path) for path in changed}
-        reached = dict.fromkeys([*changed, *(test for test in self.tests if stem(test) in stems)])
-        frontier, seen = list(changed), set(changed)
-        for _ in range(_HOPS):
-            importers = (path for name in self._names(frontier) for path in self._importers.get(name, ()))
-            frontier = [path for path in dict.fromkeys(importers) if path not in seen]
-            seen.update(frontier)
-            reached |= dict.fromkeys(frontier)
+        namesakes = (test for test in self.tests if stem(test) in stems)
+        reached = with_importers(changed, self._importers_of, _HOPS)
         tests = set(self.tests)
-        return [path for path in reached if path in tests]
+        return [path for path in dict.fromkeys([*changed, *namesakes, *reached]) if path in tests]
+
+    def _importers_of(self, files: list[str]) -> list[str]:
+        return [path for name in self._names(files) for path in self._importers.get(name, ())]
 
     def _names(self, files: Iterable[str]) -> list[str]:
         """All that an import of these files might say. Aliases differ by project, so any ending counts."""

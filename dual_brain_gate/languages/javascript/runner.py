@@ -74,7 +74,7 @@ class JavaScriptRunner:
         return self._modules.overlay
 
     def run(self, selection: Selection, site: Site) -> TestRun:
-        files = [path for path in selection.files if (site.root / path).is_file()]
+        files = site.present(selection.files)
         if not files:
             return TestRun((), True)
         # node:test has one process a file, and Mocha gives up on all files when one does not load.

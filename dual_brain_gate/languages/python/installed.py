@@ -124,7 +124,8 @@ def describe(codebase: Codebase, name: list[str], mask: Callable[[str], str]) ->
     """Lines about a dotted name, written in full or as the changed files import it."""
     for interpreter, dotted in _readings(codebase, name):
         if found := find(interpreter, dotted):
-            return mask("\n".join([f"installed, in {found.module}:", *_outline(found)])).split("\n")
+            lines = [f"installed, in {found.module}:", *_outline(found)]
+            return mask("\n".join(lines)).split("\n")
         owner, _, member = dotted.rpartition(".")
         if owner and (found := find(interpreter, owner)):
             lack = f"The installed source of {owner} shows no function or class `{member}`."

@@ -116,3 +116,11 @@ def first_line(node: Any) -> int:
     decorators = getattr(node, "decorator_list", None)
     line: int = (decorators[0] if decorators else getattr(node, "pattern", node)).lineno
     return line
+
+
+def name_bound_by(node: ast.AST) -> str:
+    if isinstance(node, ast.alias):
+        return node.asname or node.name.partition(".")[0]
+    if isinstance(node, ast.Name):
+        return "" if isinstance(node.ctx, ast.Load) else node.id
+    return node.arg if isinstance(node, ast.arg) else str(getattr(node, "name", ""))

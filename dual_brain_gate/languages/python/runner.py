@@ -8,6 +8,7 @@ import shutil
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import mkdtemp
 
 from dual_brain_gate.domain import paths, schema
 from dual_brain_gate.domain.codebase import Codebase, Command, Overlay, Selection, Site, TestResult, TestRun
@@ -16,7 +17,7 @@ from dual_brain_gate.languages import module_stem, test_pattern
 from dual_brain_gate.languages.python import LANGUAGE
 from dual_brain_gate.languages.python.environment import import_roots, module_name
 from dual_brain_gate.languages.python.interpreter import find_interpreter
-from dual_brain_gate.languages.runners import folders_above, prefix_of, reading
+from dual_brain_gate.languages.runners import folders_above, prefix_of, reading, with_importers
 
 _HARNESS = Path(__file__).with_name("harness")
 _BUILT_FILE = r"(_?_?version_?_?|\w+_pb2\w*)\.py|.+\.(so|pyd)"
@@ -72,7 +73,7 @@ class PythonRunner:
         return {path: (root / path).read_bytes() for path in ignored if not (root / path).is_symlink()}
 
     def run(self, selection: Selection, site: Site) -> TestRun:
-        work = site.scratch / f"python-{os.urandom(4).hex()}" / "dual_brain_harness"
+        work = Path(mkdtemp(dir=site.scratch), "dual_brain_harness")
         shutil.copytree(_HARNESS, work)
         plan = {
             **selection._asdict(),
@@ -169,15 +170,11 @@ def related_tests(codebase: Codebase, changed: Sequence[str]) -> list[str]:
     )
     stems = {module_stem(path) for path in changed}
     found = [path for path in tests if re.sub(r"^test_|_test$", "", module_stem(path)) in stems]
-    frontier, seen = list(changed), set(changed)
-    for _ in range(_HOPS):
-        for path in frontier:
-            if posixpath.basename(path) == "conftest.py":
-                found += [test for test in tests if test.startswith(path.removesuffix("conftest.py"))]
-        found += (path for path in frontier if path in tests)
-        frontier = [path for path in _importers(codebase, frontier) if path not in seen]
-        seen.update(frontier)
-    found += (path for path in frontier if path in tests)
+    for path in with_importers(changed, lambda modules: _importers(codebase, modules), _HOPS):
+        if posixpath.basename(path) == "conftest.py":
+            found += [test for test in tests if test.startswith(path.removesuffix("conftest.py"))]
+        elif path in tests:
+            found.append(path)
     return list(dict.fromkeys(found))
 
 
@@ -195,4 +192,4 @@ def _importers(codebase: Codebase, modules: Sequence[str]) -> list[str]:
     matches = codebase.grep(set(map(module_stem, modules)), "-w", globs=["*.py"])
     # The second form is one name on its own line, inside the brackets of `from a import (...)`.
     statement = re.compile(r"\s*(from\s+\S+\s+import\b|import\s|\w+( as \w+)?,\s*$)|.*import_module\(")
-    return list(dict.fromkeys(match.path for match in matches if statement.match(match.text)))
+    return [match.path for match in matches if statement.match(match.text)]

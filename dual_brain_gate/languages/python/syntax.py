@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from dual_brain_gate.languages.base import Call, Definition, Export, Occurrence
-from dual_brain_gate.languages.python.parsing import Function, first_line, parse
+from dual_brain_gate.languages.python.parsing import Function, first_line, name_bound_by, parse
 from dual_brain_gate.languages.python.parsing import syntax_error as syntax_error
 from dual_brain_gate.languages.python.shape import shapes as shapes
 from dual_brain_gate.languages.syntax.constructs import Construct, identifier
@@ -95,7 +95,7 @@ def _occurrence(node: Any, scope: tuple[int, int] | None, in_class: bool) -> Occ
     if isinstance(node, ast.Attribute) and getattr(node.value, "id", "") in ("self", "cls"):
         return Occurrence(node.attr, node.lineno, role, None, True)
     if isinstance(node, ast.alias):
-        return Occurrence(node.asname or node.name.split(".")[0], node.lineno, "import", scope)
+        return Occurrence(name_bound_by(node), node.lineno, "import", scope)
     if isinstance(node, ast.arg):
         return Occurrence(node.arg, node.lineno, "declare", scope)
     if isinstance(name := getattr(node, "name", None), str):  # def, class, `except ... as`, a pattern

@@ -1,12 +1,15 @@
 """Which runner, in which folder, tests a file. This folder holds what all runners share."""
 
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
 
 from dual_brain_gate.domain.codebase import Codebase, Runner
 from dual_brain_gate.domain.settings import Project
 from dual_brain_gate.languages import all_languages
 from dual_brain_gate.languages.base import Language
+
+Key = TypeVar("Key")
 
 
 def project_of(codebase: Codebase, path: str) -> Project | None:
@@ -60,3 +63,22 @@ def nearest(codebase: Codebase, path: str, manifests: Iterable[str]) -> str | No
     """The closest folder above the file that holds one of these."""
     listing = codebase.files()
     return next((f for f in folders_above(path) if any(prefix_of(f) + m in listing for m in manifests)), None)
+
+
+def grouped(paths: Iterable[str], key: Callable[[str], Key]) -> dict[Key, list[str]]:
+    groups: dict[Key, list[str]] = {}
+    for path in paths:
+        groups.setdefault(key(path), []).append(path)
+    return groups
+
+
+def with_importers(
+    start: Sequence[str], importers: Callable[[list[str]], Iterable[str]], hops: int
+) -> list[str]:
+    """These, then what imports them, and so on outwards."""
+    reached = dict.fromkeys(start)
+    frontier = list(reached)
+    for _ in range(hops):
+        frontier = [each for each in dict.fromkeys(importers(frontier)) if each not in reached]
+        reached |= dict.fromkeys(frontier)
+    return list(reached)

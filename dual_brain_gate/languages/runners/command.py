@@ -1,11 +1,11 @@
 """Any other language: a command from the config that writes JUnit XML."""
 
-import os
 import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from tempfile import mkdtemp
 
 from dual_brain_gate.domain import paths
 from dual_brain_gate.domain.codebase import (
@@ -78,7 +78,7 @@ class CommandRunner:
         return AS_IS
 
     def run(self, selection: Selection, site: Site) -> TestRun:
-        files = [path for path in selection.files if (site.root / path).is_file()]
+        files = site.present(selection.files)
         if not files:
             return TestRun((), True)
         run = self._start(files, selection.traced, site)
@@ -89,8 +89,7 @@ class CommandRunner:
 
     def _start(self, files: Sequence[str], traced: bool, site: Site) -> TestRun:
         folder = site.root / self._project.path
-        reports = site.scratch / f"junit-{os.urandom(4).hex()}"
-        reports.mkdir()
+        reports = Path(mkdtemp(dir=site.scratch))
         before = _xml_files(folder)
         done = site.execute(Command(tuple(self._arguments(files, reports)), folder))
         written = [(path, site.scratch) for path in reports.rglob("*.xml")]

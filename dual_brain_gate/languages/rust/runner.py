@@ -10,7 +10,7 @@ from pathlib import Path
 from dual_brain_gate.domain.codebase import Codebase, Overlay, Selection, Site, TestResult, TestRun
 from dual_brain_gate.domain.settings import Project
 from dual_brain_gate.languages import is_test, syntax
-from dual_brain_gate.languages.runners import folders_above, prefix_of, reading
+from dual_brain_gate.languages.runners import folders_above, grouped, prefix_of, reading
 from dual_brain_gate.languages.runners.toolchains import ask
 from dual_brain_gate.languages.rust import crates, output
 from dual_brain_gate.languages.rust.cargo import Cargo, Target, built_program, find_toolchain, targets_of
@@ -57,14 +57,12 @@ class CargoRunner:
         }
 
     def run(self, selection: Selection, site: Site) -> TestRun:
-        by_crate: dict[str, list[str]] = defaultdict(list)
-        for path in selection.files:
-            if (site.root / path).is_file():
-                by_crate[crates.crate_of(self._codebase, path)].append(path)
+        by_crate = grouped(site.present(selection.files), lambda path: crates.crate_of(self._codebase, path))
         cargo = Cargo(self._codebase, self._toolchain, site)
-        each = (CrateRun(self._codebase, cargo, site, selection, site.root / crate) for crate in by_crate)
         run = reading.combine(
-            r for crate, files in zip(each, by_crate.values(), strict=True) for r in crate.runs(files)
+            each
+            for crate, files in by_crate.items()
+            for each in CrateRun(self._codebase, cargo, site, selection, site.root / crate).runs(files)
         )
         if cargo.is_undisturbed:
             return run
@@ -118,10 +116,7 @@ class CrateRun:
         file_of = {
             name: self._file_of(name, target) for name in re.findall(r"(?m)^(\S+): test$", listed.output)
         }
-        only = set(self._selection.only)
-        chosen = [
-            n for n, path in file_of.items() if path in files and (not only or {path, f"{path}::{n}"} & only)
-        ]
+        chosen = [n for n, path in file_of.items() if path in files and self._selection.includes(path, n)]
 
         def run(names: Sequence[str]) -> TestRun:
             done = self._cargo.start(

@@ -100,6 +100,7 @@ def test_rusts_inline_tests_end_where_their_item_does(code, lines):
 def test_a_fix_may_stand_below_rusts_unit_tests_but_not_in_them(project, model):
     RUST.start(project)
     unit = "#[cfg(test)]\nmod tests {\n    const SPARE: i64 = 1;\n}\n"
+    project.commit({RUST.source: RUST.base[RUST.source] + unit})
     project.stage({RUST.source: RUST.base[RUST.source] + unit + RUST.addition})
     in_test = [{"path": RUST.source, "old": "i64 = 1;", "new": "i64 = 2;"}]
     model.finds(RUST.finding(), RUST.finding("crashing", quote="*prices.first().unwrap()", edits=in_test))
@@ -107,4 +108,4 @@ def test_a_fix_may_stand_below_rusts_unit_tests_but_not_in_them(project, model):
     report = project.review("--depth", "quick")
 
     assert [each["proof"] for each in report["completed"]] == ["fixed"]
-    assert "may not touch a test" in report["flagged"][0]["trial"]["note"]
+    assert "only a test that this change adds" in report["flagged"][0]["trial"]["note"]

@@ -5,7 +5,7 @@ import os
 import sys
 from typing import Any
 
-from .recorder import HERE, Recorder
+from . import HERE, Recorder
 
 
 def hide_working_tree(plan: dict[str, Any]) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 import pytest
 
-from .recorder import HERE, Recorder
+from . import HERE, Recorder
 
 
 class Plugin:

@@ -10,7 +10,7 @@ import traceback
 import unittest
 from typing import Any
 
-from .recorder import Recorder
+from . import Recorder
 
 
 class Result(unittest.TestResult):

@@ -1,6 +1,5 @@
 """Python references, checked by ty against the project and the packages that are really installed."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from dual_brain_gate.domain import paths
@@ -17,7 +16,7 @@ from dual_brain_gate.languages.python.references.classifier import Classifier
 from dual_brain_gate.languages.python.references.complaints import complaint_about
 from dual_brain_gate.languages.python.references.completion import Found, complete_renames
 from dual_brain_gate.languages.python.references.typing_only import typing_only_faults
-from dual_brain_gate.languages.runners import project_of
+from dual_brain_gate.languages.runners import grouped, project_of
 
 
 def check(codebase: Codebase, is_wanted: Callable[[str], bool]) -> Checked:
@@ -62,10 +61,10 @@ class _Check:
         codebase, tree = self._codebase, self._codebase.change.new_tree
 
         def read(path: str) -> str:
-            return (decode_text(edited[path]) if path in edited else codebase.read(path, tree)) or ""
+            return (decode_text(edited[path]) if path in edited else codebase.read(path)) or ""
 
         classifier = Classifier(codebase, self._environment, self._changes, read)
-        now = ty.diagnose(self._codebase, self._environment, tree, self._files, edited)
+        now = ty.diagnose(codebase, self._environment, tree, self._files, edited)
         if now and self._standing is None:
             self._standing = self._at_base(now)
         standing = self._standing or []
@@ -110,7 +109,4 @@ def _readable(codebase: Codebase, tree: str, candidates: Iterable[str]) -> list[
 
 
 def _by_project(codebase: Codebase, files: Iterable[str]) -> dict[Project, list[str]]:
-    grouped = defaultdict(list)
-    for path in files:
-        grouped[project_of(codebase, path) or Project()].append(path)
-    return grouped
+    return grouped(files, lambda path: project_of(codebase, path) or Project())

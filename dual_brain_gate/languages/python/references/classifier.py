@@ -12,6 +12,7 @@ from dual_brain_gate.languages import is_test
 from dual_brain_gate.languages.faults import Fault, syntax_doubt
 from dual_brain_gate.languages.python.environment import Environment
 from dual_brain_gate.languages.python.installed import absolute
+from dual_brain_gate.languages.python.parsing import name_bound_by
 from dual_brain_gate.languages.python.references.calls import call_doubt
 from dual_brain_gate.languages.python.references.complaints import Complaint
 from dual_brain_gate.languages.python.references.imports import MAKES_NAMES, Doubt, Modules
@@ -79,19 +80,15 @@ class Classifier:
         if not tree or f"{folder}/__init__.py" in files:
             return False
         words = set(re.findall(r"\w+", complaint.diagnostic.code))
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Import) or (isinstance(node, ast.ImportFrom) and not node.level):
-                for alias in node.names:
-                    module = (getattr(node, "module", None) or alias.name).partition(".")[0]
-                    sibling = f"{folder}/{module}.py"
-                    is_used = (alias.asname or alias.name.partition(".")[0]) in words
-                    if (
-                        is_used
-                        and sibling in files
-                        and self._environment.file_of(module, files) not in ("", sibling)
-                    ):
-                        return True
-        return False
+        used = {
+            (getattr(node, "module", None) or alias.name).partition(".")[0]
+            for node in ast.walk(tree)
+            if isinstance(node, ast.Import) or (isinstance(node, ast.ImportFrom) and not node.level)
+            for alias in node.names
+            if name_bound_by(alias) in words
+        }
+        siblings = {module: path for module in used if (path := f"{folder}/{module}.py") in files}
+        return any(self._environment.file_of(each, files) not in ("", siblings[each]) for each in siblings)
 
     def _module_at(self, complaint: Complaint) -> str:
         """The absolute name of the module that a complaint is about."""

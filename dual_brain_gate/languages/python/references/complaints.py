@@ -3,7 +3,7 @@
 import ast
 import re
 from itertools import pairwise
-from typing import Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from dual_brain_gate.languages.faults import Diagnostic
 from dual_brain_gate.languages.python.parsing import Function, parse
@@ -47,11 +47,7 @@ class Complaint(NamedTuple):
             callee = re.findall(r"\w+", "".join(self.quoted[-1:]).removesuffix(".__init__"))[-1:]
             calls.sort(key=lambda call: [bare(ast.unparse(call.func))] != callee)
         else:
-            calls = [
-                call
-                for call in calls
-                if any(map(self.starts, call.args)) or any(map(self.starts, call.keywords))
-            ]
+            calls = [call for call in calls if any(map(self.starts, call.args + call.keywords))]
         return calls[0] if calls else None
 
     @property
@@ -119,11 +115,9 @@ def _chain(node: ast.AST, place: tuple[int, int]) -> list[ast.AST]:
     return [node] if covers else []
 
 
-def _covers(node: ast.AST, place: tuple[int, int]) -> bool:
-    first, start, last, end = (
-        getattr(node, f) for f in ("lineno", "col_offset", "end_lineno", "end_col_offset")
-    )
-    return (first, start) <= place < (last, end)
+def _covers(node: Any, place: tuple[int, int]) -> bool:
+    start, end = (node.lineno, node.col_offset), (node.end_lineno, node.end_col_offset)
+    return start <= place < end
 
 
 def _early_exits(node: ast.AST, child: ast.AST) -> list[str]:

@@ -136,11 +136,8 @@ class Modules:
         top = module.partition(".")[0]
         if top in sys.stdlib_module_names:
             return ""
-        edited = [
-            f.path
-            for f in self._codebase.change.files
-            if f.status != "added" and re.search(_MANIFEST, f.path)
-        ]
+        kept = (file.path for file in self._codebase.change.files if file.status != "added")
+        edited = [path for path in kept if re.search(_MANIFEST, path)]
         return f"The change edits {edited[0]}, so the installed {top} may be out of date." if edited else ""
 
     def _is_installed(self, module: str) -> bool:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dual_brain_gate.domain.change import Match
 from dual_brain_gate.domain.codebase import Codebase
 from dual_brain_gate.languages import module_stem
-from dual_brain_gate.languages.python.parsing import Function, parse
+from dual_brain_gate.languages.python.parsing import Function, name_bound_by, parse
 from dual_brain_gate.languages.syntax import bare
 
 Bindings = dict[str, ast.stmt]  # by dotted name within the file, such as Cart.total
@@ -104,7 +104,7 @@ def _bindings(scope: ast.AST, prefix: str) -> Iterator[tuple[str, ast.stmt]]:
             yield from ((prefix + name, node) for name in _assigned(node, ast.Name))
         elif isinstance(node, ast.Import | ast.ImportFrom):
             for alias in node.names:
-                name = alias.asname or alias.name.partition(".")[0]
+                name = name_bound_by(alias)
                 yield (f"*{ast.unparse(node)}" if name == "*" else prefix + name), node
         elif not isinstance(node, ast.expr):
             yield from _bindings(node, prefix)

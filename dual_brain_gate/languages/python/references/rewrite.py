@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from dual_brain_gate.git.repository import encode_text
 from dual_brain_gate.languages.python.installed import absolute, imported_names
-from dual_brain_gate.languages.python.parsing import Function
+from dual_brain_gate.languages.python.parsing import Function, name_bound_by
 from dual_brain_gate.languages.python.references.complaints import Complaint
 from dual_brain_gate.languages.python.references.renames import Renames
 from dual_brain_gate.languages.syntax import bare
@@ -153,16 +153,9 @@ class Rewriter:
 
     def _is_bound(self, name: str) -> bool:
         """Whether anything but an import gives this name a meaning, in any scope."""
-        for node in ast.walk(self._tree):
-            if isinstance(node, ast.Name):
-                if node.id == name and not isinstance(node.ctx, ast.Load):
-                    return True
-            elif isinstance(node, ast.arg):
-                if node.arg == name:
-                    return True
-            elif not isinstance(node, ast.alias) and getattr(node, "name", None) == name:
-                return True
-        return False
+        return name in (
+            name_bound_by(node) for node in ast.walk(self._tree) if not isinstance(node, ast.alias)
+        )
 
     def _is_taken(self, name: str) -> bool:
         is_used = any(isinstance(node, ast.Name) and node.id == name for node in ast.walk(self._tree))

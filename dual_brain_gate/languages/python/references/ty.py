@@ -6,6 +6,7 @@ import re
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import mkdtemp
 
 from ty import find_ty_bin
 
@@ -42,8 +43,7 @@ def diagnose(
     # ty prefers a stub to its module, and a stub that the change forgot would hide the fault.
     stubs = dict.fromkeys(path for path in listing if path.endswith(".pyi") and path[:-1] in listing)
     with codebase.checkout(tree, {**stubs, **_without_module_getattr(codebase, tree, edited)}) as site:
-        work = site.scratch / f"ty-{os.urandom(4).hex()}"
-        work.mkdir()
+        work = Path(mkdtemp(dir=site.scratch))
         (work / "ty.toml").write_bytes(encode_text(_config(environment, site.root, work)))
         (work / "files").write_bytes(encode_text("".join(f"./{path}\n" for path in files)))
         # With a config file of its own, ty reads none of the project's.

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from dual_brain_gate.domain.change import FileChange
 from dual_brain_gate.languages.faults import Fault
-from dual_brain_gate.languages.python.parsing import parse
+from dual_brain_gate.languages.python.parsing import name_bound_by, parse
 from dual_brain_gate.languages.python.references.imports import MAKES_NAMES
 
 _NOT_RUN = ("annotation", "returns", "type_params")
@@ -30,8 +30,8 @@ def _unbound_uses(text: str) -> dict[str, int]:
     if not tree:
         return {}
     running = list(_running(tree))
-    imported = {_name_bound_by(node) for node in ast.walk(tree) if isinstance(node, ast.alias)}
-    unbound = imported - set(map(_name_bound_by, running)) - set(dir(builtins))
+    imported = {name_bound_by(node) for node in ast.walk(tree) if isinstance(node, ast.alias)}
+    unbound = imported - set(map(name_bound_by, running)) - set(dir(builtins))
     uses = (node for node in reversed(running) if isinstance(node, ast.Name) and node.id in unbound)
     return {use.id: use.lineno for use in uses}
 
@@ -49,11 +49,3 @@ def _running(node: ast.AST) -> Iterator[ast.AST]:
         for child in () if field in skipped else value if isinstance(value, list) else [value]:
             if isinstance(child, ast.AST):
                 yield from _running(child)
-
-
-def _name_bound_by(node: ast.AST) -> str:
-    if isinstance(node, ast.alias):
-        return node.asname or node.name.partition(".")[0]
-    if isinstance(node, ast.Name):
-        return "" if isinstance(node.ctx, ast.Load) else node.id
-    return node.arg if isinstance(node, ast.arg) else str(getattr(node, "name", ""))
