@@ -37,6 +37,7 @@ _FORKS.set_forkserver_preload(
         "pathspec",
         *(f"dual_brain_gate.{name}" for name in _PRELOADED.split()),
         "httpcore2",
+        "tests.support.warm_up",
     ]
 )
 
