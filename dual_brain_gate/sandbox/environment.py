@@ -28,7 +28,7 @@ def prepared(
     for names, folder in (("HOME USERPROFILE", "home"), ("TMPDIR TEMP TMP", "tmp")):
         (own / folder).mkdir(exist_ok=True)
         env |= dict.fromkeys(names.split(), str(own / folder))
-    env |= command.env
+    env |= {**command.env, **library_path(command.env.get("LD_LIBRARY_PATH", ""))}
     added = {name: _joined(name, command.env.get(name), value) for name, value in variables.items()}
     if sys.platform == "win32":
         return command._replace(env=env | added)
@@ -45,6 +45,13 @@ def prepared(
         )
     argv = ("/bin/sh", "-c", "\n".join([*script, 'exec "$@"']), "sh", *command.argv)
     return command._replace(argv=argv, env=env | {_CARRIER + name: value for name, value in added.items()})
+
+
+def library_path(first: str = "") -> dict[str, str]:
+    """Some Pythons do not start without it. A relative entry would load libraries from the change."""
+    inherited = filter(os.path.isabs, os.environ.get("LD_LIBRARY_PATH", "").replace(";", ":").split(":"))
+    joined = ":".join(filter(None, (first, *inherited)))
+    return {"LD_LIBRARY_PATH": joined} if joined else {}
 
 
 def _joined(name: str, runners: str | None, users: str) -> str:

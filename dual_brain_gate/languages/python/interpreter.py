@@ -18,6 +18,7 @@ from dual_brain_gate.domain.settings import Project
 from dual_brain_gate.languages.base import Diagnosis
 from dual_brain_gate.languages.python import editable
 from dual_brain_gate.languages.runners import prefix_of, project_of
+from dual_brain_gate.sandbox.environment import library_path
 
 # With -S no .pth file runs: here the interpreter starts outside the sandbox.
 _PROBE = """
@@ -103,6 +104,7 @@ def _is_tracked(codebase: Codebase, path: Path) -> bool:
 @cache
 def _describe(candidate: Path, cwd: Path, trees: tuple[Path, ...]) -> Interpreter:
     env = {name: value for name, value in os.environ.items() if name.startswith(_PROBE_VARIABLES)}
+    env |= library_path()
     try:
         command = (str(candidate), "-I", "-S", "-c", _PROBE)
         probe = subprocess.run(
