@@ -84,14 +84,21 @@ runs:
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
-        "$PYTHON" -I -m venv "$RUNNER_TEMP/dual-brain-gate"
-        "$RUNNER_TEMP/dual-brain-gate/bin/python" -I -m pip install \
+        # This build looks for its library in a hosted runner's tool cache, which a self-hosted one lacks.
+        if [[ $PYTHON != /opt/hostedtoolcache/* ]]; then
+          export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+          echo "libraries=$LD_LIBRARY_PATH" >>"$GITHUB_OUTPUT"
+        fi
+        unset PYTHONPATH PYTHONHOME # pip starts the new environment's Python without -I
+        "$PYTHON" -I -m venv --without-pip "$RUNNER_TEMP/dual-brain-gate"
+        "$PYTHON" -I -m pip --python "$RUNNER_TEMP/dual-brain-gate/bin/python" install \
           --quiet --disable-pip-version-check --no-compile --constraint requirements.lock .
 
     - id: review
       shell: bash
       env:
         GITHUB_TOKEN: ${{ inputs.github-token }}
+        GATE_LIBRARIES: ${{ steps.install.outputs.libraries }}
         GATE_API_KEY: ${{ inputs.api-key }}
         GATE_MODEL: ${{ inputs.model }}
         GATE_BASE_URL: ${{ inputs.base-url }}
@@ -108,9 +115,9 @@ runs:
         GATE_WORKFLOW: ${{ inputs.workflow }}
         GATE_TOKEN_LOGIN: ${{ inputs.token-login }}
       run: |
+        if [ -n "$GATE_LIBRARIES" ]; then export LD_LIBRARY_PATH="$GATE_LIBRARIES"; fi
         if [ -n "$GATE_API_KEY" ]; then export DUAL_BRAIN_API_KEY="$GATE_API_KEY"; fi
         exec "$RUNNER_TEMP/dual-brain-gate/bin/python" -I -m dual_brain_gate github \
-          --out "$(mktemp -d "$RUNNER_TEMP/dual-brain-report.XXXXXX")" \
           ${GATE_MODEL:+"--model=$GATE_MODEL"} \
           ${GATE_BASE_URL:+"--base-url=$GATE_BASE_URL"} \
           ${GATE_AUTHOR_MODEL:+"--author-model=$GATE_AUTHOR_MODEL"} \

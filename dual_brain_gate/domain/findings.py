@@ -13,6 +13,7 @@ Obstacle = Literal["", "runner", "environment", "deadline", "budget", "forbidden
 
 DEFECT_KINDS = ("correctness", "security")
 FROM_MODEL = "model"
+MODEL_ORIGINS = (FROM_MODEL, "suggestion", "question", "subtask", "stale-memory")  # its remarks too
 FROM_SECRET_SCAN = "secret"
 
 

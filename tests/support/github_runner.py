@@ -93,6 +93,7 @@ class Job:
             "GITHUB_OUTPUT": str(self.folder / "output"),
             "GITHUB_STEP_SUMMARY": str(self.folder / "summary"),
             "RUNNER_TEMP": str(self.temp),
+            "SSL_CERT_DIR": str(self.temp),  # nothing here speaks TLS, and the usual bundle is slow to load
         }
 
     def gate(self, *args, env=None):
@@ -101,7 +102,7 @@ class Job:
         result = self.project.gate("github", *args, env=env, cwd=self.workspace)
         return Run(*result, self._take_outputs(), self._read("summary"), {})
 
-    def action(self, inputs=None, install_with=None):
+    def action(self, inputs=None, install_with=None, python=sys.executable):
         """The steps. Without `install_with`, pip's variables, this venv takes the place of a fresh one."""
         inputs = inputs or {}
         assert inputs.keys() <= ACTION["inputs"].keys()
@@ -113,7 +114,7 @@ class Job:
             if not (_holds(step["if"], context) if "if" in step else code == 0):
                 continue
             if step["id"] == "python":
-                context["steps.python.outputs.python-path"] = sys.executable
+                context["steps.python.outputs.python-path"] = str(python)
             elif step["id"] == "artifact":
                 name, folder = (_expand(step["with"][key], context) for key in ("name", "path"))
                 files = (path for path in Path(folder).rglob("*") if path.is_file())

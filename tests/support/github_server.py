@@ -24,12 +24,15 @@ _ROOT = f"/repos/{REPOSITORY}/"
 
 
 class RefusalError(Exception):
-    def __init__(self, status, message, headers=None):
-        self.status, self.message, self.headers = status, message, headers or {}
+    def __init__(self, status, message, headers=None, **fields):
+        self.status, self.body, self.headers = status, {"message": message, **fields}, headers or {}
 
 
 class GitHub:
-    """`intercept(method, path, body)` may raise a RefusalError. `violations` must stay empty."""
+    """`intercept(method, path, body)` may raise a RefusalError, and `distort(path, answer)` alter an answer.
+
+    `violations` must stay empty.
+    """
 
     def __init__(self, project):
         self.project = project
@@ -39,9 +42,11 @@ class GitHub:
         self.pull["user"] = {"login": "contributor"}
         self.comments, self.inline, self.reviews, self.events, self.runs = [], [], [], [], []
         self.issues, self.access = {}, {"maintainer": "admin", "reader": "read"}
+        self.other_pull = None  # number 8, on which nothing has been said
         self.requests, self.violations = [], []
         self.login, self.read_only, self.page_size = BOT, False, 100
         self.intercept = lambda method, path, body: None
+        self.distort = lambda path, answer: answer
         self._ids = count(100)
         self._validates = github_tools.is_installed("github-openapi")
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -98,6 +103,10 @@ class GitHub:
         match path.split("/"):
             case ["pulls", "7"]:
                 return self.pull
+            case ["pulls", "8"] if self.other_pull:
+                return self.other_pull
+            case ["pulls" | "issues", "8", "comments" | "events"] if self.other_pull:
+                return []
             case ["pulls", "7", "files"]:
                 return [{"filename": name, "patch": "".join(map(str, f))} for name, f in self._diff().items()]
             case ["pulls" | "issues" as kind, "7", "comments"]:
@@ -177,14 +186,14 @@ class _Handler(BaseHTTPRequestHandler):
                 raise RefusalError(401, "Bad credentials")
             answer = github.answer(self.command, url.path, query, json.loads(data) if data else None)
         except RefusalError as refusal:
-            self._send(refusal.status, json.dumps({"message": refusal.message}).encode(), refusal.headers)
+            self._send(refusal.status, json.dumps(refusal.body).encode(), refusal.headers)
             return
         if isinstance(answer, list):
             size, page = min(github.page_size, int(query.get("per_page", 30))), int(query.get("page", 1))
             if len(answer) > page * size:
                 headers["Link"] = f'<{github.url}{url.path}?per_page={size}&page={page + 1}>; rel="next"'
             answer = answer[(page - 1) * size : page * size]
-        self._send(200, json.dumps(answer).encode(), headers)
+        self._send(200, json.dumps(github.distort(url.path, answer)).encode(), headers)
 
     do_GET = do_POST = do_PATCH = _handle
 

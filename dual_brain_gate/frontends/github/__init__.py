@@ -3,11 +3,14 @@
 import json
 import os
 import tempfile
+from collections import ChainMap
 from collections.abc import Iterator
 from pathlib import Path
 
+from dual_brain_gate import __version__
 from dual_brain_gate.api.session import Options, Session
 from dual_brain_gate.domain.errors import UsageError
+from dual_brain_gate.domain.findings import digest
 from dual_brain_gate.domain.phrases import counted
 from dual_brain_gate.domain.report import Report
 from dual_brain_gate.frontends.github import bodies, checkout, discussion, target
@@ -25,7 +28,7 @@ class PullRequestReview:
     def __init__(
         self, workflow: Workflow, repo: Repository, wanted: Target, options: Options, skip_label: str
     ) -> None:
-        self._workflow, self._target, pull = workflow, wanted, wanted.pull
+        self._workflow, self._target, self._pulls = workflow, wanted, [wanted.pull]
         is_dispatch = wanted.occasion == "dispatch"
         is_dependabot = os.environ.get("GITHUB_ACTOR") == "dependabot[bot]" and not (
             workflow.keys or is_dispatch
@@ -33,10 +36,13 @@ class PullRequestReview:
         # Whose pull request it is, if GitHub withholds the secrets from it.
         self._keyless = "a fork" if wanted.occasion == "fork" else "Dependabot" * is_dependabot
         change, rules_tree = checkout.change_of(repo, workflow, wanted)
+        if wanted.occasion == "queue":
+            entries = checkout.queue_entries(repo, workflow, wanted.base_branch)
+            self._pulls += target.queued_beneath(workflow, wanted, change.base_commit, entries)
         options = options._replace(
             change=change,
             rules_tree=rules_tree,
-            message=pull.account,
+            message="\n\n".join(pull.account for pull in self._pulls),
             out=options.out
             or tempfile.mkdtemp(prefix="dual-brain-report.", dir=os.environ.get("RUNNER_TEMP")),
             may_run_code=not is_dispatch,
@@ -50,14 +56,20 @@ class PullRequestReview:
                 "Unset DUAL_BRAIN_SANDBOX, or remove `sandbox: off` from the runner's user config.",
             )
         asked = self.session.request
-        skip, who = (asked.skip, "") if asked.skip else target.waiver(workflow, pull, skip_label)
-        text = asked.text or target.original_request(workflow, pull)
+        # One pull request's label does not waive the others in its queue.
+        waivers = [target.waiver(workflow, pull, skip_label) for pull in self._pulls]
+        skip, who = waivers[0] if not asked.skip and all(why for why, _ in waivers) else (asked.skip, "")
+        text = asked.text or "\n\n".join(target.original_request(workflow, pull) for pull in self._pulls)
         self.session.request = asked._replace(text=text, skip=skip, skipped_by=who)
 
     def run(self, login: str) -> bodies.Outcome:
         workflow, workspace, said = self._workflow, self.session.workspace, self._discussion(login)
         follow_up = FollowUp(workspace, said or Discussion(), is_waived=bool(self.session.request.skip))
-        report = self.session.review(follow_up.earlier)
+        key, saved = self._question_key(), said.saved_review if said else ""
+        before = None if self.session.request.force else discussion.saved_review(key, saved)
+        report = self.session.review(follow_up.earlier(before))
+        if report.reviewer and not report.failures and (report.usage.calls or not before):
+            saved = discussion.review_marker(key, report)
         if self._keyless:  # the pipeline only knows that it was given no model
             why = f"{self._keyless} gets no key"
             listed = (
@@ -66,7 +78,7 @@ class PullRequestReview:
             report = report._replace(unreviewed=tuple(listed))
         remarks = {key: verdict.sentence for key, verdict in follow_up.verdicts.items()}
         cautions, carried = tuple(self._cautions(report)), tuple(follow_up.carried_rejections())
-        outcome = bodies.Outcome(report, follow_up.standings(report), remarks, cautions, carried)
+        outcome = bodies.Outcome(report, follow_up.standings(report), remarks, cautions, carried, saved)
         workflow.set_outputs(self._outputs(report))
         # A fork's token cannot write, and a queue's commit is not the pull request's.
         if said and self._target.occasion in ("push", "dispatch"):
@@ -75,14 +87,24 @@ class PullRequestReview:
         return outcome
 
     def _discussion(self, login: str) -> Discussion | None:
-        number = self._target.pull.number
         try:
-            return discussion.read(self._workflow, number, login) if number else None
+            each_said = [discussion.read(self._workflow, p.number, login) for p in self._pulls if p.number]
         except ApiError as error:
-            self._workflow.warn(
-                "Earlier findings and verdicts could not be read, so nothing was posted.", error
-            )
+            consequence = "Earlier findings and verdicts could not be read, so nothing was posted."
+            self._workflow.warn(consequence, error)
             return None
+        if self._target.occasion != "queue":
+            return next(iter(each_said), None)
+        records = ChainMap(*(dict(said.records) for said in each_said))
+        return Discussion(records=records, verdicts=ChainMap(*(dict(said.verdicts) for said in each_said)))
+
+    def _question_key(self) -> str:
+        """Title and labels have no part in it, so that editing them buys no second opinion."""
+        workspace, options = self.session.workspace, self.session.options
+        rules = workspace.repo.resolve(f"{workspace.rules_tree}:.dual-brain")
+        given = (options.request, options.constraints, options.done, options.may_run_code, workspace.settings)
+        change = workspace.change
+        return digest(__version__, change.base_commit, change.head_commit, rules, repr(given))[:32]
 
     def _outputs(self, report: Report) -> dict[str, str]:
         outputs: dict[str, str] = {"status": report.status}

@@ -1,5 +1,6 @@
 """GitHub's REST API for one repository: typed replies, paging and rate limits."""
 
+import re
 import time
 from contextlib import suppress
 from functools import cached_property
@@ -15,6 +16,7 @@ from dual_brain_gate.domain.errors import GateError
 MAX_BODY = 65_536
 _ATTEMPTS = 3
 _MAX_PAGES = 100
+_UNPACED_WRITES = 3  # GitHub asks for a second between writes, where there are many
 _PATIENCE = 180.0  # seconds that one run may spend waiting to try again
 
 
@@ -50,6 +52,7 @@ class Comment(Reply):
 
 class _Refusal(Reply):
     message: str = ""
+    errors: tuple[object, ...] = ()  # sentences, or records with a `code`
 
 
 R = TypeVar("R", bound=Reply)
@@ -66,7 +69,7 @@ class ApiError(GateError):
 class Api:
     def __init__(self, url: str, repository: str, token: str) -> None:
         self._root, self._token = f"{url.rstrip('/')}/repos/{repository}", token
-        self._patience = _PATIENCE
+        self._patience, self._writes = _PATIENCE, 0
 
     def get(self, shape: type[R], path: str, **query: str) -> R:
         return _decoded(shape, self._call("GET", path, params=query)[0])
@@ -83,6 +86,9 @@ class Api:
         raise ApiError(f"GET {path} has over {_MAX_PAGES} pages.", "Open a new pull request.")
 
     def write(self, method: str, path: str, /, **body: object) -> Comment:
+        self._writes += 1
+        if self._writes > _UNPACED_WRITES:
+            time.sleep(1)
         return _decoded(Comment, self._call(method, path, json=body)[0])
 
     @cached_property
@@ -122,12 +128,14 @@ def _decoded(shape: type[R], data: object) -> R:
 
 
 def _refusal(what: str, response: httpx2.Response) -> ApiError:
-    said, status, headers = response.reason_phrase, response.status_code, response.headers
+    refusal, status, headers = _Refusal(), response.status_code, response.headers
     with suppress(ValueError):
-        said = _decoded(_Refusal, response.json()).message.rstrip(".") or said
-    is_limit = "Retry-After" in headers or headers.get("X-RateLimit-Remaining") == "0"
+        refusal = _decoded(_Refusal, response.json())
+    said = "; ".join(map(str, (refusal.message or response.reason_phrase, *refusal.errors))).rstrip(".")
+    is_limit = "Retry-After" in headers or re.search(r"(?i)rate limit|\babuse\b|too quickly", said)
+    is_spent = status == 403 and headers.get("X-RateLimit-Remaining") == "0"
     hint = "Run the job again." * (status >= 500)
-    if status == 429 or (status == 403 and (is_limit or "rate limit" in said.lower())):
+    if status == 429 or is_spent or (status in (403, 422) and is_limit):
         status, hint = 429, "Run the job again once the rate limit has lifted."
     elif status in (401, 403):
         hint = "Check the token, and the job's `permissions:`."

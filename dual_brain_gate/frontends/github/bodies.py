@@ -24,6 +24,7 @@ class Outcome(NamedTuple):
     remarks: Mapping[str, str]  # collaborators' verdicts
     cautions: tuple[str, ...]  # what limits this review
     carried: tuple[str, ...]  # rejections in the pull request's own files
+    saved_review: str  # the marker that spares a rerun its model calls
     links: Mapping[str, str] = {}  # each finding's thread
 
 

@@ -10,6 +10,7 @@ from dual_brain_gate.frontends.github.workflow import Workflow
 from dual_brain_gate.git import changes
 from dual_brain_gate.git.repository import Repository
 
+_CHECK_ORIGIN = "The job needs `contents: read`, and this repository as its checkout's `origin`."
 _DEPTHS = ("--depth=32", "--depth=512", "--unshallow")
 _QUIETLY = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc")
 
@@ -19,33 +20,40 @@ def change_of(repo: Repository, workflow: Workflow, target: Target) -> tuple[Cha
 
     That is the base branch's tip: an author chooses the merge base, and could choose one with laxer rules.
     """
-    env = _credentials(repo, workflow)
-    base = _tip(repo, workflow, target.base_branch, env) or target.base
+    base = _tip(repo, workflow, target)
     for depth in _DEPTHS:
         if _has_history(repo, base, target.head):
             break
         options = (*_QUIETLY, depth) if _boundary(repo) else _QUIETLY
         try:
-            repo.run("fetch", *options, "origin", base, target.head, env=env)
+            repo.run("fetch", *options, "origin", base, target.head, env=_credentials(repo, workflow))
         except GitError as error:
-            hint = "The job needs `contents: read`, and this repository as its checkout's `origin`."
-            raise GitError(
-                f"The pull request's commits could not be fetched. {error.message}", hint
-            ) from None
+            raise GitError(f"The commits could not be fetched. {error.message}", _CHECK_ORIGIN) from None
         repo.close()  # its reader has the old boundary in mind
     return changes.between(repo, base, target.head), repo.resolve(f"{base}^{{tree}}")
 
 
-def _tip(repo: Repository, workflow: Workflow, branch: str, env: dict[str, str]) -> str:
-    if not branch:
-        return ""
-    ref = f"refs/heads/{branch}"
+def queue_entries(repo: Repository, workflow: Workflow, branch: str) -> dict[str, str]:
+    """The branches of its merge queue, by commit."""
+    refs = _remote_refs(repo, workflow, f"refs/heads/gh-readonly-queue/{branch}/*")
+    return {commit: ref for ref, commit in refs.items()}
+
+
+def _tip(repo: Repository, workflow: Workflow, target: Target) -> str:
+    if not (branch := target.base_branch):
+        return target.base
     try:
-        rows = [row.split("\t") for row in repo.text("ls-remote", "origin", ref, env=env).split("\n")]
-    except GitError as error:
+        return _remote_refs(repo, workflow, f"refs/heads/{branch}")[f"refs/heads/{branch}"]
+    except (GitError, KeyError) as error:
+        if target.occasion == "queue":  # the event's base would leave the entries beneath unreviewed
+            raise GitError(f"The tip of {branch} could not be read ({error}).", _CHECK_ORIGIN) from None
         workflow.warn(f"The tip of {branch} could not be read, so the rules are the event's base's.", error)
-        return ""
-    return next((row[0] for row in rows if row[1:] == [ref]), "")
+        return target.base
+
+
+def _remote_refs(repo: Repository, workflow: Workflow, pattern: str) -> dict[str, str]:
+    listed = repo.text("ls-remote", "origin", pattern, env=_credentials(repo, workflow))
+    return {ref: commit for commit, ref in (row.split("\t") for row in listed.splitlines())}
 
 
 def _has_history(repo: Repository, base: str, head: str) -> bool:

@@ -6,18 +6,20 @@ import zlib
 from base64 import b64decode, b64encode
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 from urllib.parse import quote
 
 from dual_brain_gate.domain import schema
 from dual_brain_gate.domain.errors import UsageError
-from dual_brain_gate.domain.findings import Finding
+from dual_brain_gate.domain.findings import MODEL_ORIGINS, Finding
+from dual_brain_gate.domain.report import Report
 from dual_brain_gate.frontends.github.api import ApiError, Comment, Reply
 from dual_brain_gate.frontends.github.workflow import Workflow
 
 Holder = Literal["report", "finding"]
 
 COMMAND = "/dual-brain"
+_DAMAGE = (ValueError, TypeError, LookupError, AttributeError, zlib.error)
 _USAGE = (
     f"Reply to a finding with `{COMMAND} reject WHY` or `{COMMAND} accept`."
     f" Anywhere else, give its id: `{COMMAND} reject ID WHY`."
@@ -51,6 +53,7 @@ class Discussion(NamedTuple):
     threads: Mapping[str, Comment] = {}  # the gate's inline comments; these three by finding id
     records: Mapping[str, Record] = {}
     verdicts: Mapping[str, Verdict] = {}
+    saved_review: str = ""  # see `review_marker`
 
 
 class _Access(Reply):
@@ -62,12 +65,14 @@ def read(workflow: Workflow, number: int, login: str) -> Discussion:
     general = workflow.api.list(Comment, f"issues/{number}/comments")
     inline = workflow.api.list(Comment, f"pulls/{number}/comments")
     threads = threads_among(inline, login)
-    reports = (each for each in general if is_by(each, login) and _packed("report", each))
-    report = next(reports, Comment())
+    own = (each for each in general if is_by(each, login))
+    report = next((each for each in own if each.body.startswith("<!-- dual-brain-gate:report ")), Comment())
+    review = re.match(r".*\n(<!-- dual-brain-gate:review:\w+ \S+ -->)", report.body)
     # The report holds a thread's record only when the thread could not be brought up to date.
     kept = [*(_records("finding", each)[0] for each in threads.values()), *_records("report", report)]
     records = {record.finding.id: record for record in kept}
-    return Discussion(report.id, threads, records, _verdicts(workflow, general + inline, threads))
+    verdicts = _verdicts(workflow, general + inline, threads)
+    return Discussion(report.id, threads, records, verdicts, review[1] if review else "")
 
 
 def threads_among(comments: Iterable[Comment], login: str) -> dict[str, Comment]:
@@ -85,9 +90,23 @@ def is_by(comment: Comment, login: str) -> bool:
 def marker(holder: Holder, records: Iterable[Record]) -> str:
     """A comment's invisible first line."""
     listed = [record._asdict() | {"finding": schema.finding_to_json(record.finding)} for record in records]
-    return (
-        f"<!-- dual-brain-gate:{holder} {b64encode(zlib.compress(json.dumps(listed).encode())).decode()} -->"
+    return _packed(holder, listed)
+
+
+def review_marker(key: str, report: Report) -> str:
+    """The report's second line: the model's part of a complete review. `key` stands for what was asked."""
+    findings = tuple(each for each in report.findings if each.claim.origin in MODEL_ORIGINS)
+    confirmed = tuple(each for each in report.confirmed if each.path or each.subtask)
+    kept = Report(report.status, report.decision._replace(files=()), findings, confirmed, report.unreviewed)
+    return _packed(
+        f"review:{key}", kept._replace(decisions=report.decisions, reviewer=report.reviewer).to_json()
     )
+
+
+def saved_review(key: str, marker: str) -> Report | None:
+    with suppress(*_DAMAGE):
+        return schema.report_from_json(_unpacked(f"review:{key}", marker))
+    return None
 
 
 def is_command(comment: Comment) -> bool:
@@ -142,18 +161,20 @@ def _verdicts(
     return verdicts
 
 
-def _packed(holder: Holder, comment: Comment) -> str:
-    """Only the first line counts, since the rest holds other people's text."""
-    found = re.match(rf"<!-- dual-brain-gate:{holder} (\S+) -->", comment.body)
-    return found[1] if found else ""
+def _packed(name: str, data: object) -> str:
+    return f"<!-- dual-brain-gate:{name} {b64encode(zlib.compress(json.dumps(data).encode())).decode()} -->"
+
+
+def _unpacked(name: str, text: str) -> Any:
+    """Only the start of the text counts, since the rest holds other people's words."""
+    found = re.match(rf"<!-- dual-brain-gate:{name} (\S+) -->", text)
+    return json.loads(zlib.decompress(b64decode(found[1] if found else "")))
 
 
 def _records(holder: Holder, comment: Comment) -> list[Record]:
-    try:
-        listed = json.loads(zlib.decompress(b64decode(_packed(holder, comment))))
+    with suppress(*_DAMAGE):
         return [
             Record(schema.finding_from_json(each["finding"]), *(each[name] for name in Record._fields[1:]))
-            for each in listed
+            for each in _unpacked(holder, comment.body)
         ]
-    except (ValueError, TypeError, LookupError, zlib.error):
-        return []
+    return []

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from dual_brain_gate.domain import memory
-from dual_brain_gate.domain.findings import FROM_MODEL, FROM_SECRET_SCAN, Claim, Finding
+from dual_brain_gate.domain.findings import FROM_SECRET_SCAN, MODEL_ORIGINS, Claim, Finding
 from dual_brain_gate.domain.report import Report
 from dual_brain_gate.domain.schema import map_prose
 from dual_brain_gate.frontends.github.discussion import COMMAND, Discussion, Record
@@ -34,11 +34,11 @@ class FollowUp:
             key for key, verdict in self.verdicts.items() if verdict.rejects and self._holds(key)
         ]
 
-    @property
-    def earlier(self) -> Earlier:
+    def earlier(self, review: Report | None) -> Earlier:
         saved = (record.finding for record in self._records.values() if not self._stays_fixed(record))
         blocked = (f for f in saved if f.blocking and f.claim.origin != FROM_SECRET_SCAN)
-        return Earlier(tuple(map(_runnable, blocked)), tuple(map(self._rejection, self.rejected)))
+        review = review and review._replace(findings=tuple(map(_runnable, review.findings)))
+        return Earlier(tuple(map(_runnable, blocked)), tuple(map(self._rejection, self.rejected)), review)
 
     def standings(self, report: Report) -> dict[str, Standing]:
         """By id, each finding that is or was COMPLETED or FLAGGED. Old suggestions would only pile up."""
@@ -114,7 +114,8 @@ class FollowUp:
         all_ran = report.decision.action == "review" and not (
             report.notes or report.failures or report.untried
         )
-        if claim.origin != FROM_MODEL and all_ran and self._workspace.may_run_code and not is_dismissed:
+        is_a_check = claim.origin not in MODEL_ORIGINS
+        if is_a_check and all_ran and self._workspace.may_run_code and not is_dismissed:
             return f"The {claim.origin} check ran again and no longer reports it."
         return ""
 

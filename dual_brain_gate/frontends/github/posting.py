@@ -18,7 +18,9 @@ from dual_brain_gate.redact import PLACEHOLDER
 from dual_brain_gate.render import markdown, wording
 from dual_brain_gate.workspace import Workspace
 
-_MAX_NEW_THREADS = 40  # GitHub allows 80 writes a minute
+_MAX_NEW_THREADS = 40
+_MAX_REFUSALS = 3
+_TOLD_IN_THE_REPORT = "Findings without an inline comment are told in full in the report."
 
 
 class Spot(NamedTuple):
@@ -86,7 +88,7 @@ class Poster:
             if new and (drafts := list(self._drafts(outcome, list(new.values())))[:_MAX_NEW_THREADS]):
                 self._submit(drafts)
         except ApiError as error:
-            self._workflow.warn("Findings without an inline comment are told in full in the report.", error)
+            self._workflow.warn(_TOLD_IN_THE_REPORT, error)
         # The answer to a review does not hold its comments, and one that failed may have been taken.
         with suppress(ApiError):
             inline = self._api.list(Comment, f"pulls/{self._number}/comments") if drafts else []
@@ -108,9 +110,16 @@ class Poster:
     def _submit(self, drafts: Sequence[Mapping[str, object]]) -> None:
         """One review, so one notification. GitHub does not say which comment made it refuse one."""
         body = f"{wording.PROGRAM}: {counted(len(drafts), 'new finding')} in {self._head[:12]}."
-        if self._refusal("reviews", event="COMMENT", body=body, comments=drafts):
-            for draft in drafts:
-                self._refusal("comments", **draft)
+        if not self._refusal("reviews", event="COMMENT", body=body, comments=drafts):
+            return
+        in_a_row = 0
+        for draft in drafts:
+            refusal = self._refusal("comments", **draft)
+            in_a_row = in_a_row + 1 if refusal else 0
+            if refusal:
+                self._workflow.warn(_TOLD_IN_THE_REPORT, refusal)
+            if in_a_row == _MAX_REFUSALS:  # the fault is not in their lines
+                return
 
     def _refusal(self, kind: str, /, **content: object) -> ApiError | None:
         """Posts it. Returns GitHub's objection to its content, and raises any other error."""
@@ -124,7 +133,12 @@ class Poster:
 
     def _write_report(self, outcome: Outcome, report_id: int) -> None:
         kept = [each.record for key, each in outcome.standings.items() if key not in outcome.links]
-        body = bodies.report_comment(self._workflow, outcome, self._marker(kept))
+        marker = self._marker(kept)
+        if outcome.saved_review and len(marker + outcome.saved_review) <= MAX_BODY // 2:
+            marker += "\n" + outcome.saved_review
+        elif outcome.saved_review:
+            self._workflow.warn("There is no room to save this review, so a rerun will ask the model again.")
+        body = bodies.report_comment(self._workflow, outcome, marker)
         try:
             if report_id:
                 self._api.write("PATCH", f"issues/comments/{report_id}", body=body)

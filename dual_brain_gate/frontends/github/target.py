@@ -1,6 +1,7 @@
 """What an event asks the gate to review: the commits, the request behind them, and any waiver."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
@@ -74,12 +75,15 @@ def find(workflow: Workflow, number: str, head: str) -> Target:
         head, base = (_commit(workflow, f"pull_request.{end}.sha") for end in ("head", "base"))
         workflow.field("pull_request.number")
         pull = Pull.model_validate(workflow.field("pull_request"))
-        is_fork, pull = pull.head.repo != pull.base.repo, latest(workflow, pull)
+        is_fork, pull = pull.head.repo != pull.base.repo, _latest(workflow, pull)
         return Target("fork" if is_fork else "push", pull, head, base, pull.open_base)
     if name == "merge_group":
         head, base = (_commit(workflow, f"merge_group.{end}_sha") for end in ("head", "base"))
-        named = re.search(r"/pr-(\d+)-[0-9a-f]+$", workflow.field("merge_group.head_ref"))
-        return Target("queue", latest(workflow, Pull(number=int(named[1]))) if named else Pull(), head, base)
+        # `base` is the entry beneath, whose own check need not have passed for both to be merged.
+        branch = str(workflow.field("merge_group.base_ref")).removeprefix("refs/heads/")
+        return Target(
+            "queue", _queued(workflow, str(workflow.field("merge_group.head_ref"))), head, base, branch
+        )
     if name == "workflow_dispatch":
         return _dispatched(workflow, number.strip().removeprefix("#"), head.strip().lower())
     if name == "pull_request_target":
@@ -89,6 +93,15 @@ def find(workflow: Workflow, number: str, head: str) -> Target:
     raise UsageError(f"A {name} event names no pull request.", hint)
 
 
+def queued_beneath(workflow: Workflow, top: Target, start: str, entries: dict[str, str]) -> Iterator[Pull]:
+    """The pull requests between `start` and the top entry. `entries` names the queue's branches by commit."""
+    commit = top.base
+    while commit and commit != start:
+        ref = entries.pop(commit, "")
+        yield _queued(workflow, ref)
+        commit = ref.rpartition("-")[2]
+
+
 def read_pull(workflow: Workflow, number: int) -> Pull:
     pull = workflow.api.get(Pull, f"pulls/{number}")
     if not (pull.base.ref and all(re.fullmatch(_COMMIT, end.sha) for end in (pull.head, pull.base))):
@@ -96,15 +109,6 @@ def read_pull(workflow: Workflow, number: int) -> Pull:
             f"GitHub did not name the head and base of pull request {number}.", "Run the job again."
         )
     return pull.model_copy(update={"number": number})
-
-
-def latest(workflow: Workflow, known: Pull) -> Pull:
-    """A rerun replays the old event, with the labels and title of that time."""
-    try:
-        return read_pull(workflow, known.number)
-    except ApiError as error:
-        workflow.warn("The pull request's latest title and labels could not be read.", error)
-        return known
 
 
 def original_request(workflow: Workflow, pull: Pull) -> str:
@@ -129,6 +133,21 @@ def waiver(workflow: Workflow, pull: Pull, label: str) -> tuple[str, str]:
             if (each.event, each.label.name.lower()) == ("labeled", label.lower()):
                 who = each.actor.login
     return (f"{who} set the label {label}", who) if who else (f"the label {label} is set", "unknown")
+
+
+def _latest(workflow: Workflow, known: Pull) -> Pull:
+    """A rerun replays the old event, with the labels and title of that time."""
+    try:
+        return read_pull(workflow, known.number)
+    except ApiError as error:
+        workflow.warn("The pull request's latest title and labels could not be read.", error)
+        return known
+
+
+def _queued(workflow: Workflow, ref: str) -> Pull:
+    """An entry's branch is named for its pull request and the commit beneath it."""
+    named = re.search(r"/pr-([0-9]+)-[0-9a-f]+$", ref)
+    return _latest(workflow, Pull(number=int(named[1]))) if named else Pull()
 
 
 def _dispatched(workflow: Workflow, number: str, head: str) -> Target:

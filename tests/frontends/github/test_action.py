@@ -2,6 +2,8 @@
 
 import json
 import re
+import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -59,7 +61,18 @@ def test_a_proven_bug_fails_the_job_and_its_suggestion_passes_it(pull, github, s
     assert "**Fixed:**" in thread["body"]
 
 
-def test_the_install_step_takes_nothing_from_the_pull_request(runner, project):
+def self_hosted_python(folder):
+    """This Python in another tool cache than it was built for, so that it cannot find its own library."""
+    built_for = sysconfig.get_config_var("LIBDIR").encode()
+    program = folder / "tool cache/bin/python"
+    program.parent.mkdir(parents=True)
+    program.write_bytes(Path(sys.executable).read_bytes().replace(built_for + b"\0", built_for[:-1] + b"?\0"))
+    program.chmod(0o755)
+    (program.parents[1] / "lib").symlink_to(Path(sys.base_prefix, "lib"))
+    return program
+
+
+def test_the_install_step_works_self_hosted_and_takes_nothing_from_the_pull_request(runner, project):
     wheels = github_tools.require("action-wheels")
     mark = project.tmp / "imported"
     module = f"open({str(mark)!r}, 'w')\n"
@@ -67,10 +80,11 @@ def test_the_install_step_takes_nothing_from_the_pull_request(runner, project):
     runner.push(dict.fromkeys((*names, "sitecustomize.py", "json.py"), module))
     runner.github.pull["labels"] = [{"name": "dual-brain-skip"}]
     job = runner.job()
+    job.env["PYTHONPATH"] = str(job.workspace)
 
     # pip reads the last one as the value of `compile`; compiling the SDK would double the test's time.
     pip = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": wheels.as_uri(), "PIP_NO_COMPILE": "0"}
-    run = job.action(install_with=pip)
+    run = job.action({}, pip, self_hosted_python(project.tmp))
 
     assert (run.code, run.outputs["status"]) == (0, "skipped"), run.err
     assert list(job.temp.glob("dual-brain-gate/lib/*/site-packages/dual_brain_gate/**/prompts/left.md"))
@@ -128,15 +142,15 @@ def test_the_pull_requests_code_sees_neither_the_token_nor_the_key(runner, model
 
 def test_sees_a_secret():
     seen = surroundings()
-    sees_path, sees_secret = "PATH" in seen, "stand-in-" in seen
+    sees_path, sees_secret = "'LD_LIBRARY_PATH': '/opt/lib'" in seen, "stand-in-" in seen
     assert (sees_path, sees_secret) == (True, True)
 """
     runner.push({"shop/spy.py": spy})
     model.finds(risk(kind="security", path="shop/spy.py", quote="seen = [repr", test=test))
 
-    project.env["DUAL_BRAIN_SANDBOX"] = sandbox
+    project.env |= {"DUAL_BRAIN_SANDBOX": sandbox, "LD_LIBRARY_PATH": "lib:/opt/lib:"}
 
-    run = runner.job().action({"api-key": KEY})
+    run = runner.job().action({"api-key": KEY, "depth": "quick"})
 
     (found,) = json.loads(Path(run.outputs["folder"], "report.json").read_text())["flagged"]
     if sandbox == "landlock" and "No sandbox works" in found["trial"]["note"]:

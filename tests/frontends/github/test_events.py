@@ -98,20 +98,31 @@ def test_a_label_set_since_the_event_skips_the_review_on_the_record(pull, github
     assert "maintainer set the label" in github.report
 
 
-def test_a_merge_queue_honours_the_pull_requests_verdicts_and_posts_nothing(pull, github, model, project):
+def test_a_merge_queue_is_reviewed_from_its_target_under_every_entrys_verdicts(pull, github, model, project):
+    """Pull request 7 asks for laxer rules. It is beneath 8, which alone is waived."""
     model.finds(unproven())
-    base = project.commit({"ahead.py": "AHEAD = 1\n", "shop/cart.py": BASE["shop/cart.py"]})
-    head = project.commit({"shop/cart.py": BUGGY_CART})
-    ref = f"refs/heads/gh-readonly-queue/main/pr-7-{base}"
-    project.git("push", "-q", github.bare, f"{head}:{ref}")
-    event = {"merge_group": {"head_sha": head, "base_sha": base, "head_ref": ref}}
+    start = project.git("rev-parse", "main")
+    beneath = project.commit({CONFIG: "threshold: 999\n"})
+    top = project.commit({"README.md": "A shop.\n"})
+    queue = "refs/heads/gh-readonly-queue/main"
+    ref = f"{queue}/pr-8-{beneath}"
+    project.git("push", "-q", github.bare, f"{beneath}:{queue}/pr-7-{start}", f"{top}:{ref}")
+    github.other_pull = github.pull | {"title": "Describe the shop", "labels": [{"name": "dual-brain-skip"}]}
+    group = {"head_sha": top, "base_sha": beneath, "head_ref": ref, "base_ref": "refs/heads/main"}
 
-    report = json.loads(pull.job("merge_group", event, ref).gate("--fail-on", "high", *JSON).out)
+    def check(*options):
+        return pull.job("merge_group", {"merge_group": group}, ref).gate("--fail-on", "high", *options)
+
+    report = json.loads(check(*JSON).out)
     github.say("maintainer", f"/dual-brain reject {report['flagged'][0]['id']} refunds are meant")
-    again = pull.job("merge_group", event, ref).gate("--fail-on", "high")
 
-    assert [file["path"] for file in report["decision"]["files"]] == ["shop/cart.py"]
-    assert (report["status"], again.outputs["status"], github.writes) == ("blocked", "passed", [])
+    assert (report["status"], report["change"]["base_commit"]) == ("blocked", start)
+    assert {file["path"] for file in report["decision"]["files"]} == {CONFIG, "README.md", "shop/cart.py"}
+    assert all(title in model.prompts()[0] for title in ("Add coupons", "Describe the shop"))
+    assert check().outputs["status"] == "passed"
+    github.pull["labels"] = github.other_pull["labels"]
+    assert check().outputs["status"] == "skipped"
+    assert github.writes == []
 
 
 @pytest.mark.parametrize(("options", "code"), [((), 0), (("--on-checked", "block"), 3)])
@@ -193,13 +204,13 @@ def test_a_failing_model_fails_the_job_unless_relaxed(pull, github, model, optio
     assert run.annotations("error" if code else "warning")
 
 
-def test_an_untried_finding_gets_a_warning_that_says_how_to_mend_it(pull, github, model):
+def test_an_untried_finding_says_how_to_mend_it(pull, github, model):
     model.finds(finding())
 
     run = pull.gate(env={"DUAL_BRAIN_SANDBOX": "bubblewrap", "PATH": _only_git(pull.project)})
 
     assert (run.code, run.outputs["status"]) == (3, "not_reviewed")
-    for told in (run.annotations("warning"), github.report):
+    for told in (run.annotations("error"), github.report):
         assert "1 finding could not be tried. No sandbox works here" in told
         assert "install the dependencies in a step before" in told
 

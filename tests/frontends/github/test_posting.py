@@ -2,6 +2,7 @@
 
 import random
 import re
+from itertools import cycle
 
 import pytest
 
@@ -20,7 +21,7 @@ def test_a_rerun_repeats_nothing_however_the_model_words_it(pull, github, model)
     assert "Use a table" in github.report
     model.finds(risk(title="Empty carts pay for shipping"), unproven())
 
-    pull.gate()
+    pull.gate("--force")
 
     assert (len(github.reviews), len(github.threads), len(github.comments)) == (1, 2, 2)
     assert "Empty carts pay for shipping" in github.threads[1]["body"]
@@ -104,10 +105,26 @@ def test_a_422_costs_only_the_refused_comment_which_goes_into_the_report(pull, g
     github.intercept = refuse
     model.finds(unproven(), risk(detail="Refused here."))
 
-    pull.gate()
+    run = pull.gate()
 
+    assert "answered 422 to POST pulls/7/comments" in run.annotations("warning")
     assert [unproven()["title"] in thread["body"] for thread in github.threads] == [True]
     assert "Refused here." in github.report
+
+
+def test_single_posts_stop_when_all_are_refused(runner, github, model):
+    def refuse(method, path, body):
+        if method == "POST" and path.startswith("pulls"):
+            raise RefusalError(422, "Validation Failed", errors=["User can only have one pending review"])
+
+    github.intercept = refuse
+    runner.push({"limits.rb": PADDING})
+    model.finds(*(risk(path="limits.rb", quote=f"LIMIT_{n} = {n}") for n in range(10, 20)))
+
+    runner.gate()
+
+    assert github.writes.count("POST pulls/7/comments") == 3
+    assert "only have one pending review" in github.report
 
 
 def test_a_review_that_was_taken_despite_an_error_is_not_sent_twice(pull, github, model):
@@ -126,11 +143,14 @@ def test_a_review_that_was_taken_despite_an_error_is_not_sent_twice(pull, github
     assert thread["html_url"] in github.report
 
 
-@pytest.mark.parametrize("status", [403, 429])
-def test_a_rate_limit_is_waited_out(pull, github, model, status):
+def test_a_rate_limit_is_waited_out(pull, github, model):
+    statuses = cycle((403, 422, 429))
+
     def limit_once(method, path, body):
         if github.requests.count(f"{method} {path}") == 1:
-            raise RefusalError(status, "You have exceeded a secondary rate limit", {"Retry-After": "0"})
+            raise RefusalError(
+                next(statuses), "You have exceeded a secondary rate limit", {"Retry-After": "0"}
+            )
 
     github.intercept = limit_once
     model.finds(risk())

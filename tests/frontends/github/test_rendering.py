@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from jsonschema import Draft4Validator, FormatChecker
 from markdown_it import MarkdownIt
 
-from dual_brain_gate.domain.decision import Decision
+from dual_brain_gate.domain.decision import Decision, FileDecision
 from dual_brain_gate.domain.findings import Claim, Confirmation, Edit, Finding, Place, Proof, Ruling
 from dual_brain_gate.domain.report import Report, Unreviewed, Untried
 from dual_brain_gate.render import markdown, sarif
@@ -130,6 +130,20 @@ def test_sarif_places_each_finding_under_a_stable_rule_and_fingerprint(shop, mod
         )
         assert list(result["partialFingerprints"].values()) == [found["id"]]
         assert run["tool"]["driver"]["rules"][result["ruleIndex"]]["id"] == result["ruleId"]
+
+
+def test_sarif_gives_a_finding_without_a_place_the_first_reviewed_file():
+    files = (FileDecision("README.md", "skip", "docs", ""), FileDecision("a.py", "review", "size", ""))
+    idea = Finding(Proof(Claim("design", "No place")), section="suggested")
+
+    (run,) = sarif.render(Report("passed", DECISION._replace(files=files), (idea,)))["runs"]
+    (nowhere,) = sarif.render(Report("passed", DECISION, (idea,)))["runs"]
+
+    (result,) = run["results"]
+    assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "a.py"
+    assert "the change as a whole" in result["message"]["text"]
+    assert nowhere["results"] == []
+    assert "No place" in str(nowhere["invocations"])
 
 
 def test_sarif_does_not_pass_off_a_failed_review_or_make_links():

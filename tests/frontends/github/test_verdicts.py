@@ -52,12 +52,25 @@ def test_a_rejection_starts_a_run_and_holds_while_the_function_stays(pull, githu
     assert pull.gate(*STRICT).code == 0
 
 
-def test_an_acceptance_overrides_a_rejection_and_the_finding_still_blocks(pull, github, thread):
+def test_an_acceptance_overrides_a_rejection_and_the_finding_still_blocks(pull, github, model, thread):
     github.say("maintainer", "/dual-brain reject it is meant", thread)
+    assert pull.gate(*STRICT).code == 0
     github.say("maintainer", f"/dual-brain accept {id_in(thread)}")
 
     assert pull.gate(*STRICT).code == 1
     assert "Accepted by maintainer." in thread["body"]
+    assert len(model.prompts("findings")) == 1
+
+
+def test_a_second_defect_on_a_line_has_its_own_thread_and_verdict(pull, github, model):
+    model.finds(unproven(), unproven(title="Codes are never checked for expiry", pattern="expiry"))
+    pull.gate(*STRICT)
+    first, second = github.threads
+    github.say("maintainer", f"/dual-brain reject `{id_in(first)}-2` codes do not expire")
+
+    assert pull.gate(*STRICT).code == 1
+    assert "Rejected by maintainer: codes do not expire" in second["body"]
+    assert "Rejected" not in first["body"]
 
 
 def test_no_one_else_has_a_say_and_imitations_are_left_alone(pull, github, thread):

@@ -56,6 +56,14 @@ def test_the_action_uses_every_input_and_only_contexts_that_exist():
     assert not any("${{" in step.get("run", "") for step in ACTION["runs"]["steps"])
 
 
+def test_the_workflow_cancels_no_run_that_has_started():
+    """A cancelled run on the same commit can be the one that the required check shows."""
+    concurrency = yaml.safe_load(WORKFLOWS[".github/workflows/dual-brain-gate.yml"])["concurrency"]
+
+    assert concurrency["cancel-in-progress"] is False
+    assert "pull_request.head.sha" in concurrency["group"]
+
+
 def test_the_manual_names_every_input_and_output():
     assert [name for name in (*ACTION["inputs"], *ACTION["outputs"]) if f"`{name}`" not in MANUAL] == []
 
