@@ -16,7 +16,7 @@ from statistics import mean
 from scratch import count, print_table, progress
 
 from dual_brain_gate import finders
-from dual_brain_gate.domain.decision import Decision
+from dual_brain_gate.domain.decision import Decision, Triage
 from dual_brain_gate.domain.settings import Settings
 from dual_brain_gate.domain.timing import Deadline
 from dual_brain_gate.git import changes
@@ -36,7 +36,7 @@ def replay(clone: Path, scanner: str, commits: int) -> tuple[object, ...]:
     history = repo.text("rev-list", "--no-merges", "--min-parents=1", f"-{commits}", "HEAD").split()
     for commit in history:
         workspace = Workspace(repo, changes.between(repo, f"{commit}^", commit), Settings(), Deadline(600))
-        claims = finders.run("scan", finders.Scope(workspace, Decision("skip", "", ""))).claims
+        claims = finders.run("scan", finders.Scope(workspace, Triage(Decision("skip", "", "")))).claims
         blocked += bool(claims)
         for claim in claims:
             progress(f"gate: {clone.name} {commit[:10]} {claim.place.path}:{claim.place.line}")

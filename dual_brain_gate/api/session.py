@@ -100,17 +100,19 @@ def opened(path: str | PathLike[str] | None) -> Iterator[Repository]:
 class Session:
     def __init__(self, repo: Repository, options: Options) -> None:
         self.options = options = _as_before(repo, options) if options.again else options
-        with stage("reading the change"):
-            change = options.change or _change(repo, options)
-        own_rules = change.base_tree if change.source == "range" or options.base else ""
+        holds_a_commit = options.hook and not options.ledger_key
+        deadline = Deadline(options.deadline or (HOOK_DEADLINE if holds_a_commit else DEFAULT_DEADLINE))
+        # A branch is judged by the config of its base, so there the change is read first.
+        change = options.change or (_change(repo, options, deadline) if options.base else None)
+        own_rules = change.base_tree if change and (change.source == "range" or options.base) else ""
         rules_tree = own_rules if options.rules_tree is None else options.rules_tree
         flags = {name: getattr(options, name) for name in _SETTINGS}
         settings, self.warnings = (
             (options.settings, ()) if options.settings else config.load(repo, flags, rules_tree)
         )
         settings = settings if options.may_ask_model else settings._replace(reviewers=())
-        holds_a_commit = options.hook and not options.ledger_key
-        deadline = Deadline(settings.deadline or (HOOK_DEADLINE if holds_a_commit else DEFAULT_DEADLINE))
+        deadline.seconds = settings.deadline or deadline.seconds
+        change = change or _change(repo, options, deadline)
         self.workspace = Workspace(repo, change, settings, deadline, rules_tree, options.may_run_code)
         self.request = _request(repo, change, options, settings.constraints, settings.author_model)
 
@@ -242,7 +244,8 @@ class Session:
             raise UsageError(message, "Name a writable folder.") from None
 
 
-def _change(repo: Repository, options: Options) -> Change:
+@stage("reading the change")
+def _change(repo: Repository, options: Options, deadline: Deadline) -> Change:
     base, head = options.base, options.head
     if head is not None and (options.worktree or base is None):
         raise UsageError(
@@ -251,8 +254,8 @@ def _change(repo: Repository, options: Options) -> Change:
     if base == "":
         raise UsageError("--base is empty.", "Give a branch or a commit, for example --base main.")
     if options.worktree:
-        return changes.worktree(repo, base)
-    change = changes.between(repo, base, head or "HEAD") if base else changes.staged(repo)
+        return changes.worktree(repo, base, deadline)
+    change = changes.between(repo, base, head or "HEAD", deadline) if base else changes.staged(repo, deadline)
     if options.done and not (base or change.files):
         hint = "Say where the task began, for example: dual-brain-gate run --done --base main"
         raise UsageError("Nothing is staged, so there is no finished task to check.", hint)

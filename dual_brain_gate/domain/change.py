@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple
 
 Source = Literal["staged", "worktree", "range"]
 FileStatus = Literal["added", "deleted", "modified", "renamed"]
-Content = Literal["text", "binary", "symlink", "submodule", "lfs", "oversized"]
+# packages: a whole folder of installed ones, such as `.venv`, as one entry.
+Content = Literal["text", "binary", "symlink", "submodule", "lfs", "oversized", "packages"]
 
 
 def split_lines(text: str) -> list[str]:

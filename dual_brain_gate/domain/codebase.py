@@ -58,6 +58,7 @@ class Selection(NamedTuple):
     only: tuple[str, ...] = ()  # ids; a runner that cannot filter may run the whole files
     first: tuple[str, ...] = ()  # tests that mention these names should run first, if the runner can order
     traced: bool = False  # a reviewer's test, for which `ran_project` must be found out
+    only_first: bool = False  # in a file that has such tests, the others need not run
 
     def includes(self, path: str, name: str) -> bool:
         return not self.only or path in self.only or f"{path}::{name}" in self.only

@@ -170,6 +170,6 @@ def _status(decision: Decision, shown: Sequence[Finding], is_incomplete: bool, r
         return "blocked"
     if is_incomplete:
         return "not_reviewed"
-    if decision.action == "skip":
+    if decision.action == "skip" and not (decision.is_small and shown):
         return "skipped"
     return "passed" if reviewer else "checked"

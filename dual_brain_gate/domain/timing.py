@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
+_GRACE = 1.0
 
 
 class Deadline:
@@ -29,6 +30,10 @@ class Deadline:
 
     def share(self, fraction: float) -> "Deadline":
         return Deadline(self.remaining * fraction)
+
+    def with_grace(self, fraction: float = 1) -> "Deadline":
+        """For a step that cannot be left out: even after the deadline, it has a moment."""
+        return Deadline(max(self.remaining * fraction, _GRACE))
 
 
 @contextmanager

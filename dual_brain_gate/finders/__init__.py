@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Literal
 
 from dual_brain_gate.domain import paths
 from dual_brain_gate.domain.change import FileChange
-from dual_brain_gate.domain.decision import Decision
+from dual_brain_gate.domain.decision import Triage
 from dual_brain_gate.domain.errors import CannotRunError, OutOfTimeError
 from dual_brain_gate.domain.report import Evidence
 from dual_brain_gate.domain.timing import stage
+from dual_brain_gate.languages import language_of
 from dual_brain_gate.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -27,18 +28,29 @@ FINDERS: dict[Phase, tuple[str, ...]] = {
 class Scope:
     """What the finders look at. `fixes` is the edited code, if the change is said to fix a bug."""
 
-    def __init__(self, workspace: Workspace, decision: Decision, fixes: Sequence[FileChange] = ()) -> None:
-        self.workspace, self.fixes = workspace, fixes
-        self._set_aside = {file.path for file in decision.files if file.rule in ("generated", "ignored")}
+    def __init__(self, workspace: Workspace, triage: Triage, fixes: Sequence[FileChange] = ()) -> None:
+        self.workspace, self.fixes, self._triage = workspace, fixes, triage
+        self._set_aside = {
+            file.path for file in triage.decision.files if file.rule in ("generated", "ignored")
+        }
 
     def is_wanted(self, path: str) -> bool:
         return path not in self._set_aside and not paths.matches(path, self.workspace.settings.ignore)
+
+    @property
+    def has_checks(self) -> bool:
+        """A small change that is neither code nor named by a test costs no more than any other skip."""
+        if (small := self._triage.small) and not any(language_of(file.path) for file in small):
+            from dual_brain_gate.proof.naming import tests_naming
+
+            return bool(tests_naming(self.workspace, small).files)
+        return self._triage.decision.is_checked
 
     @cached_property
     def related(self) -> "RelatedTests":
         from dual_brain_gate.proof.related import RelatedTests
 
-        return RelatedTests(self.workspace)
+        return RelatedTests(self.workspace, self._triage.small)
 
 
 def run(phase: Phase, scope: Scope) -> Evidence:

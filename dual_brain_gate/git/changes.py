@@ -5,6 +5,7 @@ from typing import NamedTuple
 from dual_brain_gate.domain.change import Change
 from dual_brain_gate.domain.errors import UsageError
 from dual_brain_gate.domain.report import Reviewed
+from dual_brain_gate.domain.timing import Deadline
 from dual_brain_gate.git import trees
 from dual_brain_gate.git.diff import compare
 from dual_brain_gate.git.repository import Repository
@@ -18,7 +19,7 @@ class Commit(NamedTuple):
     subject: str
 
 
-def staged(repo: Repository) -> Change:
+def staged(repo: Repository, deadline: Deadline | None = None) -> Change:
     new_tree = trees.staged_tree(repo)
     head = repo.resolve("HEAD")
     if (repo.git_dir / "MERGE_HEAD").exists():
@@ -29,23 +30,23 @@ def staged(repo: Repository) -> Change:
         ):
             return change
     base_tree = _tree_of(repo, head)
-    return Change("staged", base_tree, new_tree, compare(repo, base_tree, new_tree), head)
+    return Change("staged", base_tree, new_tree, compare(repo, base_tree, new_tree, deadline), head)
 
 
-def worktree(repo: Repository, base: str | None = None) -> Change:
+def worktree(repo: Repository, base: str | None = None, deadline: Deadline | None = None) -> Change:
     """All that is not committed or, with `base`, all since the merge base with it."""
     new_tree = trees.working_tree(repo)
     start = _merge_base(repo, base, "HEAD") if base else repo.resolve("HEAD")
     base_tree = _tree_of(repo, start)
-    return Change("worktree", base_tree, new_tree, compare(repo, base_tree, new_tree), start)
+    return Change("worktree", base_tree, new_tree, compare(repo, base_tree, new_tree, deadline), start)
 
 
-def between(repo: Repository, base: str | None, head: str) -> Change:
+def between(repo: Repository, base: str | None, head: str, deadline: Deadline | None = None) -> Change:
     """From the merge base to `head`; with no `base`, its whole history."""
     start = _merge_base(repo, base, head) if base else ""
     end = _commit(repo, head)
     base_tree, new_tree = _tree_of(repo, start), _tree_of(repo, end)
-    return Change("range", base_tree, new_tree, compare(repo, base_tree, new_tree), start, end)
+    return Change("range", base_tree, new_tree, compare(repo, base_tree, new_tree, deadline), start, end)
 
 
 def of_commit(repo: Repository, commit: Commit) -> Change:

@@ -3,11 +3,14 @@
 import os
 import re
 from collections.abc import Iterator
+from subprocess import TimeoutExpired
 
 from unidiff.patch import PatchSet
 
 from dual_brain_gate.domain.change import Content, FileChange, FileStatus, Hunk, split_lines
 from dual_brain_gate.domain.errors import UsageError
+from dual_brain_gate.domain.timing import Deadline
+from dual_brain_gate.git.packages import whole_folders
 from dual_brain_gate.git.repository import SUBMODULE_MODE, SYMLINK_MODE, Repository, decode_text
 
 MAX_FILE_BYTES = 2 * 2**20
@@ -16,20 +19,41 @@ _STATUS: dict[str, FileStatus] = {"A": "added", "D": "deleted", "R": "renamed"}
 _PLUMBING = ("diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
 
 
-def compare(repo: Repository, old_tree: str, new_tree: str) -> tuple[FileChange, ...]:
+def compare(
+    repo: Repository, old_tree: str, new_tree: str, deadline: Deadline | None = None
+) -> tuple[FileChange, ...]:
     if old_tree == new_tree:
         return ()
-    options = ("--raw", "-z", "-M", "--patch", "-U0", "--full-index", "--irreversible-delete")
-    output = repo.run(
-        "-c", f"core.bigFileThreshold={MAX_FILE_BYTES}", *_PLUMBING, *options, old_tree, new_tree
-    )
-    raw, _, patches = output.partition(b"\0\0")
-    records = list(_records(os.fsdecode(raw)))
+    clock = deadline.with_grace() if deadline else None
+
+    def diff(*options: str) -> bytes:
+        command = ("-c", f"core.bigFileThreshold={MAX_FILE_BYTES}", *_PLUMBING, "-M", *options)
+        try:
+            return repo.run(*command, old_tree, new_tree, seconds=clock.remaining if clock else None)
+        except TimeoutExpired:
+            raise _too_slow() from None
+
+    records = list(_records(os.fsdecode(diff("--raw", "-z"))))
+    files = whole_folders(repo, old_tree, new_tree, [path for *_, path in records])
+    inside = tuple(f"{folder.path}/" for folder in files)
+    records = [record for record in records if not all(path.startswith(inside) for path in record[1:])]
     if len(records) > MAX_FILES:
         message = f"This change has {len(records):,} files; the gate reads at most {MAX_FILES:,}."
         raise UsageError(message, "Commit it in parts, or once with `git commit --no-verify`.")
-    by_blobs = _patches_by_blobs(patches)
-    return tuple(_file_change(repo, *record, by_blobs) for record in records)
+    is_edited = any(details[-1] not in "AD" for details, *_ in records)
+    patches = _patches_by_blobs(
+        diff("--patch", "-U0", "--full-index", "--diff-filter=ad") if is_edited else b""
+    )
+    for record in records:
+        if clock and clock.expired:
+            raise _too_slow()
+        files.append(_file_change(repo, *record, patches))
+    return tuple(files)
+
+
+def _too_slow() -> UsageError:
+    message = "This change is too large to be read before the deadline, so nothing in it was checked."
+    return UsageError(message, "Commit it in parts, or raise `deadline`.")
 
 
 def patch_between(repo: Repository, old_tree: str, new_tree: str, context: int = 3) -> bytes:

@@ -45,6 +45,7 @@ class Repository:
         self.index_stamp: tuple[int, ...] = ()  # of the index, when it was last read
         self._reading = threading.Lock()
         self._listings: dict[str, dict[str, Entry]] = {}
+        self._left_out: dict[str, tuple[str, ...]] = {}
         query = ("--show-toplevel", "--git-dir", "--git-common-dir", "--git-path", "index")
         try:
             found = self.text("rev-parse", "--path-format=absolute", *query).split("\n")
@@ -61,11 +62,21 @@ class Repository:
                 self.env[name] = str(path)
 
     def run(
-        self, *args: str, stdin: bytes = b"", env: Mapping[str, str] = {}, ok: tuple[int, ...] = (0,)
+        self,
+        *args: str,
+        stdin: bytes = b"",
+        env: Mapping[str, str] = {},
+        ok: tuple[int, ...] = (0,),
+        seconds: float | None = None,
     ) -> bytes:
         try:
             done = subprocess.run(
-                ("git", *args), cwd=self.root, env={**self.env, **env}, input=stdin, capture_output=True
+                ("git", *args),
+                cwd=self.root,
+                env={**self.env, **env},
+                input=stdin,
+                capture_output=True,
+                timeout=seconds,
             )
         except FileNotFoundError:
             raise UsageError("git was not found.", "Install it and put it on PATH.") from None
@@ -103,6 +114,11 @@ class Repository:
         if reader.returncode:
             raise GitError(f"git could not read the object {object_id}.", "Run `git fsck`.")
 
+    def leave_out(self, tree: str, folders: Iterable[str]) -> None:
+        """Keep these folders out of the tree's listing and of searches in it."""
+        self._left_out[tree] = tuple(f"{folder}/" for folder in folders)
+        self._listings.pop(tree, None)
+
     def listing(self, tree: str) -> Mapping[str, Entry]:
         """Every file of a tree."""
         if tree not in self._listings:
@@ -110,7 +126,8 @@ class Repository:
             for row in self.text("ls-tree", "-r", "-z", "--full-tree", tree).split("\0")[:-1]:
                 details, path = row.split("\t", 1)
                 mode, _, object_id = details.split()
-                entries[path] = Entry(mode, object_id)
+                if not path.startswith(self._left_out.get(tree, ())):
+                    entries[path] = Entry(mode, object_id)
             self._listings[tree] = entries
         return self._listings[tree]
 
@@ -141,6 +158,7 @@ class Repository:
         command = ("grep", "-nzI", "--no-color", "--no-column", "--no-recurse-submodules", *options)
         # In the C locale no byte of a needle or a file is invalid.
         stdin, env = encode_text(pattern), {"LC_ALL": "C"} if "-E" in options else {}
+        globs = (*globs, *(f":(exclude,literal){folder}" for folder in self._left_out.get(tree, ())))
         output = self.text(*command, "-f", "-", tree, "--", *globs, stdin=stdin, env=env, ok=(0, 1))
         rows = (row.split("\0", 2) for row in output.split("\n"))
         return [Match(row[0][len(tree) + 1 :], int(row[1]), row[2]) for row in rows if len(row) == 3]

@@ -19,7 +19,8 @@ REGISTRY = (
 # Deep in a Python package, a `test` folder is that package's own code, as django/test/ is.
 _OTHER_TESTS = (
     r"(^|/)(tests|__tests__|testdata)/|(^|(^|/)src/)test/|/test/(?!.*\.py$)"
-    r"|(^|/)(test_[^/]*|[^/]*_test|tests?)\.(rb|sh)$|\.(test|spec)\.coffee$|_spec\.rb$|Tests?\.(kt|cs|php)$"
+    r"|(^|/)(test_[^/]*|[^/]*_test|tests?)\.(rb|sh)$|\.(test|spec)\.coffee$|Tests?\.(kt|cs|php)$"
+    r"|(_spec|(^|/)spec/.*)\.rb$"
 )
 
 

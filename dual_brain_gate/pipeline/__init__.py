@@ -59,12 +59,13 @@ def decide(workspace: Workspace, request: Request, earlier: Earlier | None = Non
         is_recheck = request.recheck and not request.skip
         triage = _RECHECK if is_recheck else triggers.decide(workspace, request, task)
     is_retry = bool(task.open) and triage.decision.rule != "empty"
-    has_work = not request.skip and (triage.decision.is_checked or is_retry or bool(change.parents))
-    return Intake(triage, request, task, Evidence(notes=notes), has_work)
+    has_checks = finders.Scope(workspace, triage).has_checks
+    has_work = not request.skip and (has_checks or is_retry or bool(change.parents))
+    return Intake(triage, request, task, Evidence(notes=(*notes, *triage.notes)), has_work)
 
 
 def scan(workspace: Workspace, intake: Intake) -> Intake:
-    found = finders.run("scan", finders.Scope(workspace, intake.triage.decision))
+    found = finders.run("scan", finders.Scope(workspace, intake.triage))
     return intake._replace(evidence=intake.evidence.merge(found))
 
 

@@ -12,7 +12,7 @@ from dual_brain_gate.domain.decision import Triage
 from dual_brain_gate.domain.errors import GateError, ReviewerError
 from dual_brain_gate.domain.findings import FROM_MODEL, Claim, Finding, Proof
 from dual_brain_gate.domain.memory import Memory
-from dual_brain_gate.domain.report import Evidence, Report, Request, Usage
+from dual_brain_gate.domain.report import Evidence, Report, Request, Untried, Usage
 from dual_brain_gate.domain.reviewer import Panel, Prompt
 from dual_brain_gate.domain.timing import Background, stage
 from dual_brain_gate.languages import is_test, syntax
@@ -30,6 +30,7 @@ if TYPE_CHECKING:  # pydantic is slow to import, and a run with no model needs n
     from dual_brain_gate.finders.brains.model_review import ModelReview
 
 _PATIENCE = 20  # seconds
+_WINDING_UP = 1.0  # seconds, for a check that stops by itself to say how far it came
 
 
 class Examination:
@@ -40,7 +41,7 @@ class Examination:
         self._workspace, self._request, self._triage = workspace, request, triage
         self._memory, self._progress, self._on_interim = memory, listener.progress, listener.on_interim
         code = [file for file in triage.files if syntax.language_of(file.path) and not is_test(file.path)]
-        self._scope = finders.Scope(workspace, triage.decision, code if triggers.says_fix(request) else ())
+        self._scope = finders.Scope(workspace, triage, code if triggers.says_fix(request) else ())
         self._prover = Prover(workspace, self._scope.related)
         self._conversation: Conversation | None = None
         self._repeated: list[Finding] = []
@@ -56,11 +57,13 @@ class Examination:
             with suppress(TimeoutError):
                 if self._workspace.settings.depth == "full":
                     return testing.result(min(_PATIENCE, self._workspace.deadline.remaining / 10))
-            return reading.result()
+            return self._awaited(reading)
 
         evidence = self._ask_reviewer(panel, task, cache(checked)) if panel.reviewers else Evidence()
         self._progress("Running the related tests")
-        evidence = testing.result().merge(evidence)
+        evidence = self._awaited(testing, reading).merge(evidence)
+        if self._triage.small and not (evidence.claims or evidence.proofs):
+            evidence = _in_one_line(evidence)
         findings = [*_findings(evidence), *self._repeated]
         with stage("earlier findings"):
             findings, fixed = retry.with_earlier(
@@ -116,6 +119,15 @@ class Examination:
             if report.blocking:
                 self._on_interim(report)
         return evidence
+
+    def _awaited(self, *checks: Background[Evidence]) -> Evidence:
+        """That of the first to have ended. A check that does not watch the clock is left behind."""
+        deadline, late = self._workspace.deadline, Evidence()
+        for each in checks:
+            with suppress(TimeoutError):
+                return each.result(deadline.remaining + _WINDING_UP).merge(late)
+            late = Evidence(failures=(f"The deadline of {deadline.seconds:g} s passed during the checks.",))
+        return late
 
     def _ask_reviewer(self, panel: Panel, task: Task, checks: Callable[[], Evidence]) -> Evidence:
         """Its claims come back as proofs. A broken test or edit goes back to it once."""
@@ -222,3 +234,12 @@ class Examination:
 
 def _findings(evidence: Evidence) -> list[Finding]:
     return [Finding(proof) for proof in (*map(Proof, evidence.claims), *evidence.proofs)]
+
+
+def _in_one_line(evidence: Evidence) -> Evidence:
+    """A small change in which nothing was found stays a skip, which says only what could not run."""
+    late = (Untried("", "the checks", failure, "deadline") for failure in evidence.failures)
+    untried = (*late, *evidence.untried)[:1]
+    return Evidence(
+        confirmed=evidence.confirmed, untried=untried, provisional=evidence.provisional or bool(untried)
+    )

@@ -3,7 +3,7 @@
 from contextlib import closing
 
 from dual_brain_gate import finders
-from dual_brain_gate.domain.decision import Decision
+from dual_brain_gate.domain.decision import Decision, Triage
 from dual_brain_gate.domain.findings import Proof
 from dual_brain_gate.domain.report import Evidence
 from dual_brain_gate.git.diff import compare
@@ -19,7 +19,7 @@ def check_result(workspace: Workspace, decision: Decision) -> Evidence:
         with closing(
             workspace.of(workspace.change._replace(base_tree=parent, files=files, parents=()))
         ) as side:
-            scope = finders.Scope(side, decision)
+            scope = finders.Scope(side, Triage(decision))
             evidence = finders.run("read", scope).merge(finders.run("test", scope))
         troubles = troubles.merge(Evidence(untried=evidence.untried, failures=evidence.failures))
         found.append([*map(Proof, evidence.claims), *evidence.proofs])

@@ -51,8 +51,10 @@ def publish(
     if patch is None and any(finding.claim.edits for finding in report.completed):
         note = "There is no fix.patch, because it would hold a secret. `dual-brain-gate apply` still works."
         report = report._replace(notes=(*report.notes, note))
-    if again and (
-        report.failures or any(each.obstacle not in ("test", "forbidden") for each in report.untried)
+    if (
+        again
+        and not (report.decision.is_small and report.status == "skipped")
+        and (report.failures or any(each.obstacle not in ("test", "forbidden") for each in report.untried))
     ):
         longer = f" --deadline {max(DEFAULT_DEADLINE, 2 * deadline.seconds):g}" * deadline.expired
         report = report._replace(again=f"run --again {change.new_tree[:10]}{longer}")

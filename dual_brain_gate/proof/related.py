@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from dual_brain_gate.domain import paths
+from dual_brain_gate.domain.change import FileChange
 from dual_brain_gate.domain.codebase import AS_IS, Overlay, Runner, Selection, TestResult, TestRun
 from dual_brain_gate.domain.errors import CannotRunError
 from dual_brain_gate.domain.phrases import some
@@ -14,6 +15,7 @@ from dual_brain_gate.domain.report import Untried
 from dual_brain_gate.domain.timing import Deadline
 from dual_brain_gate.languages import is_test, syntax
 from dual_brain_gate.languages.base import Language
+from dual_brain_gate.proof.naming import tests_naming
 from dual_brain_gate.workspace import Workspace
 
 TITLE = "the related tests"
@@ -31,7 +33,9 @@ class Stop(NamedTuple):
 
 
 class RelatedTests:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, small: Sequence[FileChange] = ()) -> None:
+        """For a `small` change, only those that name what changed in it."""
+        self._naming = tests_naming(workspace, small) if small else None
         self.results: dict[Runner, dict[str, TestResult]] = defaultdict(dict)  # on the new tree
         self.untried: list[Untried] = []
         self.stops: list[Stop] = []
@@ -48,6 +52,8 @@ class RelatedTests:
     def cover(self, changed: Iterable[str] = ()) -> None:
         """Run whichever tests of the change, and of these files, have not run yet."""
         own = (path for file in self._change.files for path in (file.path, file.old_path))
+        if self._naming and not self._naming.files:
+            return
         with self._lock:
             by_runner: dict[Runner, list[str]] = defaultdict(list)
             fresh = [path for path in dict.fromkeys((*own, *changed)) if path not in self._covered]
@@ -58,7 +64,7 @@ class RelatedTests:
             tests: dict[Runner, dict[str, None]] = defaultdict(dict)
             for runner, sources in by_runner.items():
                 for file in runner.related(sources):
-                    if file not in self._started:
+                    if file not in self._started and (not self._naming or file in self._naming.files):
                         tests[self._runner_for(file) or runner][file] = None
             budget = Deadline(self.budget)
             for position, (runner, files) in enumerate(tests.items(), 1):
@@ -145,6 +151,8 @@ class RelatedTests:
         if self._workspace.settings.test_budget:
             changed = (each for file in self._change.files for each in syntax.changed_definitions(file))
             selection = Selection(files, first=tuple(syntax.bare(each.name) for each in changed))
+            if self._naming:
+                selection = Selection(files, first=self._naming.names, only_first=True)
             run = self._workspace.bench.run(runner, selection, self._change.new_tree, seconds=seconds)
             self.results[runner].update(run.by_id)
             self.stops += [Stop(runner, files, run)] if run.timed_out or not run.finished else []

@@ -21,15 +21,19 @@ _SETTING = (
 
 
 class Redactor:
-    """`known` values are hidden wherever they stand, and so is what this very text gives away."""
+    """`known` values are hidden wherever they stand, and so is what this very text gives away.
 
-    def __init__(self, *known: str) -> None:
+    Where they are incomplete, so is every word that could be one of the others.
+    """
+
+    def __init__(self, *known: str, is_incomplete: bool = False) -> None:
+        self._is_incomplete = is_incomplete
         self._known = {value for value in known if len(value) >= 8}
 
     def __call__(self, text: str, path: str = "") -> str:
         """The text without its secrets, and with as many lines as before."""
         spans = _spans(text, path)
-        known = self._known | _recurring(text, spans)
+        known = self._known | _recurring(text, [(0, len(text))] if self._is_incomplete else spans)
         for value in known:
             at = text.find(value)
             while at >= 0:

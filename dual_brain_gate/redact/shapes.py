@@ -7,6 +7,7 @@ from dual_brain_gate.redact.values import STAND_IN, Secret, is_live, is_template
 
 _BODY = r"(?=[\w-]{0,80}[A-Za-z0-9]{16})[\w-]{20,}"
 _BASE64 = r"[A-Za-z0-9+/]{40,}=*"
+_LONG_WORD = r"(?<![\w.+/=~-])[\w.+/=~-]{20,}"  # every token is in one
 # The kind, its prefixes, and what follows them.
 _TOKENS = (
     ("AWS access key", "AKIA ASIA ABIA ACCA", r"[A-Z0-9]{16}\b"),
@@ -67,8 +68,9 @@ def by_shape(text: str) -> Iterator[Secret]:
     for kind, mark, pattern in _WRAPPED:
         for match in re.finditer(pattern, text) if mark in text else ():
             yield Secret(kind, match[1], match.start(1), not _is_made_up(match[1]))
+    long_words = " ".join(re.findall(_LONG_WORD, text))  # far less to search for each prefix
     for kind, prefixes, rest in _TOKENS:
-        for prefix in filter(text.__contains__, prefixes.split()):
+        for prefix in filter(long_words.__contains__, prefixes.split()):
             for match in re.finditer(re.escape(prefix) + _start_of(prefix) + rest, text):
                 if not is_wordy(match[0][len(prefix) :], 0.85):
                     yield Secret(kind, match[0], match.start(), not _is_made_up(match[0]))

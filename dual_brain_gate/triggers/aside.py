@@ -35,6 +35,8 @@ class Sorter:
 
     def sort(self, file: FileChange, parse: bool) -> tuple[Reading, Verdict | None]:
         """What changed in the file and, if it is set aside, why."""
+        if file.content == "packages":
+            return by_lines(file), ("generated", f"{file.path}/ holds installed packages")
         if file.status == "renamed" and _nature(file.old_path) != _nature(file.path):
             # Text that becomes code, or code that becomes text, is new to its reader.
             whole = Hunk(1, tuple(split_lines(file.old_text)), 1, tuple(split_lines(file.new_text)))

@@ -23,10 +23,10 @@ class Case:
         self._renamed = [file for file in files if file.status == "renamed"]
         self.aside: dict[str, Verdict] = {}
         self.left: list[Reading] = []
-        self.size = 0
+        self.size, self._clock = 0, workspace.deadline.with_grace(1 / 4)
         self.rewrites: list[str] = []  # edits that may loosen a check; found along with the verdicts
         for file in files:
-            reading, verdict = self._sorter.sort(file, parse=not self._is_hurried)
+            reading, verdict = self._sorter.sort(file, parse=not self._clock.expired)
             if verdict:
                 self.aside[file.path] = verdict
             else:
@@ -36,10 +36,7 @@ class Case:
     @property
     def _is_hurried(self) -> bool:
         """Once a huge change is sure to be reviewed, the time that is left belongs to the review."""
-        deadline = self.workspace.deadline
-        return self.size > self.workspace.settings.threshold and deadline.elapsed > max(
-            deadline.seconds / 4, 5
-        )
+        return self.size > self.workspace.settings.threshold and self._clock.expired
 
     @cached_property
     def verdicts(self) -> dict[str, Verdict]:

@@ -28,6 +28,7 @@ _LOCK_NAMES = {
 _GATE_RECORDS = {"memory.md", "rules.md", ".gitattributes"}
 _VENDORED = {
     "vendor", "vendored", "_vendor", "node_modules", "third_party", "third-party", "bower_components",
+    "site-packages",
 }  # fmt: skip
 _BUILT_FOLDERS = {"__generated__", "__snapshots__"}
 _BUILT_SUFFIXES = (

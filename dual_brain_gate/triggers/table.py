@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
-from dual_brain_gate.domain.change import FileChange
+from dual_brain_gate.domain.change import Change, FileChange
 from dual_brain_gate.domain.decision import Action, Decision, FileDecision, Triage
 from dual_brain_gate.domain.phrases import counted
 from dual_brain_gate.domain.report import Request
@@ -111,12 +111,31 @@ def decide(workspace: Workspace, request: Request, task: Task) -> Triage:
         waived = tuple(
             FileDecision(file.path, "skip", "user-skip", reason) for file in workspace.change.files
         )
-        return Triage(Decision("skip", "user-skip", reason, files=waived))
+        return Triage(
+            Decision("skip", "user-skip", reason, files=waived), notes=_staged_by_mistake(workspace.change)
+        )
     case = Case(workspace, request, workspace.change.files)
     rule, reason = next((rule, reason) for rule in RULES if (reason := rule.reason(case, task)))
     to_read = _reading_order(case) if rule.action == "review" else ()
     files = _file_decisions(case, rule, reason, {file.path for file in to_read})
-    return Triage(Decision(rule.action, rule.name, reason, rule.priority, files), to_read)
+    decision = Decision(rule.action, rule.name, reason, rule.priority, files)
+    # After a block, the test that caused it must run again whatever it names.
+    small = tuple(reading.file for reading in case.left if decision.is_small and not task.open)
+    return Triage(decision, to_read, small, _staged_by_mistake(workspace.change))
+
+
+def _staged_by_mistake(change: Change) -> tuple[str, ...]:
+    notes = []
+    for folder in (f.path for f in change.files if f.content == "packages" and f.status == "added"):
+        from shlex import quote
+
+        what = "installed packages" if folder.endswith("node_modules") else "a virtual environment"
+        verb = "is staged" if change.source == "staged" else "is part of this change"
+        notes.append(
+            f"{folder}/ ({what}) {verb}, and is not reviewed. If that is a mistake, add it to .gitignore"
+            f" and unstage it: `git rm -rqf --cached {quote(f':/{folder}')}`"
+        )
+    return tuple(notes)
 
 
 def _reading_order(case: Case) -> tuple[FileChange, ...]:

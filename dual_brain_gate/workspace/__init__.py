@@ -42,7 +42,10 @@ class Workspace:
         self.rules_tree, self.may_run_code = rules_tree, may_run_code
         self.root: Path = repo.root
         self.working_trees = repo.working_trees
-        self.redact = Masker(repo, change, settings.reviewers)
+        if packages := [file.path for file in change.files if file.content == "packages"]:
+            for tree in (change.base_tree, change.new_tree):
+                repo.leave_out(tree, packages)
+        self.redact = Masker(repo, change, settings.reviewers, deadline)
         self._bench: TestBench | None = None
         self._opening = Lock()
         for language in all_languages():

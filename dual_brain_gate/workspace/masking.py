@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 
 from dual_brain_gate.domain.change import Change
 from dual_brain_gate.domain.settings import ReviewerSpec
+from dual_brain_gate.domain.timing import Deadline
 from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.redact import Redactor, is_secret_file, recurring_secrets
 
@@ -19,8 +20,10 @@ _LONGEST_LINE = 2000
 
 
 class Masker:
-    def __init__(self, repo: Repository, change: Change, reviewers: Iterable[ReviewerSpec]) -> None:
-        self._repo, self._change = repo, change
+    def __init__(
+        self, repo: Repository, change: Change, reviewers: Iterable[ReviewerSpec], deadline: Deadline
+    ) -> None:
+        self._repo, self._change, self._deadline = repo, change, deadline
         names = [name for name in os.environ if name.endswith(("_API_KEY", "_TOKEN"))]
         self._keys = [os.environ.get(name, "") for name in (*names, *(s.api_key_env for s in reviewers))]
         self._masked = lru_cache(maxsize=256)(self._mask)
@@ -37,7 +40,7 @@ class Masker:
     @cached_property
     def _with_secrets(self) -> Redactor:
         """A password is known by the name beside it, but may recur bare in another file or in test output."""
-        repo, tree = self._repo, self._change.new_tree
+        repo, tree, clock = self._repo, self._change.new_tree, self._deadline.with_grace()
         lines = defaultdict(list)
         huge = [
             f":(exclude,literal){file.path}" for file in self._change.files if file.content == "oversized"
@@ -48,6 +51,9 @@ class Masker:
         texts = [(path, "\n".join(found)) for path, found in lines.items()]
         texts += [(path, repo.read(tree, path) or "") for path in repo.listing(tree) if is_secret_file(path)]
         texts += [(file.path, text) for file in self._change.files for text in (file.old_text, file.new_text)]
-        return Redactor(
-            *self._keys, *(value for path, text in texts for value in recurring_secrets(text, path))
-        )
+        known = set(self._keys)
+        for path, text in texts:
+            if clock.expired:
+                return Redactor(*known, is_incomplete=True)
+            known |= recurring_secrets(text, path)
+        return Redactor(*known)

@@ -1,6 +1,22 @@
 import pytest
 
 from dual_brain_gate.domain import paths
+from dual_brain_gate.languages import is_test
+
+TESTS = """
+    tests/helpers.py test/helpers.py test.py shop/tests.py shop/test/test_cart.py shop/conftest.py
+    cart_test.go
+    src/test/java/Cart.java core/test/cart.js cart.spec.ts cart.test.mjs spec/factories/cart.rb CartTest.java
+"""
+NOT_TESTS = """
+    django/test/client.py src/werkzeug/test.py management/commands/test.py cmd/test.go openapi.spec.yaml
+    api.test.json spec/openapi.yaml contest.py latest/cart.py Latest.java
+"""
+
+
+def test_what_counts_as_a_test():
+    assert [path for path in TESTS.split() if not is_test(path)] == []
+    assert [path for path in NOT_TESTS.split() if is_test(path)] == []
 
 
 @pytest.mark.parametrize(

@@ -270,13 +270,17 @@ def test_triage_explains_each_file(project):
     ]
 
 
-@pytest.mark.parametrize("after", ["a = 1  # why\n", "a = 2\n"])
-def test_a_skip_loads_no_heavy_library(project, model, after):
+@pytest.mark.parametrize(
+    ("change", "is_checked"),
+    [({"a.py": "a = 1  # why\n"}, False), ({"a.ini": "[a]\nb = 1\n"}, False), ({"a.py": "a = 2\n"}, True)],
+)
+def test_a_skip_loads_no_heavy_library(project, model, change, is_checked):
     project.commit({"a.py": "a = 1\n", ".dual-brain/config.yaml": "threshold: 10\n"})
-    project.stage({"a.py": after})
+    project.stage(change)
     result = project.shell(sys.executable, "-X", "importtime", GATE, "run", "--hook", "--format", "json")
     loaded = {row.rpartition("|")[2].strip().split(".")[0] for row in result.err.splitlines()}
     assert json.loads(result.out)["status"] == "skipped"
     assert "dual_brain_gate" in loaded
-    assert loaded.isdisjoint({"openai", "pydantic", "rich", "git", "tree_sitter"})
+    assert loaded.isdisjoint({"openai", "pydantic", "rich", "git", "tree_sitter_javascript"})
+    assert is_checked or loaded.isdisjoint({"sqlite3", "tree_sitter"})
     assert model.requests == []

@@ -23,7 +23,12 @@ from dual_brain_gate.workspace import Workspace
 
 _MAX_WORKERS = 4
 _MAX_LISTED = 40
-_NOT_TEXT = {"binary": "a binary file", "submodule": "a submodule", "lfs": "a Git LFS pointer"}
+_NOT_TEXT = {
+    "binary": "a binary file",
+    "submodule": "a submodule",
+    "lfs": "a Git LFS pointer",
+    "packages": "packages",
+}
 _TOO_LARGE = "Commit it apart with `--skip REASON`, or list it under `ignore` in the config."
 _PRIVATE = "`ignore` keeps it from every model"
 

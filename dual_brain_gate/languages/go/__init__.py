@@ -38,7 +38,7 @@ class Go(Language):
         comments_count_with=('import "C"',),  # cgo compiles them
         indented_comments_count_with=("\nfunc Example",),  # `go test` compares an example's output with them
     )
-    test_files = r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.go$"
+    test_files = r"(^|/)(test_[^/]*|[^/]*_test)\.go$"
     package_is_folder = True
     import_pattern = r'^\s*(import\s+)?([\w.]+\s+)?"(?P<name>[^"]+)"\s*(//.*)?$'
     runners = ("go",)

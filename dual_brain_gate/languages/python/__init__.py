@@ -25,7 +25,7 @@ _SOURCE_ROOTS = ("", "src/", "lib/")
 class Python(Language):
     name = "python"
     suffixes = (".py", ".pyi")
-    test_files = r"(^|/)(test_[^/]*|[^/]*_test|tests?|conftest)\.py$"
+    test_files = r"(^|/)(test_[^/]*|[^/]*_test|tests|conftest)\.py$|^test\.py$"
     package_file = "__init__"
     resolves_names = True
     runners = ("python",)

@@ -136,7 +136,10 @@ class Recorder:
             for path, name, function, _ in rows
             if first.intersection(getattr(getattr(function, "__code__", None), "co_names", ()))
         }
-        rows.sort(key=lambda r: ((r[0], r[1].split("::")[0].split("[")[0]) not in relevant, order[r[0]]))
+        rest = {row[:2] for row in rows if (row[0], row[1].split("::")[0].split("[")[0]) not in relevant}
+        narrowed = {path for path, _ in relevant if self.plan["only_first"]}
+        rows = [row for row in rows if row[0] not in narrowed or row[:2] not in rest]
+        rows.sort(key=lambda row: (row[:2] in rest, order[row[0]]))
         return [row[3] for row in rows]
 
 
