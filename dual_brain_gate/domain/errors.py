@@ -30,13 +30,17 @@ class EditError(GateError):
 class ReviewerError(GateError):
     """A model gave no usable answer."""
 
-    # Input tokens, output tokens and cost of a reply that was paid for and then discarded.
-    spent: tuple[int, int, float | None] = (0, 0, None)
+    # Input tokens, output tokens, cost and cached tokens of a reply that was paid for and then discarded.
+    spent: tuple[int, int, float | None, int] = (0, 0, None, 0)
     was_sent = True
 
 
 class PromptTooLongError(ReviewerError):
     """The prompt does not fit the model's context; a smaller one may."""
+
+
+class CutOffError(ReviewerError):
+    """The reply reached its token limit. A second try gets a higher one, where that is allowed."""
 
 
 class LimitError(ReviewerError):

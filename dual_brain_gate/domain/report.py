@@ -52,6 +52,7 @@ class Usage(NamedTuple):
     output_tokens: int = 0
     cached_replies: int = 0
     cost: float | None = None  # known only where a price is configured
+    cached_tokens: int = 0  # of the input, read from the provider's prompt cache
 
 
 class Evidence(NamedTuple):

@@ -13,6 +13,7 @@ class Prompt(NamedTuple):
     user: str
     schema_name: str
     schema: Mapping[str, object]
+    may_continue: bool = False  # a later prompt may begin with this one, so a provider should cache it
 
 
 class Reply(NamedTuple):
@@ -20,6 +21,7 @@ class Reply(NamedTuple):
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = None
+    cached_tokens: int = 0  # of the input, read from the provider's prompt cache
 
 
 class Reviewer(Protocol):

@@ -4,7 +4,7 @@ from dual_brain_gate.domain.errors import GateError, SameModelError
 from dual_brain_gate.domain.report import Request
 from dual_brain_gate.domain.reviewer import Panel
 from dual_brain_gate.domain.settings import ReviewerSpec
-from dual_brain_gate.llm.authors import authorship, is_program, names_a_model, vendor_of
+from dual_brain_gate.llm.authors import Authorship, authorship, is_program, names_a_model, vendor_of
 from dual_brain_gate.llm.base import BaseReviewer
 from dual_brain_gate.llm.caller import Caller
 
@@ -17,18 +17,9 @@ def choose_panel(caller: Caller, request: Request) -> Panel:
         return Panel()
     authors = authorship(request)
 
-    def author_behind(spec: ReviewerSpec) -> str:
-        if author := authors.could_be(spec.model):
-            return author
-        if not (authors.models and is_program(spec)):
-            return ""
-        from dual_brain_gate.llm.program import ProgramReviewer
-
-        return authors.could_be(ProgramReviewer(caller, spec).configured_model())
-
-    others = [spec for spec in named if not author_behind(spec)]
+    others = [spec for spec in named if not author_behind(caller, spec, authors)]
     if not others:
-        raise _refusal(named[0].model, author_behind(named[0]))
+        raise _refusal(named[0].model, author_behind(caller, named[0], authors))
     if authors.vendors:
         others.sort(key=lambda spec: vendor_of(spec.model) in authors.vendors)
     reviewers = tuple(make_reviewer(caller, spec) for spec in others)
@@ -52,6 +43,17 @@ def _lack(caller: Caller, spec: ReviewerSpec) -> str:
     except GateError as error:
         return error.message
     return ""
+
+
+def author_behind(caller: Caller, spec: ReviewerSpec, authors: Authorship) -> str:
+    """The author that this reviewer is, or may turn out to be; empty when there is none."""
+    if author := authors.could_be(spec.model):
+        return author
+    if not (authors.models and is_program(spec)):
+        return ""
+    from dual_brain_gate.llm.program import ProgramReviewer
+
+    return authors.could_be(ProgramReviewer(caller, spec).configured_model())
 
 
 def make_reviewer(caller: Caller, spec: ReviewerSpec) -> BaseReviewer:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from dual_brain_gate.domain.reviewer import Prompt, Reply
 from dual_brain_gate.llm.accounts import Account, claude_account, codex_account, gemini_account
+from dual_brain_gate.llm.apis import anthropic_reply
 from dual_brain_gate.llm.response import count, dig, read_json
 
 START_FOLDER = "start"
@@ -74,9 +75,7 @@ def _read_claude(output: str, folder: Path) -> Answer:
     result = read_json(output)
     result = dig(result, -1) if isinstance(result, list) else result  # with `verbose`, every message
     structured, text = dig(result, "structured_output"), _string(dig(result, "result"))
-    inputs = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-    tokens = sum(count(result, "usage", name) for name in inputs), count(result, "usage", "output_tokens")
-    reply = Reply(json.dumps(structured) if structured else text, *tokens)
+    reply = anthropic_reply(json.dumps(structured) if structured else text, dig(result, "usage"))
     errors = dig(result, "errors")
     said = " ".join(map(str, [*errors, text] if isinstance(errors, list) else [text])).strip()
     return Answer(reply, (said or str(dig(result, "subtype"))) if dig(result, "is_error") else "")
@@ -106,7 +105,10 @@ def _read_codex(output: str, folder: Path) -> Answer:
     text = file.read_text("utf-8", "replace") if file.exists() else ""
     # An `error` event may only announce a reconnection.
     error = dig(events, "turn.failed", "error", "message") or (not text and dig(events, "error", "message"))
-    return Answer(Reply(text, count(usage, "input_tokens"), count(usage, "output_tokens")), _string(error))
+    read, written = count(usage, "input_tokens"), count(usage, "output_tokens")
+    return Answer(
+        Reply(text, read, written, cached_tokens=count(usage, "cached_input_tokens")), _string(error)
+    )
 
 
 def _prepare_gemini(prompt: Prompt, account: Account, folder: Path) -> Invocation:
@@ -130,7 +132,8 @@ def _read_gemini(output: str, folder: Path) -> Answer:
     tokens = [dig(model, "tokens") for model in models.values()] if isinstance(models, dict) else []
     read = sum(count(each, "prompt") for each in tokens)
     written = sum(count(each, "candidates") + count(each, "thoughts") for each in tokens)
-    reply = Reply(re.sub(r"\\\\?@", "@", _string(dig(result, "response"))), read, written)
+    text = re.sub(r"\\\\?@", "@", _string(dig(result, "response")))
+    reply = Reply(text, read, written, cached_tokens=sum(count(each, "cached") for each in tokens))
     return Answer(reply, _string(dig(result, "error", "message")))
 
 

@@ -148,6 +148,11 @@ def names_a_model(name: str) -> bool:
     return not re.fullmatch(rf"({'|'.join(_FAMILIES)})|((openai|github|google) )?{_TOOLS}", plain)
 
 
+def stands_for_any_model(name: str) -> bool:
+    """Of its vendor: a tool's name, or an alias that shows neither a version nor a tier."""
+    return not names_a_model(name) or _fingerprint(name).is_open
+
+
 def vendor_of(name: str) -> str:
     """Empty when the name does not tell. The model's own name counts before its gateway's."""
     for part in reversed(name.lower().split("/")):

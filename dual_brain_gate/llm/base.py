@@ -4,8 +4,9 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from math import ceil
+from typing import NamedTuple
 
-from dual_brain_gate.domain.errors import PromptTooLongError, ReviewerError
+from dual_brain_gate.domain.errors import GateError, PromptTooLongError, ReviewerError
 from dual_brain_gate.domain.reviewer import Prompt, Reply
 from dual_brain_gate.domain.settings import ReviewerSpec
 from dual_brain_gate.domain.timing import Deadline
@@ -28,6 +29,15 @@ class NotAskedError(UnavailableError):
     was_sent = False
 
 
+class NoConnectionError(GateError):
+    """Nothing was sent."""
+
+
+class Setup(NamedTuple):
+    how: str  # the reviewer is reached
+    doubt: str = ""
+
+
 class BaseReviewer(ABC):
     def __init__(self, caller: Caller, spec: ReviewerSpec, identity: str, secrets: Iterable[str]) -> None:
         self.name = spec.model
@@ -40,8 +50,8 @@ class BaseReviewer(ABC):
         self._slowest_answer = 0.0
 
     @abstractmethod
-    def check(self) -> str:
-        """For `doctor`: how it is reached. Raises ReviewerError for what is missing, and asks no model."""
+    def check(self) -> Setup:
+        """For `doctor`. Raises ReviewerError for what is missing, and asks no model."""
 
     @abstractmethod
     def require_access(self) -> None:

@@ -21,7 +21,7 @@ from dual_brain_gate.domain.settings import ReviewerSpec
 from dual_brain_gate.domain.timing import Deadline
 from dual_brain_gate.llm.accounts import NETWORK
 from dual_brain_gate.llm.agents import AGENTS, START_FOLDER, USER_COMMAND
-from dual_brain_gate.llm.base import BaseReviewer, NotAskedError, UnavailableError
+from dual_brain_gate.llm.base import BaseReviewer, NotAskedError, Setup, UnavailableError
 from dual_brain_gate.llm.caller import Caller
 from dual_brain_gate.llm.response import OVERFLOW
 
@@ -52,9 +52,9 @@ class ProgramReviewer(BaseReviewer):
         self._agent = AGENTS[program]
         self._argv = [program, *self._agent.subcommand, *(["--model", model] if model else [])]
 
-    def check(self) -> str:
+    def check(self) -> Setup:
         self._agent.account(self._caller.repo.root)
-        return f"runs {self._program()}"
+        return Setup(f"runs {self._program()}")
 
     def require_access(self) -> None:
         self._program()

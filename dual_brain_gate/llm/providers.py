@@ -10,7 +10,9 @@ from dual_brain_gate.domain.errors import UsageError
 from dual_brain_gate.domain.settings import ReviewerSpec, Settings
 from dual_brain_gate.llm.authors import is_program, vendor_of
 
+ApiName = Literal["chat", "responses", "messages", "ollama"]
 Format = Literal["json_schema", "object_with_schema", "json_object", "none"]
+REASONING_TOKENS = 32_000  # a reply limit with room to think, which counts toward it
 _OWN_KEY = "DUAL_BRAIN_API_KEY"
 _PREFIX_OF_VENDOR = {"openai": "openai", "anthropic": "anthropic", "google": "gemini"}
 
@@ -22,8 +24,10 @@ class Provider(NamedTuple):
     key_variables: tuple[str, ...] = ()
     needs_key: bool = True
     limit_field: str = "max_tokens"
-    output_tokens: int = 16_384  # reasoning counts toward this
+    output_tokens: int = REASONING_TOKENS
     formats: tuple[Format, ...] = ("json_schema", "json_object", "none")  # in the order to try them
+    apis: tuple[ApiName, ...] = ("chat", "responses")  # the second, if the server turns the first down
+    models_path: str = "/models"  # empty if a key cannot list them
     extra: Mapping[str, object] = {}  # further fields of each request
 
 
@@ -41,11 +45,28 @@ OLLAMA = Provider(
     key_variables=("OLLAMA_API_KEY",),
     needs_key=False,
     output_tokens=8192,
+    apis=("ollama",),
+    models_path="/api/tags",
+)
+OPENROUTER = Provider(
+    "https://openrouter.ai/api/v1",
+    "OPENROUTER_BASE_URL",
+    key_variables=("OPENROUTER_API_KEY",),
+    # Otherwise it drops a format that the host lacks, and cuts the middle out of a long prompt.
+    extra={
+        "provider": {"require_parameters": True},
+        "plugins": [{"id": "context-compression", "enabled": False}],
+    },
 )
 PROVIDERS = {
     "openai": OPENAI,
     "anthropic": Provider(
-        "https://api.anthropic.com/v1", "ANTHROPIC_BASE_URL", "/v1", ("ANTHROPIC_API_KEY",)
+        "https://api.anthropic.com/v1",
+        "ANTHROPIC_BASE_URL",
+        "/v1",
+        ("ANTHROPIC_API_KEY",),
+        formats=("json_schema", "none"),
+        apis=("messages", "chat"),  # a gateway may have only the second
     ),
     "gemini": Provider(
         "https://generativelanguage.googleapis.com/v1beta/openai",
@@ -53,22 +74,14 @@ PROVIDERS = {
         "/v1beta/openai",
         ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
     ),
-    "openrouter": Provider(
-        "https://openrouter.ai/api/v1",
-        "OPENROUTER_BASE_URL",
-        key_variables=("OPENROUTER_API_KEY",),
-        # Otherwise it drops a format that the host lacks, and cuts the middle out of a long prompt.
-        extra={
-            "provider": {"require_parameters": True},
-            "plugins": [{"id": "context-compression", "enabled": False}],
-        },
-    ),
+    "openrouter": OPENROUTER,
     "azure": Provider(
         "",
         "AZURE_OPENAI_ENDPOINT",
         "/openai/v1",
         ("AZURE_OPENAI_API_KEY",),
         limit_field="max_completion_tokens",
+        models_path="",
     ),
     "ollama": OLLAMA,
 }
@@ -161,7 +174,8 @@ def _parse(text: str, source: str) -> SplitResult:
     try:
         url = urlsplit(text.strip())
         if url.scheme in ("http", "https") and url.hostname and url.port != 0 and " " not in url.netloc:
-            return url._replace(path=url.path.rstrip("/").removesuffix("/chat/completions"), fragment="")
+            path = re.sub(r"/(chat/completions|responses)$", "", url.path.rstrip("/"))
+            return url._replace(path=path, fragment="")
     except ValueError:
         pass
     message = f"The server's address in {source} is not an http or https URL."

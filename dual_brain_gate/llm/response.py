@@ -3,12 +3,12 @@
 import json
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 Fault = Literal[
-    "redirect", "key", "quota", "overflow", "busy", "limit_field", "limit", "filter", "format", "missing",
-    "outage", "rejected", "foreign",
+    "redirect", "key", "forbidden", "quota", "too_dear", "overflow", "busy", "other_api", "no_stream",
+    "limit_field", "limit", "filter", "format", "missing", "no_path", "outage", "rejected", "foreign",
 ]  # fmt: skip
 
 OVERFLOW = (
@@ -16,7 +16,20 @@ OVERFLOW = (
     r"|(prompt|input) is too long|(prompt|input).{0,40}longer than|too many (input )?tokens"
     r"|input token count.{0,40}exceeds|maximum (prompt|model) length|request.too.large"
 )
-_QUOTA = r"(?i)insufficient.(quota|credits|balance)|credit balance|billing.hard.limit|PerDay|usage limit"
+_QUOTA = (
+    r"(?i)insufficient.(quota|credits|balance)|credit balance|billing.hard.limit|PerDay|usage limit"
+    r"|(budget|key).(limit.)?exceeded|openrouter_\w+_(budget|limit)"
+)
+_TOO_DEAR = r"(?i)fewer max_tokens|weight_exceeds_budget"  # the credit would cover a lower reply limit
+_OTHER_API = (
+    r"(?i)v1/responses|responses (api|endpoint)|not a chat model|unsupported_api_for_model"
+    r"|chatCompletion operation does not work|requested operation is unsupported"
+)
+_NO_STREAM = (
+    r"(?i)stream(ing)?\W{0,4}(must be|is required|=\W?true)|must be streamed|only supports? stream"
+    r"|enable the stream|non-?stream"
+)
+_BLOCKED = r"(?i)guardrail|moderation|flagged|request blocked"
 _KEY = r"(?i)api.key.(is )?(not valid|invalid|expired)|(invalid|incorrect).(x-)?api.key"
 _LIMIT_FIELD = r"(?i)(unsupported|unknown|unrecognized|not supported|extra).{0,80}max_(completion_)?tokens"
 _LIMIT = r"(?i)max\w{0,12}tokens.{0,80}(too large|maximum|at most|less than|exceed|range|<=)"
@@ -30,11 +43,20 @@ class Response(NamedTuple):
     headers: Mapping[str, str]
     text: str
     body: Any  # None unless the text is JSON
+    events: Sequence[Any] = ()  # of a stream
 
     @classmethod
     def parse(cls, status: int, headers: Mapping[str, str], text: str) -> "Response":
         body = read_json(text)
         return cls(status, headers, text, body[0] if isinstance(body, list) and body else body)  # Gemini
+
+    @classmethod
+    def of_stream(cls, status: int, headers: Mapping[str, str], events: Sequence[Any]) -> "Response":
+        for event in events:
+            failed = cls(status, headers, "", dig(event, "response") or event)
+            if error := failed.error or (dig(event, "type") == "error" and event):
+                return cls.parse(status, headers, json.dumps({"error": error}))
+        return cls(status, headers, "a stream that ended early", None, events)
 
     @property
     def error(self) -> Any:
@@ -46,7 +68,12 @@ class Response(NamedTuple):
         """The part that is meant for a person."""
         said = (dig(self.error, "message"), self.error, dig(self.body, "message"), dig(self.body, "detail"))
         if message := next((each for each in said if each and isinstance(each, str)), ""):
-            return message
+            # OpenRouter's own message may only say that its provider failed.
+            raw = dig(self.error, "metadata", "raw")
+            if not raw:
+                return message
+            cause = Response.parse(self.status, {}, raw if isinstance(raw, str) else json.dumps(raw))
+            return f"{message}: {dig(cause.error, 'message') or cause.text}"
         if self.text.lstrip().startswith("<"):
             title = re.search(r"(?i)<title>([^<]{1,200})", self.text)
             return "an HTML page" + (f", {title[1].strip()!r}" if title else "")
@@ -72,34 +99,50 @@ class Response(NamedTuple):
         code = dig(self.error, "code")
         status = code if self.status < 300 and isinstance(code, int) and code >= 400 else self.status
         # A validation error may repeat the request, and with it any word that the change holds.
-        text = re.split(r"""['"]input['"]: ?[{\[]""", self.text[:4000])[0]
+        text = re.split(r"""['"]input['"]: ?[{\[]|"flagged_input":""", self.text[:4000])[0]
 
         def says(pattern: str) -> bool:
             return re.search(pattern, text) is not None
 
         rows: tuple[tuple[Fault, bool], ...] = (
             ("redirect", 300 <= status < 400),
+            ("outage", status < 300 and bool(self.events)),
             ("foreign", status < 300 and not self.error),
+            ("busy", status == 402 and (self.retry_after is not None or says("in_flight_budget_exhausted"))),
+            ("too_dear", status == 402 and says(_TOO_DEAR)),
             ("quota", status == 402 or says(_QUOTA)),
-            ("filter", says(_FILTER)),
-            ("key", status in (401, 403) or says(_KEY)),
+            ("filter", says(_FILTER) or (status == 403 and says(_BLOCKED))),
+            ("key", status == 401 or says(_KEY)),
+            ("forbidden", status == 403),
             ("overflow", status == 413 or (status == 429 and says("(?i)request too large"))),
-            ("quota", status == 429 and says("(?i)quota") and self.retry_after is None),
-            ("busy", status == 429),
+            ("busy", status == 429 or says("rate_limit")),
             ("overflow", says(OVERFLOW)),
+            ("no_stream", status < 500 and says(_NO_STREAM)),
             ("limit_field", says(_LIMIT_FIELD)),
             ("limit", says(_LIMIT)),
             ("format", status <= 501 and says(_FORMAT)),
-            ("missing", status in (404, 405) or says(_MISSING)),
-            ("outage", status >= 500 or status == 408),
+            ("other_api", status < 500 and says(_OTHER_API)),
+            ("missing", says(_MISSING) or (status == 404 and says("(?i)model"))),
+            ("no_path", status in (404, 405)),
+            (
+                "outage",
+                status >= 500 or status == 408 or (says("(overloaded|server|api)_error") and status < 300),
+            ),
         )
         return next((fault for fault, fits in rows if fits), "rejected")
 
-    @property
-    def room_for_reply(self) -> int:
-        """After an overflow: what the prompt leaves of the context, where the server gives both sizes."""
-        context = re.search(r"context length (?:is|of only) (\d{1,9})", self.text)
-        prompt = re.search(r"(\d{1,9}) (?:in the messages|input tokens|of text input)", self.text)
+    def stated_limit(self, asked: int) -> int:
+        """After a refused reply limit: the highest lower one that the server names, or 0."""
+        numbers = map(int, re.findall(r"(?<![\w.-])\d{4,6}(?![\w-])", self.complaint[:4000]))
+        return max((number for number in numbers if number < asked), default=0)
+
+    def room_for_reply(self, asked: int) -> int:
+        """After an overflow: what the prompt leaves for a reply, where the server gives the sizes, or 0."""
+        said = self.complaint[:4000]
+        if per_minute := re.search(r"Limit (\d{1,9}), Requested (\d{1,9})", said):
+            return asked + int(per_minute[1]) - int(per_minute[2])
+        context = re.search(r"(?:context length (?:is|of only)|\d >) (\d{1,9})", said)
+        prompt = re.search(r"(\d{1,9}) (?:in the messages|input tokens|of text input|\+ \d)", said)
         return int(context[1]) - int(prompt[1]) if context and prompt else 0
 
 

@@ -1,28 +1,37 @@
-"""A model behind a server: finding a request that it accepts, and saying clearly why it gave no reply."""
+"""A model behind a server: asking until it answers, and saying clearly why it gave no reply."""
 
+import re
 import threading
 import time
+from collections.abc import Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from dual_brain_gate.domain.errors import ReviewerError
+from dual_brain_gate.domain.errors import CutOffError, ReviewerError
+from dual_brain_gate.domain.phrases import some
 from dual_brain_gate.domain.reviewer import Prompt, Reply
 from dual_brain_gate.domain.settings import ReviewerSpec
 from dual_brain_gate.domain.timing import Background, Deadline
-from dual_brain_gate.llm import dialects
-from dual_brain_gate.llm.base import BaseReviewer, NotAskedError, UnavailableError
+from dual_brain_gate.llm.apis import APIS, Call, Completion, key_headers
+from dual_brain_gate.llm.base import BaseReviewer, NoConnectionError, NotAskedError, Setup, UnavailableError
 from dual_brain_gate.llm.caller import Caller
-from dual_brain_gate.llm.dialects import Negotiation
-from dual_brain_gate.llm.providers import locate
-from dual_brain_gate.llm.response import Response
+from dual_brain_gate.llm.negotiation import Negotiation
+from dual_brain_gate.llm.providers import COMPATIBLE, OLLAMA, ApiName, locate
+from dual_brain_gate.llm.response import Response, count, dig
 
 if TYPE_CHECKING:
     from dual_brain_gate.llm.transport import Transport
 
-_PAUSES = (0.25, 1.0)  # before each retry, unless the server names a time
-_LONGEST_PAUSE = 60
+# Before each retry, unless the server names a time. A rate limit takes longer to pass than a glitch.
+_PAUSES = {"outage": (0.25, 1.0), "busy": (2.0, 8.0)}
+_LONGEST_PAUSE = 120
+_INQUIRY_SECONDS = 15
 _FALLBACK = "add a fallback under `reviewers`"
 _ANOTHER_MODEL = f"Name another model with `--model`, or {_FALLBACK}."
+# Tokenizers first split text about like this, and make at least one token of each piece.
+_PIECE = r"[^\r\n\w]?[^\W\d]+|\d{1,3}| ?[^\s\w]+[\r\n]*|\s+"
+# No context is this small, so a lower count is a constant or leaves out what was cached.
+_SMALLEST_CONTEXT = 1000
 
 
 class ServerReviewer(BaseReviewer):
@@ -32,25 +41,45 @@ class ServerReviewer(BaseReviewer):
         self._negotiation = Negotiation(caller.repo, self.identity, endpoint.provider, spec.max_output_tokens)
         self._transport: Transport | None = None
         self._connecting = threading.Lock()
+        self._asked: list[Prompt] = []
 
-    def check(self) -> str:
-        import socket
-        from urllib.request import getproxies
-
+    def check(self) -> Setup:
+        """A server of the user's own may not be running, or lack the model. A provider is not contacted."""
         self.require_access()
-        endpoint, url = self._endpoint, self._endpoint.url
-        # A server of the user's own may simply not be running. Behind a proxy, only a call can tell.
-        if url and (endpoint.is_local or not (endpoint.provider.needs_key or getproxies().get(url.scheme))):
-            try:
-                port = url.port or (443 if url.scheme == "https" else 80)
-                socket.create_connection((url.hostname, port), timeout=5).close()
-            except (OSError, UnicodeError) as error:
-                raise self._unreachable(error) from None
+        endpoint = self._endpoint
         key = f"the key in {endpoint.key_variable}" if endpoint.key else "no key"
-        return f"at {endpoint.address}, with {key}"
+        setup = Setup(f"at {endpoint.address}, with {key}")
+        if endpoint.provider is OLLAMA:
+            response = self._inquire("/api/show", {"model": endpoint.model})
+            if response.status != 200 or not isinstance(response.body, dict):
+                raise self._explain(response)
+        elif endpoint.provider is COMPATIBLE or endpoint.is_local:
+            response = self._inquire("/models")
+            if response.fault in ("key", "redirect"):
+                raise self._explain(response)
+            names = _model_names(response)
+            if endpoint.provider is COMPATIBLE and names and endpoint.model not in names:
+                return setup._replace(doubt=f"That server lists only {self._quote(some(names))}.")
+        return setup
+
+    def models(self) -> list[str]:
+        """What the server offers, the newest first. This is not billed."""
+        self.require_access()
+        response = self._inquire(self._endpoint.provider.models_path)
+        if response.status != 200:
+            raise self._explain(response)
+        return _model_names(response)
 
     def warm_up(self) -> None:
         Background(lambda: import_module("dual_brain_gate.llm.transport"))
+
+    def _inquire(self, path: str, body: Mapping[str, object] | None = None) -> Response:
+        api, deadline = self._endpoint.provider.apis[0], Deadline(_INQUIRY_SECONDS)
+        try:
+            return Background(lambda: self._send(api, path, body, deadline)).result(deadline.remaining)
+        except (TimeoutError, ConnectionResetError):
+            message = f"The server at {self._endpoint.address} gives no answer."
+            raise UnavailableError(message, f"Check its log and {self._endpoint.url_source}.") from None
 
     def _ask(self, prompt: Prompt, deadline: Deadline) -> Reply:
         self.require_access()
@@ -58,38 +87,51 @@ class ServerReviewer(BaseReviewer):
         return Background(lambda: self._exchange(prompt, deadline)).result(deadline.remaining)
 
     def _exchange(self, prompt: Prompt, deadline: Deadline) -> Reply:
-        trial, pauses = self._negotiation.begin(), list(_PAUSES)
+        endpoint, trial, retries = self._endpoint, self._negotiation.begin(), 0
+        earlier_ends = self._earlier_ends(prompt)
         while True:
+            dialect, api = trial.dialect, APIS[trial.dialect.api]
+            call = Call(endpoint, dialect, prompt, self._caller.settings.context_tokens, earlier_ends)
+            body = {"model": endpoint.model, **api.write(call), **endpoint.provider.extra}
+            if dialect.streams:
+                body["stream"] = True
             try:
-                response = self._post(trial.dialect, prompt, deadline)
+                response = self._send(dialect.api, api.path, body, deadline)
             except ConnectionResetError as error:
-                if _paused(pauses, None, deadline):
+                if not _paused("outage", retries, None, deadline):
+                    message = f"{self.name} broke off its answer ({self._quote(str(error))})."
+                    hint = f"Check the server's log and {endpoint.url_source}, then run it again."
+                    raise UnavailableError(message, hint) from None
+            else:
+                if completion := api.completion(response):
+                    needed_tokens = completion.reply.output_tokens if completion.ending == "whole" else 0
+                    self._negotiation.settle(trial, needed_tokens)
+                    return self._whole(completion, prompt, dialect.output_tokens)
+                if trial.adapt(response):
                     continue
-                message = f"{self.name} broke off its answer ({self._quote(str(error))})."
-                hint = f"Check the server's log and {self._endpoint.url_source}, then run it again."
-                raise UnavailableError(message, hint) from None
-            if completion := dialects.completion(self._endpoint, response):
-                self._negotiation.settle(trial)
-                return self._whole(completion, prompt, trial.dialect)
-            if trial.adapt(response):
-                continue
-            if response.fault not in ("busy", "outage") or not _paused(
-                pauses, response.retry_after, deadline
-            ):
-                raise self._explain(response)
+                if not _paused(response.fault, retries, response.retry_after, deadline):
+                    raise self._explain(response)
+            retries += 1
 
-    def _post(self, dialect: dialects.Dialect, prompt: Prompt, deadline: Deadline) -> Response:
+    def _earlier_ends(self, prompt: Prompt) -> list[int]:
+        earlier = [each.user for each in self._asked if each.system == prompt.system]
+        self._asked.append(prompt)
+        return sorted({len(text) for text in earlier if prompt.user.startswith(text)} - {len(prompt.user)})
+
+    def _send(
+        self, api: ApiName, path: str, body: Mapping[str, object] | None, deadline: Deadline
+    ) -> Response:
         from dual_brain_gate.llm.transport import Transport
 
-        path, body = dialects.request(self._endpoint, dialect, prompt, self._caller.settings.context_tokens)
         try:
             with self._connecting:
                 transport = self._transport = self._transport or Transport(self._endpoint)
             if deadline.expired:
                 raise TimeoutError
-            return transport.post(path, body, deadline.remaining + 1)
-        except ConnectionRefusedError as error:
-            raise self._unreachable(error) from None
+            return transport.send(path, body, key_headers(self._endpoint, api), deadline.remaining + 1)
+        except NoConnectionError as error:
+            message = f"Cannot reach {self.name} at {self._endpoint.address} ({self._quote(error.message)})."
+            raise UnavailableError(message, error.hint) from None
 
     def require_access(self) -> None:
         endpoint, key = self._endpoint, self._endpoint.key
@@ -101,31 +143,26 @@ class ServerReviewer(BaseReviewer):
             message = f"The key for {self.name} holds a line break or another character that no key has."
             raise NotAskedError(message, f"Set {endpoint.key_variable} to the key alone.")
 
-    def _unreachable(self, error: Exception) -> UnavailableError:
-        endpoint = self._endpoint
-        step = "Start the server" if endpoint.is_local else "Check the network"
-        return UnavailableError(
-            f"Cannot reach {self.name} at {endpoint.address} ({self._quote(str(error))}).",
-            f"{step}, or correct {endpoint.url_source}.",
+    def _whole(self, completion: Completion, prompt: Prompt, limit: int) -> Reply:
+        reply, ending = completion.reply, completion.ending
+        filled_context = reply.output_tokens < limit and _is_context_size(
+            reply.input_tokens + reply.output_tokens
         )
-
-    def _whole(self, completion: dialects.Completion, prompt: Prompt, dialect: dialects.Dialect) -> Reply:
-        reply, finish = completion.reply, completion.finish.lower()
-        stopped = finish in ("length", "max_tokens", "model_length")
         failure: ReviewerError
-        if completion.refusal or finish.startswith(("content_filter", "refusal")):
-            why = self._quote(completion.refusal or finish)
+        if ending == "refused":
+            why = self._quote(completion.refusal)
             failure = ReviewerError(f"{self.name} refused to review: {why}", _ANOTHER_MODEL)
-        elif completion.was_cut(prompt):
+        elif _was_cut(prompt, reply.input_tokens):
             failure = self._too_long("it silently cut the prompt short")
-        elif stopped and reply.output_tokens < dialect.output_tokens and completion.filled_context():
+        elif ending == "no_context" or (ending == "cut_off" and filled_context):
             failure = self._too_long("it ran out of context while replying")
-        elif stopped:
-            failure = ReviewerError(
-                f"The reply of {self.name} was cut off (the limit is {dialect.output_tokens:,} tokens).",
+        elif ending == "cut_off":
+            self._negotiation.raise_limit(limit)
+            failure = CutOffError(
+                f"The reply of {self.name} was cut off (the limit is {limit:,} tokens).",
                 "Raise its `max_output_tokens` in the config, or name another model with `--model`.",
             )
-        elif finish in ("error", "abort"):
+        elif ending == "failed":
             failure = ReviewerError(f"{self.name} failed partway through its reply.", "Run it again.")
         else:
             return reply
@@ -142,32 +179,71 @@ class ServerReviewer(BaseReviewer):
         if fault == "redirect":
             said = f"HTTP {response.status} to {self._quote(response.headers.get('location', 'nowhere'))}"
         where = f"Set {endpoint.key_variable} to" if endpoint.key_variable else "With `api_key_env`, give it"
-        address = f"Check {endpoint.url_source}, which usually ends in /v1"
+        address = f"Check {endpoint.url_source}" + ", which usually ends in /v1" * (
+            endpoint.provider is not OLLAMA
+        )
         wait = f"in {response.retry_after:.0f} s" if response.retry_after else "later"
+        missing = f"was not found at {endpoint.address}"
+        check_name = "Check the model's name and that address. A provider may have retired the model."
+        no_credit = ("is out of quota or credit", f"Check the account's billing and limits, or {_FALLBACK}.")
         problem, hint = {
             "redirect": (
                 "redirects, and a key never follows",
                 f"Put the final address in {endpoint.url_source}.",
             ),
             "key": ("refused the key" if endpoint.key else "wants a key", f"{where} a key for this model."),
-            "quota": ("is out of quota or credit", f"Check the account's billing, or {_FALLBACK}."),
+            "forbidden": (
+                "denied access",
+                f"Mend what it says. {where} a key that may use this model from here.",
+            ),
+            "quota": no_credit,
+            "too_dear": no_credit,
             "busy": ("is rate-limited", f"Run it again {wait}, or {_FALLBACK}."),
             "outage": ("is failing", f"Run it again {wait}, or {_FALLBACK}."),
-            "missing": (f"was not found at {endpoint.address}", "Check the model's name and that address."),
+            "missing": (
+                missing,
+                f"Run `ollama pull {endpoint.model}`." if endpoint.provider is OLLAMA else check_name,
+            ),
+            "no_path": (missing, check_name),
             "foreign": (f"sent no chat completion from {endpoint.address}", f"{address}."),
             "limit": ("refused the reply's limit", "Set its `max_output_tokens` in the config."),
         }.get(fault, ("answered with an error", f"Mend what it says, or {_FALLBACK}."))
         # What one prompt is rejected for, another may not be.
-        failure = ReviewerError if fault == "rejected" else UnavailableError
+        failure = ReviewerError if fault in ("rejected", "too_dear") else UnavailableError
         return failure(f"{self.name} {problem} ({said}).", hint)
 
 
-def _paused(pauses: list[float], asked: float | None, deadline: Deadline) -> bool:
+def _paused(fault: str, retries: int, asked: float | None, deadline: Deadline) -> bool:
     """Wait before a retry. False when none is left, or the wait would leave no time for it."""
+    pauses = _PAUSES.get(fault, ())[retries:]
     if not pauses:
         return False
-    seconds = max(pauses.pop(0), asked or 0)
+    seconds = pauses[0] if asked is None else max(asked, _PAUSES["outage"][retries])
     if seconds > min(_LONGEST_PAUSE, 0.8 * deadline.remaining):
         return False
     time.sleep(seconds)
     return True
+
+
+def _model_names(response: Response) -> list[str]:
+    entries = dig(response.body, "data") or dig(response.body, "models")
+    entries = sorted(entries if isinstance(entries, list) else [], key=lambda each: -count(each, "created"))
+    names = (dig(entry, "id") or dig(entry, "name") for entry in entries)
+    return [name for name in names if isinstance(name, str) and name.isprintable()]
+
+
+def _was_cut(prompt: Prompt, read: int) -> bool:
+    """Whether the server read less than the fewest tokens that the prompt can make."""
+    if _is_context_size(read):
+        return read < 0.95 * _fewest_tokens(prompt.system + prompt.user)
+    # With no other sign, more room for doubt: a cached system message may go uncounted.
+    return _SMALLEST_CONTEXT < read < 0.8 * _fewest_tokens(prompt.user)
+
+
+def _fewest_tokens(text: str) -> int:
+    return min(len(text) // 4, len(re.findall(_PIECE, text)))
+
+
+def _is_context_size(tokens: int) -> bool:
+    """Contexts are multiples of 1,024, and servers stop within a few tokens of their end."""
+    return tokens > 2 * _SMALLEST_CONTEXT and (tokens + 8) % 1024 <= 16

@@ -1,22 +1,27 @@
-"""One POST through the openai SDK. Importing this takes a second, so it is loaded late."""
+"""One request through the openai SDK, which is slow to import, so this is loaded late."""
 
 import json
-from collections.abc import Mapping
+import ssl
+from collections.abc import Iterator, Mapping
+from urllib.request import getproxies, proxy_bypass
 
 import httpx2
-import openai
+from socksio import SOCKSError
 
 from dual_brain_gate import __version__
+from dual_brain_gate.llm.base import NoConnectionError
 from dual_brain_gate.llm.providers import OPENAI, Endpoint
-from dual_brain_gate.llm.response import Response
+from dual_brain_gate.llm.response import Response, read_json
+from dual_brain_gate.llm.sdk import openai
 
 _CONNECT_SECONDS = 10.0
-_MAX_BYTES = 16 * 2**20
+_MAX_BYTES = 32 * 2**20  # a stream spends some 300 on each token
 _HEADERS = {
     "Accept": "application/json",
     "Content-Type": "application/json",
     "User-Agent": f"dual-brain-gate/{__version__}",
 }
+_CHECK_PROXY = "Check the proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY, or put this host in NO_PROXY."
 
 
 class _NeutralClient(openai.OpenAI):
@@ -29,40 +34,91 @@ class _NeutralClient(openai.OpenAI):
 
 class Transport:
     def __init__(self, endpoint: Endpoint) -> None:
-        self._endpoint = endpoint
+        assert endpoint.url
+        self._endpoint, self._url = endpoint, endpoint.url
         try:
-            # A proxy cannot reach this machine's own ports, and plain HTTP needs no certificates loaded.
-            direct = endpoint.is_local and endpoint.address.startswith("http:")
-            http = openai.DefaultHttpx2Client(follow_redirects=False, trust_env=not direct, verify=not direct)
-        except (ImportError, OSError, ValueError, httpx2.InvalidURL) as error:
-            raise ConnectionRefusedError(f"the proxy or certificate settings are unusable: {error}") from None
+            http = self._http_client()
+        except (ValueError, httpx2.InvalidURL):  # not quoted: its address may hold a password
+            raise NoConnectionError("its proxy is no http, https or socks5 URL", _CHECK_PROXY) from None
+        except OSError as error:
+            hint = "Check SSL_CERT_FILE and SSL_CERT_DIR."
+            raise NoConnectionError(f"the certificates cannot be loaded: {error}", hint) from None
         self._client = (openai.OpenAI if endpoint.provider is OPENAI else _NeutralClient)(
             base_url=endpoint.address, api_key=endpoint.key or "unused", max_retries=0, http_client=http
         )
 
-    def post(self, path: str, body: Mapping[str, object], seconds: float) -> Response:
-        """Raises ConnectionRefusedError if nothing was sent, ConnectionResetError if it broke off."""
-        base, key = self._endpoint.url, self._endpoint.key
-        assert base
+    def send(
+        self, path: str, body: Mapping[str, object] | None, headers: Mapping[str, str], seconds: float
+    ) -> Response:
+        """GET without a body. Raises NoConnectionError, TimeoutError, or ConnectionResetError midway."""
         options: openai.RequestOptions = {
-            "timeout": openai.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS)),
-            "headers": {"Authorization": f"Bearer {key}" if key else openai.omit},
+            "timeout": httpx2.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS)),
+            "headers": {"Authorization": openai.omit, **headers},
         }
-        url = base._replace(path=base.path + path).geturl()
-        content = json.dumps(body).encode()
+        url = self._url._replace(path=self._url.path + path).geturl()
         try:
+            if body is None:
+                return _read(self._client.get(url, cast_to=httpx2.Response, options=options, stream=True))
+            content = json.dumps(body).encode()
             return _read(
                 self._client.post(url, cast_to=httpx2.Response, content=content, options=options, stream=True)
             )
         except openai.APIStatusError as error:
             return _read(error.response)
-        except (openai.APIConnectionError, httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
-            cause = error.__cause__ if isinstance(error, openai.APIConnectionError) else error
+        except (
+            openai.APIConnectionError,
+            httpx2.HTTPError,
+            httpx2.InvalidURL,
+            SOCKSError,
+            UnicodeError,
+        ) as error:
+            cause = error.__cause__ or error if isinstance(error, openai.APIConnectionError) else error
             if isinstance(cause, httpx2.ReadTimeout | httpx2.WriteTimeout):
                 raise TimeoutError from None
-            broke_off = isinstance(cause, httpx2.ReadError | httpx2.WriteError | httpx2.RemoteProtocolError)
-            failure = ConnectionResetError if broke_off else ConnectionRefusedError
-            raise failure(str(cause or error) or "no connection") from None
+            if isinstance(cause, httpx2.ReadError | httpx2.WriteError | httpx2.RemoteProtocolError):
+                raise ConnectionResetError(str(cause)) from None
+            raise NoConnectionError(str(cause) or "no connection", self._remedy(cause)) from None
+
+    def _http_client(self) -> httpx2.Client:
+        if not self._endpoint.is_local:
+            try:
+                return openai.DefaultHttpx2Client(follow_redirects=False)
+            except (ValueError, httpx2.InvalidURL):
+                pass  # httpx2 refuses any proxy that it cannot use, also one that this host does not need
+        proxy = self._proxy()
+        needs_certificates = bool(proxy) or self._url.scheme == "https"
+        transport = httpx2.HTTPTransport(proxy=proxy, verify=needs_certificates)
+        return openai.DefaultHttpx2Client(follow_redirects=False, transport=transport)
+
+    def _proxy(self) -> str | None:
+        """None for this machine's own ports, which a proxy cannot reach."""
+        if self._endpoint.is_local or proxy_bypass(self._url.netloc.rpartition("@")[2]):
+            return None
+        proxy = getproxies().get(self._url.scheme) or getproxies().get("all")
+        if proxy and "://" not in proxy:
+            return f"http://{proxy}"
+        return proxy and proxy.replace("socks://", "socks5://")  # as desktops write it
+
+    def _remedy(self, error: BaseException) -> str:
+        source, causes = self._endpoint.url_source, list(_causes(error))
+        if any(isinstance(cause, ssl.SSLCertVerificationError) for cause in causes):
+            return (
+                "If a company's or your own authority signed its certificate, set SSL_CERT_FILE to that"
+                f" authority's PEM file. Else renew the certificate, or correct {source}."
+            )
+        if any(isinstance(cause, ssl.SSLError) for cause in causes):
+            return f"The server may not speak https: check the start and the port of {source}."
+        if self._proxy():
+            return _CHECK_PROXY
+        return (
+            f"{'Start the server' if self._endpoint.is_local else 'Check the network'}, or correct {source}."
+        )
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error:
+        yield error
+        error = error.__cause__ or error.__context__
 
 
 def _read(response: httpx2.Response) -> Response:
@@ -74,4 +130,12 @@ def _read(response: httpx2.Response) -> Response:
                 break
     finally:
         response.close()
-    return Response.parse(response.status_code, dict(response.headers), data.decode("utf-8-sig", "replace"))
+    status, headers, text = response.status_code, dict(response.headers), data.decode("utf-8-sig", "replace")
+    # By the text, because servers that stream unasked also mislabel it.
+    if not text.lstrip().startswith(("data:", "event:", "id:", ":")):
+        return Response.parse(status, headers, text.rstrip().removesuffix("data: [DONE]"))
+    stream = httpx2.Response(
+        status, headers={"content-type": "text/event-stream"}, text=text + "\n\n", request=response.request
+    )
+    events = httpx2.EventSource(stream, max_event_size=None)
+    return Response.of_stream(status, headers, [read_json(event.data) for event in events])

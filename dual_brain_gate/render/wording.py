@@ -83,6 +83,8 @@ def provenance(report: Report) -> str:
         spent.append(f"{usage.cached_replies} cached")
     if usage.calls:
         spent.append(counted(usage.input_tokens + usage.output_tokens, "token"))
+    if usage.cached_tokens:
+        spent.append(f"{usage.cached_tokens:,} of them cached")
     if usage.cost is not None:
         spent.append(f"cost {usage.cost:.4f}")
     cost = f"{', '.join(spent)}, {report.seconds:.1f} s"

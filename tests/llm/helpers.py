@@ -28,6 +28,27 @@ def answer(text=NOTHING_FOUND, finish="stop", **replaced):
     return lambda handler, request: handler.reply(200, completion(text, request, finish) | replaced)
 
 
+def stream(*events, content_type="text/event-stream"):
+    lines = (f"data: {each if isinstance(each, str) else json.dumps(each)}\r\n\r\n" for each in events)
+    return always(200, ": waiting\n\n" + "".join(lines), {"Content-Type": content_type})
+
+
+def routes(**by_last_word):
+    """A server that has only these paths."""
+    absent = always(404, "404 page not found")
+    return lambda handler, request: by_last_word.get(handler.path.rpartition("/")[2], absent)(
+        handler, request
+    )
+
+
+def origin(server):
+    return server.url.removesuffix("/v1")
+
+
+def headers(request):
+    return {name.lower(): value for name, value in request["headers"].items()}
+
+
 def hang(handler, request):
     return handler.server.model.stopping.wait(120) or True
 

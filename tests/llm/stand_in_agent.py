@@ -58,7 +58,8 @@ def codex(fails):
         print(json.dumps({"type": "turn.failed", "error": {"message": "Not logged in"}}))
     else:
         Path(args.o).write_text(json.dumps(REPLY))
-        print(json.dumps({"type": "turn.completed", "usage": {"input_tokens": 1000, "output_tokens": 50}}))
+        usage = {"input_tokens": 1000, "cached_input_tokens": 997, "output_tokens": 50}
+        print(json.dumps({"type": "turn.completed", "usage": usage}))
     SETTINGS.update(tomllib.loads("\n".join(args.c)))
     tools = [SETTINGS["features"][name] for name in ("shell_tool", "apps", "plugins", "hooks")]
     confined = args.sandbox == "read-only" and not any(tools) and args.ignore_user_config
@@ -72,7 +73,9 @@ def gemini(fails):
     args = parser.parse_args()
     claim = {"claim": "Sets \\@total_0", "path": "sums.rb", "quote": "\\@total_0 = add(first_amount"}
     reply = json.dumps(REPLY | {"confirmed": [claim]})
-    stats = {"models": {"gemini": {"tokens": {"prompt": 1000, "candidates": 20, "thoughts": 30}}}}
+    stats = {
+        "models": {"gemini": {"tokens": {"prompt": 1000, "cached": 997, "candidates": 20, "thoughts": 30}}}
+    }
     said = {"error": {"message": "Not logged in"}} if fails else {"response": f"```json\n{reply}\n```"}
     print("Loaded cached credentials.\n" + json.dumps({"stats": stats, **said}, indent=2))
     (rule,) = tomllib.loads(Path(args.policy).read_text())["rule"]

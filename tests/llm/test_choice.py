@@ -1,10 +1,10 @@
 """The reviewer is never the author, and is of another vendor where the list has one."""
 
-import shutil
 import sys
 
 import pytest
 
+from dual_brain_gate.domain.errors import SameModelError
 from dual_brain_gate.llm.authors import same_model, vendor_of
 from tests.llm.helpers import always, error, source
 
@@ -130,22 +130,16 @@ def test_the_authors_own_model_is_refused(panel, server):
 
 
 @pytest.mark.parametrize("author", ["claude-opus-4-5", "claude-code"])
-def test_an_agent_that_may_run_the_author_is_refused(change, author):
-    result = change.gate("run", "--model", "cli/claude", "--author-model", author)
-
-    assert result.code == 2
-    assert "--model cli/claude/NAME" in result.text
+def test_an_agent_that_may_run_the_author_is_refused(reviewers, author):
+    with pytest.raises(SameModelError, match="--model cli/claude/NAME"):
+        reviewers.panel("cli/claude", author_model=author)
 
 
-def test_an_alias_is_followed_through_the_programs_gateway_set_up(change):
+def test_an_alias_is_followed_through_the_programs_gateway_set_up(reviewers):
     env = {"ANTHROPIC_BASE_URL": "https://gate.invalid", "ANTHROPIC_DEFAULT_SONNET_MODEL": "glm-5"}
-    change.env["PATH"] = str(change.home)
-    (change.home / "git").symlink_to(shutil.which("git"))
 
-    result = change.gate("run", "--model", "cli/claude/sonnet", "--author-model", "GLM-5", env=env)
-
-    assert result.code == 2
-    assert "may be the same model as GLM-5" in result.text
+    with pytest.raises(SameModelError, match="may be the same model as GLM-5"):
+        reviewers.panel("cli/claude/sonnet", env, author_model="GLM-5")
 
 
 TRAILERS = {
@@ -166,7 +160,15 @@ TRAILERS = {
 
 
 @pytest.mark.parametrize("trailer", TRAILERS)
-def test_the_author_is_read_from_a_trailer(panel, trailer):
+def test_the_author_is_read_from_a_trailer(panel, reviewers, trailer):
+    chosen = reviewers.panel(message=f"Add sums\n\n{trailer}\n")
+
+    assert (chosen.author, chosen.reviewers[0].name) == TRAILERS[trailer]
+
+
+def test_a_run_reads_the_trailer_of_its_message(panel):
+    trailer = next(iter(TRAILERS))
+
     report = panel.review("-", stdin=f"Add sums\n\n{trailer}\n")
 
     assert (report["author"] or "", report["reviewer"]) == TRAILERS[trailer]
@@ -201,12 +203,21 @@ def test_nothing_is_used_because_it_happens_to_be_there(change, server):
     assert server.requests == []
 
 
-def test_a_cached_review_loads_neither_openai_nor_pydantic(change, model):
-    change.review()
+def test_a_review_loads_only_the_sdks_client_and_a_cached_one_not_even_that(change, model):
+    def imported():
+        result = change.shell(sys.executable, "-X", "importtime", "-m", "dual_brain_gate", "run")
+        assert "passed" in result.out
+        return {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
 
-    result = change.shell(sys.executable, "-X", "importtime", "-m", "dual_brain_gate", "run")
+    first, cached = imported(), imported()
 
-    imported = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
-    assert "passed" in result.out
-    assert "dual_brain_gate.llm.server" in imported
-    assert not imported & {"openai", "pydantic"}
+    assert "openai._base_client" in first
+    assert not [name for name in first if name.startswith(("openai.types.chat", "openai.types.responses"))]
+    assert "dual_brain_gate.llm.server" in cached
+    assert not [name for name in cached if name.startswith(("openai", "pydantic"))]
+
+
+def test_the_rest_of_the_sdk_loads_when_it_is_asked_for(project):
+    code = "import dual_brain_gate.frontends.cli, dual_brain_gate.llm.sdk, openai; print(openai.types.Batch)"
+
+    assert "Batch" in project.shell(sys.executable, "-c", code).out

@@ -4,8 +4,9 @@ import json
 
 import pytest
 
+from dual_brain_gate.domain.errors import PromptTooLongError
 from dual_brain_gate.llm.response import Response
-from tests.llm.helpers import always, answer, error, failure, source
+from tests.llm.helpers import always, answer, error, source
 
 FILES = {f"{name}.rb": source(200, name) for name in ("apples", "pears")}
 LONG = 16_000  # characters: more than a prompt with one of the files, less than one with both
@@ -44,7 +45,16 @@ def test_each_wording_of_an_overflow_is_known(server_name):
     ],
     ids=["said", "silently cut", "silently cut to the context", "no room to reply"],
 )
-def test_a_prompt_that_does_not_fit_is_reviewed_in_parts(project, model, too_long):
+def test_each_sign_of_a_prompt_that_does_not_fit(reviewers, model, too_long):
+    model.intercept = too_long
+
+    with pytest.raises(PromptTooLongError):
+        reviewers.ask(text=source(500))
+    assert len(model.requests) == 1
+
+
+def test_a_prompt_that_does_not_fit_is_reviewed_in_parts(project, model):
+    too_long = always(*OVERFLOWS["OpenAI"])
     project.stage(FILES)
     model.intercept = lambda handler, request: size(request) > LONG and too_long(handler, request)
 
@@ -78,29 +88,17 @@ def test_a_context_that_nothing_fits_is_not_a_pass(change, model):
     ],
     ids=str,
 )
-def test_odd_usage_is_not_taken_for_a_cut(project, model, usage):
-    project.stage(FILES)
+def test_odd_usage_is_not_taken_for_a_cut(reviewers, model, usage):
     model.intercept = answer(usage=usage)
 
-    assert project.review("--depth", "quick")["status"] == "passed"
+    assert reviewers.ask(text="".join(FILES.values())).findings == []
     assert len(model.requests) == 1
 
 
-def test_the_reply_limit_shrinks_to_what_the_prompt_leaves(change, model):
-    words = "This model's maximum context length is 4096 tokens. You requested 9692 (1500 in the messages)."
-    full = always(400, error(words))
-    model.intercept = lambda handler, request: request["max_tokens"] > 2596 and full(handler, request)
-
-    assert change.review()["status"] == "passed"
-    assert [request["max_tokens"] for request in model.requests] == [8192, 2596] * 2
-
-
-def test_a_validation_error_that_repeats_the_prompt_is_not_misread(change, model):
-    change.stage({"sums.rb": source(12, "context_length")})
-
+def test_a_validation_error_that_repeats_the_prompt_is_not_misread(reviewers, model):
     def echo(handler, request):
         return handler.reply(422, {"detail": [{"msg": "Field required", "input": request["messages"][::-1]}]})
 
     model.intercept = echo
 
-    assert "answered with an error (HTTP 422" in failure(change)
+    assert "answered with an error (HTTP 422" in reviewers.failure(text=source(12, "context_length"))

@@ -9,9 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.llm.helpers import failure, source
+from dual_brain_gate.domain.errors import UsageError
+from tests.llm.helpers import source
 from tests.support.project import GATE, eventually
 
+PS = shutil.which("ps")
 AGENTS = ["cli/claude", "cli/codex", "cli/gemini"]
 
 
@@ -40,9 +42,7 @@ def calls(project):
 
 def all_ended(project):
     def is_running(pid):
-        state = subprocess.run(
-            ["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True
-        ).stdout.strip()
+        state = subprocess.run([PS, "-o", "stat=", "-p", pid], capture_output=True, text=True).stdout.strip()
         return state and not state.startswith("Z")
 
     return not any(map(is_running, (project.home / "pids").read_text().split()))
@@ -58,15 +58,15 @@ def all_ended(project):
         ("house", "a b"),
     ],
 )
-def test_a_program_gets_the_prompt_and_nothing_else(agents, name, model):
+def test_a_program_gets_the_prompt_and_nothing_else(agents, reviewers, name, model):
     private = {"ANTHROPIC_API_KEY": "k", "OPENAI_API_KEY": "k", "GITHUB_TOKEN": "k", "CLAUDECODE": "1"}
     private["AWS_SECRET_ACCESS_KEY"] = "k"
     private["GIT_INDEX_FILE"] = str(agents.root / ".git/index")
 
-    report = agents.review("--model", name, env=private)
+    found = reviewers.ask(name, private)
 
     (call,) = calls(agents)
-    assert (report["status"], report["reviewer"]) == ("passed", name)
+    assert (found.findings, reviewers.conversation.reviewer) == ([], name)
     assert (call["model"], call["confined"], set(call["files"]) - {".gemini"}) == (model, True, set())
     assert "\n" not in "".join(call["argv"])
     assert "total_11 = add(" in call["stdin"]
@@ -76,32 +76,31 @@ def test_a_program_gets_the_prompt_and_nothing_else(agents, name, model):
     assert not Path(call["folder"]).is_relative_to(agents.root)
     assert list(agents.tmp.iterdir()) == []
     if name != "house":
-        assert (report["usage"]["input_tokens"], report["usage"]["output_tokens"]) == (1000, 50)
+        usage = reviewers.conversation.usage
+        assert (usage.input_tokens, usage.output_tokens, usage.cached_tokens) == (1000, 50, 997)
 
 
-def test_an_at_sign_in_the_change_attaches_no_file(agents):
-    agents.stage({"sums.rb": source(12, "@total")})
-
-    agents.review("--model", "cli/claude")
-    report = agents.review("--model", "cli/gemini")
+def test_an_at_sign_in_the_change_attaches_no_file(agents, reviewers):
+    reviewers.ask("cli/claude", text=source(12, "@total"))
+    found = reviewers.ask("cli/gemini", text=source(12, "@total"))
 
     claude, gemini = calls(agents)
     assert claude["env"]["CLAUDE_CODE_DISABLE_ATTACHMENTS"] == "1"
     assert gemini["stdin"].count("@") == gemini["stdin"].count("\\@") >= 12
-    assert [claim["claim"] for claim in report["confirmed"]] == ["Sets @total_0"]
+    assert [(each.claim, each.quote[:8]) for each in found.confirmed] == [("Sets @total_0", "@total_0")]
 
 
-def test_a_program_gets_its_own_login_and_the_key_that_is_named_for_it(agents):
+def test_a_program_gets_its_own_login_and_the_key_that_is_named_for_it(agents, reviewers):
     agents.configure_user("reviewers: [{model: cli/codex, api_key_env: CODEX_API_KEY}]")
 
-    agents.review(env={"CODEX_HOME": "/login", "CODEX_API_KEY": "k", "CLAUDE_CODE_OAUTH_TOKEN": "t"})
+    reviewers.ask(env={"CODEX_HOME": "/login", "CODEX_API_KEY": "k", "CLAUDE_CODE_OAUTH_TOKEN": "t"})
 
     env = calls(agents)[0]["env"]
     assert (env["CODEX_HOME"], env["CODEX_API_KEY"]) == ("/login", "k")
     assert "CLAUDE_CODE_OAUTH_TOKEN" not in env
 
 
-def test_a_company_account_is_kept_and_the_rest_of_the_settings_is_not(agents):
+def test_a_company_account_is_kept_and_the_rest_of_the_settings_is_not(agents, reviewers):
     bedrock = {"CLAUDE_CODE_USE_BEDROCK": "1", "AWS_PROFILE": "work"}
     for folder in (".claude", ".codex"):
         (agents.home / folder).mkdir()
@@ -116,7 +115,7 @@ def test_a_company_account_is_kept_and_the_rest_of_the_settings_is_not(agents):
     env = {"GATE_KEY": "g", "GEMINI_API_KEY": "k", "GOOGLE_GENAI_USE_VERTEXAI": "true"}
 
     for name in AGENTS:
-        agents.review("--model", name, "--force", env=env)
+        reviewers.ask(name, env)
 
     claude, codex, gemini = calls(agents)
     assert claude["settings"] == {"awsAuthRefresh": "aws sso login", "disableAllHooks": True}
@@ -129,16 +128,15 @@ def test_a_company_account_is_kept_and_the_rest_of_the_settings_is_not(agents):
     assert set(env) & set(gemini["env"]) == {"GEMINI_API_KEY", "GOOGLE_GENAI_USE_VERTEXAI"}
 
     agents.write({".claude/settings.local.json": '{"env": {"ANTHROPIC_BASE_URL": "https://other.invalid"}}'})
-    agents.stage({"sums.rb": source(13)})
-    assert "sets ANTHROPIC_BASE_URL" in failure(agents, "--model", "cli/claude", "--force")
+    assert "sets ANTHROPIC_BASE_URL" in reviewers.failure("cli/claude")
     assert len(calls(agents)) == 3
 
 
 @pytest.mark.parametrize("name", [*AGENTS, "house"])
-def test_a_programs_error_is_not_a_pass(agents, name):
+def test_a_programs_error_is_not_a_pass(agents, reviewers, name):
     behave(agents, "fail")
 
-    message = failure(agents, "--model", name)
+    message = reviewers.failure(name)
 
     assert f"{name} gave no reply" in message
     assert "Not logged in" in message
@@ -165,13 +163,11 @@ def test_a_repository_cannot_name_a_command(agents):
 @pytest.mark.parametrize(
     ("command", "words"), [("./review", "absolute path"), ('mine "a', "Check its quotes")]
 )
-def test_a_command_that_cannot_work_is_a_usage_error(agents, command, words):
+def test_a_command_that_cannot_work_is_a_usage_error(agents, reviewers, command, words):
     agents.configure_user(f"reviewers: [{{model: house, command: '{command}'}}]")
 
-    result = agents.gate("run")
-
-    assert result.code == 2
-    assert words in result.text
+    with pytest.raises(UsageError, match=words):
+        reviewers.panel()
 
 
 def test_a_reviewer_cannot_start_the_gate(agents):
@@ -192,16 +188,16 @@ def test_a_long_prompt_is_split_when_the_program_says_so(agents):
     assert len(calls(agents)) == 2
 
 
-def test_a_program_that_prints_without_end_is_stopped(agents):
+def test_a_program_that_prints_without_end_is_stopped(agents, reviewers):
     behave(agents, "flood")
 
-    assert "printed without end" in failure(agents)
+    assert "printed without end" in reviewers.failure()
 
 
-def test_a_hung_program_is_ended_with_its_children(agents):
+def test_a_hung_program_is_ended_with_its_children(agents, reviewers):
     behave(agents, "hang")
 
-    assert "did not answer in time" in failure(agents, "--deadline", "4")
+    assert "did not answer in time" in reviewers.failure(deadline=2)
     assert eventually(lambda: all_ended(agents))
     assert list(agents.tmp.iterdir()) == []
 

@@ -2,9 +2,10 @@
 
 import pytest
 
+from dual_brain_gate.domain.errors import UsageError
 from dual_brain_gate.domain.settings import ReviewerSpec, Settings
 from dual_brain_gate.llm.providers import PROVIDERS, locate
-from tests.llm.helpers import NOTHING_FOUND, always, answer, dead_url, error, failure, form, listed
+from tests.llm.helpers import NOTHING_FOUND, always, answer, dead_url, error, form, headers, listed, origin
 
 KEYS = {
     f"{name}_API_KEY": f"key-of-{name}"
@@ -18,14 +19,6 @@ AMBIENT = {
 }
 
 
-def origin(server):
-    return server.url.removesuffix("/v1")
-
-
-def headers(request):
-    return {name.lower(): value for name, value in request["headers"].items()}
-
-
 @pytest.fixture
 def no_variables(monkeypatch):
     monkeypatch.setattr("os.environ", {})
@@ -36,7 +29,6 @@ def no_variables(monkeypatch):
     ("name", "variable", "given", "path", "key", "fields"),
     [
         ("openai/gpt-5", "OPENAI_BASE_URL", "/v1", "/v1", "OPENAI", {"max_completion_tokens", "store"}),
-        ("anthropic/claude-opus-4-5", "ANTHROPIC_BASE_URL", "", "/v1", "ANTHROPIC", {"max_tokens"}),
         ("gemini/gemini-2.5-pro", "GOOGLE_GEMINI_BASE_URL", "/", "/v1beta/openai", "GEMINI", {"max_tokens"}),
         ("azure/ours", "AZURE_OPENAI_ENDPOINT", "/", "/openai/v1", "AZURE_OPENAI", {"max_completion_tokens"}),
         (
@@ -45,16 +37,17 @@ def no_variables(monkeypatch):
         ),
     ],
 )
-def test_a_preset_sends_its_own_key_and_fields(change, server, name, variable, given, path, key, fields):
+def test_a_preset_sends_its_own_key_and_fields(reviewers, server, name, variable, given, path, key, fields):
     env = KEYS | AMBIENT | {variable: origin(server) + given}
 
-    assert change.review("--model", name, "--depth", "quick", env=env)["status"] == "passed"
+    assert reviewers.ask(name, env).findings == []
 
     (request,) = server.requests
     assert request["path"] == f"{path}/chat/completions"
     assert request["model"] == name.partition("/")[2]
     assert set(request) - {"path", "headers"} == {"model", "messages", "response_format", *fields}
     assert request["response_format"]["json_schema"]["strict"] is True
+    assert request.get("max_tokens", request.get("max_completion_tokens")) >= 25_000
     assert headers(request)["authorization"] == f"Bearer key-of-{key}"
     assert str(request["headers"]).count("key-of") == 1
     assert ("private" in str(request["headers"])) == (key == "OPENAI")
@@ -103,15 +96,15 @@ def test_a_base_url_gets_a_providers_key_only_at_that_providers_address(no_varia
     assert locate(spec, Settings((spec,), url)).key == key
 
 
-def test_ollama_is_told_the_context_size_and_not_to_cut(change, server):
+def test_ollama_is_told_the_context_size_and_not_to_cut(reviewers, project, server):
     reply = {"message": {"content": NOTHING_FOUND}, "done": True, "done_reason": "stop"}
     server.intercept = always(200, reply | {"prompt_eval_count": 1500, "eval_count": 9})
-    change.configure("context_tokens: 16000")
+    project.configure("context_tokens: 16000")
 
-    report = change.review("--model", "ollama/qwen3:8b", env=KEYS | {"OLLAMA_HOST": origin(server)[7:]})
+    found = reviewers.ask("ollama/qwen3:8b", KEYS | {"OLLAMA_HOST": origin(server)[7:]})
 
-    request = server.requests[1]
-    assert (report["status"], report["usage"]["input_tokens"]) == ("passed", 3000)
+    (request,) = server.requests
+    assert (found.findings, reviewers.conversation.usage.input_tokens) == ([], 1500)
     assert (request["path"], request["model"]) == ("/api/chat", "qwen3:8b")
     assert (request["stream"], request["truncate"], request["shift"]) == (False, False, False)
     assert request["options"] == {"num_ctx": 16000, "num_predict": 8192}
@@ -119,18 +112,18 @@ def test_ollama_is_told_the_context_size_and_not_to_cut(change, server):
     assert "authorization" not in headers(request)
 
 
-def test_openrouter_without_a_host_for_the_schema(change, server):
+def test_openrouter_without_a_host_for_the_schema(reviewers, server):
     refusal = always(404, error("No endpoints found that can handle the requested parameters."))
     server.intercept = lambda handler, request: form(request) == "json_schema" and refusal(handler, request)
 
-    report = change.review("--model", "openrouter/a/b", env=KEYS | {"OPENROUTER_BASE_URL": server.url})
+    reviewers.ask("openrouter/a/b", KEYS | {"OPENROUTER_BASE_URL": server.url})
+    reviewers.ask_again()
 
-    assert report["status"] == "passed"
     assert list(map(form, server.requests)) == ["json_schema", "json_object", "json_object"]
 
 
 @pytest.mark.parametrize("key", ["", "own-key-here"])
-def test_a_base_url_gets_the_name_as_typed_and_nothing_of_a_provider(change, server, other_server, key):
+def test_a_base_url_gets_the_name_as_typed_and_nothing_of_a_provider(reviewers, server, other_server, key):
     env = KEYS | {"DUAL_BRAIN_API_KEY": f"{key}\n", "OPENAI_BASE_URL": other_server.url}
     env |= AMBIENT | {
         "OPENAI_CUSTOM_HEADERS": "Authorization: Bearer private",
@@ -138,7 +131,7 @@ def test_a_base_url_gets_the_name_as_typed_and_nothing_of_a_provider(change, ser
     }
     url = f"{server.url}/chat/completions?api-version=1"
 
-    assert change.review("--model", "openai/gpt-oss-20b", "--base-url", url, env=env)["status"] == "passed"
+    assert reviewers.ask("openai/gpt-oss-20b", env, base_url=url).findings == []
 
     request = server.requests[0]
     assert (request["model"], request["path"]) == ("openai/gpt-oss-20b", "/v1/chat/completions?api-version=1")
@@ -147,29 +140,29 @@ def test_a_base_url_gets_the_name_as_typed_and_nothing_of_a_provider(change, ser
     assert other_server.requests == []
 
 
-def test_the_gates_own_key_goes_to_one_server(change, server, other_server):
-    change.configure_user(listed(first=server.url, second=other_server.url))
+def test_the_gates_own_key_goes_to_one_server(reviewers, project, server, other_server):
+    project.configure_user(listed(first=server.url, second=other_server.url))
     server.intercept = always(401, error("No"))
 
-    report = change.review(env={"DUAL_BRAIN_API_KEY": "own-key-here"})
+    reviewers.ask(env={"DUAL_BRAIN_API_KEY": "own-key-here"})
 
-    assert (report["status"], report["reviewer"]) == ("passed", "second")
+    assert reviewers.conversation.reviewer == "second"
     assert headers(server.requests[0])["authorization"] == "Bearer own-key-here"
     assert "authorization" not in headers(other_server.requests[0])
 
 
-def test_the_gates_own_key_serves_a_preset_only_when_no_other_is_named(change, server):
+def test_the_gates_own_key_serves_a_preset_only_when_no_other_is_named(reviewers, project, server):
     env = {
         "DUAL_BRAIN_API_KEY": "own-key-here",
         "OPENAI_BASE_URL": server.url,
         "ANTHROPIC_BASE_URL": server.url,
     }
-    change.configure("reviewers: [openai/gpt-5, anthropic/claude-opus-4-5]")
+    project.configure("reviewers: [openai/gpt-5, anthropic/claude-opus-4-5]")
 
-    assert "openai/gpt-5 has no key." in failure(change, env=env)
+    assert "openai/gpt-5 has no key." in reviewers.failure(env=env)
     assert server.requests == []
 
-    assert change.review("--model", "openai/gpt-5", env=env)["status"] == "passed"
+    assert reviewers.ask("openai/gpt-5", env).findings == []
     assert headers(server.requests[0])["authorization"] == "Bearer own-key-here"
 
 
@@ -190,8 +183,8 @@ def test_a_missing_key_a_missing_address_and_a_dead_server_fall_back(change, ser
     assert {headers(request)["authorization"] for request in server.requests} == {"Bearer team-key"}
 
 
-def test_a_key_that_cannot_be_one(change, model):
-    message = failure(change, env={"DUAL_BRAIN_API_KEY": "first\nsecond\u2026"})
+def test_a_key_that_cannot_be_one(reviewers, model):
+    message = reviewers.failure(env={"DUAL_BRAIN_API_KEY": "first\nsecond\u2026"})
 
     assert "Set DUAL_BRAIN_API_KEY to the key alone" in message
     assert model.requests == []
@@ -211,16 +204,24 @@ def test_a_key_that_cannot_be_one(change, model):
         (["--model", "m", "--base-url", "http://me:swordfish@localhost:port"], "not an http or https URL"),
     ],
 )
-def test_a_name_that_leads_nowhere_is_a_usage_error(change, args, words):
-    result = change.gate("run", *args)
+def test_a_name_that_leads_nowhere_is_a_usage_error(reviewers, args, words):
+    with pytest.raises(UsageError) as caught:
+        reviewers.panel(args[1], base_url=args[3] if args[2:] else None)
+
+    assert words in str(caught.value)
+    assert "swordfish" not in str(caught.value)
+
+
+def test_a_run_with_such_a_name_exits_2(change):
+    result = change.gate("run", "--model", "gpt-5")
 
     assert result.code == 2
-    assert words in result.text
-    assert "swordfish" not in result.text
+    assert "Did you mean openai/gpt-5?" in result.text
 
 
 def test_cost_is_given_where_a_price_is_configured(change, model):
-    model.intercept = answer(usage={"prompt_tokens": 2000, "completion_tokens": 100, "total_tokens": 2500})
+    counts = {"prompt_tokens": 2000, "completion_tokens": 100, "total_tokens": 2500}
+    model.intercept = answer(usage=counts | {"prompt_tokens_details": {"cached_tokens": 1500}})
     assert change.review("--depth", "quick")["usage"].get("cost") is None
 
     change.configure(
@@ -228,15 +229,16 @@ def test_cost_is_given_where_a_price_is_configured(change, model):
     )
     usage = change.review("--request", "Add sums")["usage"]
 
-    assert (usage["input_tokens"], usage["output_tokens"]) == (4000, 1000)
+    assert (usage["input_tokens"], usage["output_tokens"], usage["cached_tokens"]) == (4000, 1000, 3000)
     assert usage["cost"] == pytest.approx(4000 * 3e-6 + 1000 * 15e-6)
     assert model.requests[-1]["max_tokens"] == 900
 
 
-def test_a_discarded_reply_is_counted_too(change, model):
+def test_a_discarded_reply_is_counted_too(reviewers, project, model):
     model.intercept = answer("{", "length", usage={"prompt_tokens": 2000, "completion_tokens": 8192})
-    change.configure("reviewers: [{model: scripted, output_price: 1000000}]")
+    project.configure("reviewers: [{model: scripted, output_price: 1000000}]")
 
-    usage = change.review()["usage"]
+    reviewers.failure()
 
-    assert (usage["output_tokens"], usage["cost"]) == (8192, 8192)
+    usage = reviewers.conversation.usage
+    assert (usage.calls, usage.output_tokens, usage.cost) == (2, 2 * 8192, 2 * 8192)

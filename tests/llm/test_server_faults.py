@@ -17,7 +17,9 @@ from tests.llm.helpers import (
     hang,
     listed,
     source,
+    stream,
 )
+from tests.support.project import eventually
 
 HTML = "<!doctype html><html><head><title>Sign in</title></head><body>Welcome</body></html>"
 REFUSAL = [{"message": {"content": None, "refusal": "I cannot help with that."}, "finish_reason": "stop"}]
@@ -58,6 +60,28 @@ FAULTS = {
     "quota": (always(429, error("No more", code="insufficient_quota")), 1, "out of quota"),
     "no credit": (always(400, error("Your credit balance is too low")), 1, "billing"),
     "402": (always(402, error("Pay first")), 1, "out of quota or credit"),
+    "a day's quota": (
+        always(429, [error("Over", details=[{"quotaId": "RequestsPerDay"}])]),
+        1,
+        "out of quota",
+    ),
+    "spent budget": (always(403, error("Budget limit exceeded (guardrail)")), 1, "out of quota"),
+    "403": (always(403, error("Region not supported")), 1, "denied access (HTTP 403: Region not supported)"),
+    "guardrail": (
+        always(403, error("Request blocked: prompt injection patterns detected", metadata={"patterns": []})),
+        1,
+        "refused to review (HTTP 403: Request blocked",
+    ),
+    "moderation": (
+        always(403, error("Your input was flagged", metadata={"flagged_input": "usage limit"})),
+        1,
+        "refused to review",
+    ),
+    "a provider behind a gateway": (
+        always(502, error("Provider returned error", metadata={"raw": json.dumps(error("No GPU is free"))})),
+        3,
+        "(HTTP 502: Provider returned error: No GPU is free)",
+    ),
     "429 for ever": (always(429, error("Slow down"), {"Retry-After": "0"}), 3, "rate-limited"),
     "429 past the deadline": (always(429, error("Slow down"), {"Retry-After": "3600"}), 1, "again in 3600 s"),
     "429 until a date": (
@@ -73,13 +97,15 @@ FAULTS = {
     "empty 200": (always(200, ""), 1, "no chat completion"),
     "no choices": (always(200, {"choices": []}), 1, "no chat completion"),
     "odd choices": (always(200, {"choices": "none", "usage": 7}), 1, "no chat completion"),
-    "cut off": (answer('{"questions": [{"te', "length"), 1, "Raise its `max_output_tokens`"),
-    "cut off after a draft": (answer(NOTHING_FOUND + " Wait,", "length"), 1, "was cut off"),
+    "cut off": (answer('{"questions": [{"te', "length"), 2, "Raise its `max_output_tokens`"),
+    "cut off after a draft": (answer(NOTHING_FOUND + " Wait,", "length"), 2, "was cut off"),
     "refusal": (answer(choices=REFUSAL), 1, "refused to review: I cannot help with that."),
     "filtered reply": (answer(NOTHING_FOUND, "content_filter"), 1, "refused to review"),
     "filtered prompt": (always(400, error("Filtered", code="content_filter")), 1, "refused to review"),
     "babble": (answer("Looks good to me!"), 2, "unreadable reply"),
     "no text": (answer(None), 2, "unreadable reply"),
+    "stream without an end": (stream({"choices": [{"delta": {"content": NOTHING_FOUND}}]}), 3, "ended early"),
+    "error in a stream": (stream({"choices": []}, error("Pay first", code=402)), 1, "HTTP 200: Pay first"),
     "dropped connection": (drop, 3, "broke off its answer"),
     "not HTTP": (not_http, 3, "Check the server's log and `--base-url`"),
     "flood": (endless(b"x" * 2**20, 0), 1, "no chat completion"),
@@ -87,7 +113,19 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_a_fault_gets_one_message_and_is_not_cached(change, model, fault):
+def test_a_fault_gets_one_message_and_is_not_cached(reviewers, model, fault):
+    model.intercept, requests, words = FAULTS[fault]
+
+    assert words in reviewers.failure(text=source(12))
+    assert len(model.requests) == requests
+
+    model.intercept = at_first()
+    assert reviewers.ask(text=source(12)).findings == []
+    assert reviewers.conversation.usage.calls == 1
+
+
+@pytest.mark.parametrize("fault", ["401", "cut off"])
+def test_a_run_that_meets_a_fault_is_not_reviewed_and_the_next_is(change, model, fault):
     model.intercept, requests, words = FAULTS[fault]
 
     assert words in failure(change)
@@ -102,6 +140,11 @@ RECOVERIES = {
     "503": always(503, error("Loading the model")),
     "overloaded under 200": always(200, error("Overloaded", code=529)),
     "dropped connection": drop,
+    "Gemini's passing limit": always(429, [error("Resource has been exhausted (e.g. check quota).")]),
+    "OpenRouter's passing limit": always(
+        402, error("Wait", metadata={"reason": "in_flight_budget_exhausted"})
+    ),
+    "overloaded in a stream": stream({"type": "error", **error("Overloaded", type="overloaded_error")}),
     "fenced JSON": answer(f"Here it is:\n```json\n{NOTHING_FOUND}\n```"),
     "reasoning first": answer(f'<think>Maybe {{"findings": [1]}}? No.</think>\n{NOTHING_FOUND}'),
     "text in parts": answer([{"type": "thinking"}, {"type": "text", "text": NOTHING_FOUND}]),
@@ -110,17 +153,17 @@ RECOVERIES = {
 
 
 @pytest.mark.parametrize("fault", RECOVERIES)
-def test_a_passing_fault_is_recovered_from(change, model, fault):
+def test_a_passing_fault_is_recovered_from(reviewers, model, fault):
     model.intercept = at_first(RECOVERIES[fault])
 
-    assert change.review("--depth", "quick")["status"] == "passed"
+    assert reviewers.ask().findings == []
     assert len(model.requests) == (1 if fault in ("fenced JSON", "reasoning first", "text in parts") else 2)
 
 
-def test_a_blank_outline_handed_back_is_no_review(change, model):
+def test_a_blank_outline_handed_back_is_no_review(reviewers, model):
     model.finds(BLANK, BLANK)
 
-    assert "twice gave an unreadable reply (findings: all are blank" in failure(change)
+    assert "twice gave an unreadable reply (findings: all are blank" in reviewers.failure()
     assert "filled in or empty" in model.prompts()[-1]
 
 
@@ -131,19 +174,20 @@ def test_a_blank_finding_beside_a_real_one_is_dropped(change, model):
 
 
 @pytest.mark.parametrize(
-    "limited",
+    ("limited", "seconds"),
     [
-        always(429, error("Slow down"), {"Retry-After": "1"}),
-        always(429, [error("You exceeded your current quota", details=[{"retryDelay": "1s"}])]),
+        (always(429, error("Slow down"), {"Retry-After": "1"}), 1),
+        (always(429, [error("You exceeded your current quota", details=[{"retryDelay": "7s"}])]), 7),
+        (always(402, error("Too much is under way"), {"Retry-After": "120"}), 120),
+        (always(429, error("Slow down")), 2),
     ],
-    ids=["header", "body"],
+    ids=["header", "body", "402", "unsaid"],
 )
-def test_the_wait_that_a_429_asks_for_is_kept(change, model, limited):
-    arrivals, respond = [], at_first(limited)
-    model.intercept = lambda handler, request: arrivals.append(time.monotonic()) or respond(handler, request)
+def test_the_wait_that_a_limit_asks_for_is_kept(reviewers, model, limited, seconds):
+    model.intercept = at_first(limited)
 
-    assert change.review("--depth", "quick")["status"] == "passed"
-    assert arrivals[1] - arrivals[0] >= 1
+    assert reviewers.ask().findings == []
+    assert reviewers.pauses == [seconds]
 
 
 def test_a_dead_server(change):
@@ -158,11 +202,11 @@ def test_a_dead_server(change):
 
 
 @pytest.mark.parametrize("stall", [hang, endless(b" ", 0.05)], ids=["hang", "trickle"])
-def test_the_deadline_ends_a_stalled_call(change, model, stall):
+def test_the_deadline_ends_a_stalled_call(reviewers, model, stall):
     model.intercept = stall
 
-    assert "did not answer in time (the deadline is 3 s)" in failure(change, "--deadline", "3")
-    assert len(model.requests) == 1
+    assert "did not answer in time (the deadline is 1 s)" in reviewers.failure(deadline=1)
+    assert eventually(lambda: len(model.requests) == 1)
 
 
 def test_hooks_pass_over_a_provider_that_hung_until_it_answers_again(change, model):
@@ -183,32 +227,34 @@ def test_hooks_pass_over_a_provider_that_hung_until_it_answers_again(change, mod
     assert change.review("--hook")["usage"]["calls"] == 2
 
 
-def test_a_hang_goes_to_the_fallback_and_is_forgotten_after_some_minutes(change, server, other_server):
+def test_a_hang_goes_to_the_fallback_and_is_forgotten_after_some_minutes(
+    reviewers, project, server, other_server
+):
     server.intercept = hang
-    change.configure_user(listed(first=server.url, second=other_server.url))
+    project.configure_user(listed(first=server.url, second=other_server.url))
 
-    def commit(name, *args):
-        change.stage({f"{name}.rb": source(12, name)})
-        return change.review("--hook", *args)
+    def commit(**options):
+        reviewers.ask(hook=True, **options)
+        return reviewers.conversation
 
-    assert commit("a", "--deadline", "8")["reviewer"] == "second"
+    assert commit(deadline=4).reviewer == "second"
     server.intercept = at_first()
-    passed_over = commit("b")
-    assert (passed_over["status"], passed_over["reviewer"]) == ("passed", "second")
-    assert "first hung" in passed_over["notes"][0]
+    passed_over = commit()
+    assert passed_over.reviewer == "second"
+    assert "first hung" in passed_over.notes[0]
     assert len(server.requests) == 1
 
-    (mark,) = (change.root / ".git/dual-brain/cache/outages").iterdir()
+    (mark,) = (project.root / ".git/dual-brain/cache/outages").iterdir()
     mark.write_text(json.dumps(time.time() - 301))
-    assert commit("c")["reviewer"] == "first"
+    assert commit().reviewer == "first"
 
 
-def test_a_short_manual_deadline_is_no_outage(change, model):
-    model.intercept = at_first(hang)
-    failure(change, "--deadline", "2")
+def test_a_short_manual_deadline_is_no_outage(reviewers, model):
+    model.intercept = hang
+    assert "did not answer in time" in reviewers.failure(deadline=0.5)
     model.intercept = at_first()
 
-    assert change.review("--hook")["status"] == "passed"
+    assert reviewers.ask(hook=True).findings == []
 
 
 def test_an_outage_is_not_paid_for_again_by_each_part(change, model):
@@ -233,10 +279,10 @@ def test_what_a_server_says_holds_no_secret_and_no_escape(change, server):
     assert not any(secret in everything for secret in (key, password, "\x1b"))
 
 
-def test_a_redirect_is_not_followed(change, model, other_server):
+def test_a_redirect_is_not_followed(reviewers, model, other_server):
     model.intercept = always(307, "", {"Location": f"{other_server.url}/chat/completions"})
 
-    message = failure(change, env={"DUAL_BRAIN_API_KEY": "the-key-of-one-server"})
+    message = reviewers.failure(env={"DUAL_BRAIN_API_KEY": "the-key-of-one-server"})
 
     assert f"HTTP 307 to {other_server.url}" in message
     assert other_server.requests == []

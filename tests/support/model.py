@@ -17,6 +17,7 @@ class ModelServer:
 
     def __init__(self):
         self.requests = []
+        self.listings, self.listing = [], (404, "Not found")  # the GET requests, and the answer to each
         self.scripts = {"questions": [{"questions": []}], "findings": [{"findings": []}]}
         self.rules("defect")
         self.intercept = lambda handler, request: False
@@ -48,6 +49,12 @@ class ModelServer:
         chosen = (request for request in self.requests if name in (None, reply_name(request)))
         return ["\n".join(message["content"] for message in request["messages"]) for request in chosen]
 
+    def serve_https(self, context):
+        """From now on. Returns the new address."""
+        accept = self._server.get_request
+        self._server.get_request = lambda: (context.wrap_socket(accept()[0], server_side=True), ("", 0))
+        return self.url.replace("http:", "https:")
+
     def stop(self):
         self.stopping.set()
         self._server.shutdown()
@@ -67,6 +74,11 @@ def completion(content, request, finish_reason="stop"):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        model = self.server.model
+        model.listings.append({"path": self.path, "headers": dict(self.headers)})
+        self.reply(*model.listing)
+
     def do_POST(self):
         model = self.server.model
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))

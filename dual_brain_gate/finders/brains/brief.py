@@ -116,7 +116,7 @@ def build_prompt(role: str, blocks: Sequence[str], shape: type[Answer], omit: Co
     """The system message depends on the role and the reply's shape alone, so providers can cache it."""
     schema = schema_of(shape, omit)
     system = f"{instructions(role)}\n\n{instructions('rules')}\n{outline(schema)}"
-    return Prompt(system, "\n\n".join(blocks), shape.schema_name, schema)
+    return Prompt(system, "\n\n".join(blocks), shape.schema_name, schema, may_continue=role == "left")
 
 
 def continued(prompt: Prompt, *blocks: str) -> Prompt:

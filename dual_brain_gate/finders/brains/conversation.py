@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from dual_brain_gate.domain.errors import LimitError, PromptTooLongError, ReviewerError
+from dual_brain_gate.domain.errors import CutOffError, LimitError, PromptTooLongError, ReviewerError
 from dual_brain_gate.domain.report import Usage
 from dual_brain_gate.domain.reviewer import CHARACTERS_PER_TOKEN, Panel, Prompt, Reviewer
 from dual_brain_gate.domain.timing import Deadline
@@ -99,6 +99,8 @@ class Conversation:
                 return first
         except ValueError as problem:
             gap = str(problem)
+        except CutOffError:
+            gap = "it was too long and was cut off, so be brief"
         reminder = f"\n\nYour last reply was discarded: {gap}. Reply with the JSON object alone."
         try:
             text = self._call(reviewer, prompt._replace(user=prompt.user + reminder), deadline)
@@ -120,13 +122,15 @@ class Conversation:
         self._admit(estimate)
         try:
             reply = reviewer.complete(prompt, deadline)
-            self._count(Usage(0, reply.input_tokens, reply.output_tokens, 0, reply.cost))
+            self._count(Usage(0, reply.input_tokens, reply.output_tokens, 0, reply.cost, reply.cached_tokens))
             # A server that reports no usage is held to the limit by the estimate.
             estimate *= bool(reply.input_tokens)
             return reply.text.encode(errors="replace").decode()
         except ReviewerError as error:
-            input_tokens, output_tokens, cost = error.spent
-            self._count(Usage(0 if error.was_sent else -1, input_tokens, output_tokens, 0, cost))
+            input_tokens, output_tokens, cost, cached_tokens = error.spent
+            self._count(
+                Usage(0 if error.was_sent else -1, input_tokens, output_tokens, 0, cost, cached_tokens)
+            )
             raise
         finally:
             with self._lock:

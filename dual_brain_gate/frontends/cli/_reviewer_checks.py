@@ -1,7 +1,8 @@
-"""Whether each reviewer can work, for `doctor`."""
+"""Whether each reviewer can work, for `doctor` and `init`."""
 
 from collections.abc import Iterator
 from math import ceil
+from pathlib import Path
 
 from dual_brain_gate import config, llm
 from dual_brain_gate.domain.errors import GateError, ReviewerError
@@ -10,7 +11,8 @@ from dual_brain_gate.domain.reviewer import Reviewer
 from dual_brain_gate.domain.settings import ReviewerSpec
 from dual_brain_gate.domain.timing import Deadline
 from dual_brain_gate.install.readiness import Result
-from dual_brain_gate.llm.authors import authorship
+from dual_brain_gate.install.skill import SKILL_PATHS
+from dual_brain_gate.llm.authors import Authorship, authorship, same_model, stands_for_any_model, vendor_of
 from dual_brain_gate.llm.caller import Caller
 from dual_brain_gate.render.wording import PROGRAM
 
@@ -23,20 +25,54 @@ def check(caller: Caller, request: Request, call: bool) -> Iterator[Result]:
         yield Result("warning", "No model is named, so only the built-in checks run.", mend)
     caller, note = llm.stand_in(caller)
     yield from [Result("warning", note)] if note else []
-    authors = authorship(request)
-    all_wrote_it = all(authors.could_be(spec.model) for spec in caller.settings.reviewers)
-    for spec in caller.settings.reviewers:
-        if author := authors.could_be(spec.model):
-            found = f"{spec.model} may not review what {author} wrote."
-            yield Result("broken", found, "Name another reviewer.") if all_wrote_it else Result("ok", found)
-        else:
-            yield _reviewer(caller, spec, call)
+    yield from (_reviewer(caller, spec, authorship(request), call) for spec in caller.settings.reviewers)
+    yield from _against_agents(caller)
 
 
-def _reviewer(caller: Caller, spec: ReviewerSpec, call: bool) -> Result:
+def still_to_do(caller: Caller) -> Iterator[str]:
+    """For `init`, which has just set things up."""
+    if not caller.settings.reviewers:
+        yield f"No model is named, so only the built-in checks run. Add one to {config.PROJECT_CONFIG}."
+        return
+    for result in check(caller, Request(), call=False):
+        if result.status != "ok":
+            label = "Still to do" if result.status == "broken" else "Note"
+            yield f"{label}: {result.found} {result.mend}".strip()
+
+
+def agents_in_use(root: Path) -> list[str]:
+    """Those that `init --agent` has taught to name their own model as the author."""
+    return [agent for agent, path in SKILL_PATHS.items() if (root / path).is_file()]
+
+
+def _against_agents(caller: Caller) -> Iterator[Result]:
+    names = [spec.model for spec in caller.settings.reviewers]
+    for agent in agents_in_use(caller.repo.root):
+        vendor = vendor_of(agent)
+        if not (vendor and names) or any(vendor_of(name) != vendor for name in names):
+            continue
+        specific = [name for name in names if not stands_for_any_model(name)]
+        if not specific:
+            found = f"{agent} writes here, and {names[0]} may run the same model, so its reviews are refused."
+            mend = f"Name another vendor's reviewer, or another model, as in cli/{agent}/NAME."
+            yield Result("broken", found, mend)
+        elif all(same_model(name, specific[0]) for name in specific) and not caller.settings.author_model:
+            found = f"{agent} writes here. Whenever it runs {specific[0]} itself, the review is refused."
+            yield Result(
+                "warning", found, "Add a second reviewer, or set `author_model` to the model it runs."
+            )
+
+
+def _reviewer(caller: Caller, spec: ReviewerSpec, authors: Authorship, call: bool) -> Result:
     try:
+        if author := llm.author_behind(caller, spec, authors):
+            found = f"{spec.model} may not review what {author} wrote."
+            if all(llm.author_behind(caller, each, authors) for each in caller.settings.reviewers):
+                return Result("broken", found, "Name another reviewer.")
+            return Result("ok", found)
         reviewer = llm.make_reviewer(caller, spec)
-        found = f"{spec.model} {reviewer.check()}."
+        setup = reviewer.check()
+        found = f"{spec.model} {setup.how}."
         if call:
             return Result("ok", f"{found} {_try_out(reviewer, Deadline(caller.deadline.seconds))}")
     except GateError as error:
@@ -44,6 +80,9 @@ def _reviewer(caller: Caller, spec: ReviewerSpec, call: bool) -> Result:
     if seconds := reviewer.passed_over_for:
         found += f" It hung, so hooks pass it over for {ceil(seconds / 60)} min more."
         return Result("warning", found, f"An answer to `{PROGRAM} doctor --call` ends that.")
+    if setup.doubt:
+        mend = f"Some servers take any name: `{PROGRAM} doctor --call` tells."
+        return Result("warning", f"{found} {setup.doubt}", mend)
     return Result("ok", f"{found} Not called: `--call` tries it.")
 
 

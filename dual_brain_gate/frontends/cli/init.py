@@ -1,24 +1,21 @@
 """Write a short config and install the commit and push hooks. Whatever is there already is kept."""
 
 import argparse
-from collections.abc import Iterator
 from typing import get_args
 
-from dual_brain_gate import config
 from dual_brain_gate.api.session import Options, Session
-from dual_brain_gate.domain.errors import GateError, UsageError
+from dual_brain_gate.domain.errors import UsageError
 from dual_brain_gate.domain.settings import FailOn
-from dual_brain_gate.frontends.cli import _options, _output
+from dual_brain_gate.frontends.cli import _model_question, _options, _output, _reviewer_checks
 from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.install import hooks, readiness, settings_file, skill, wiring
-from dual_brain_gate.llm import make_reviewer, stand_in
-from dual_brain_gate.llm.caller import Caller
+from dual_brain_gate.llm import make_reviewer
 from dual_brain_gate.render.wording import PROGRAM
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--model", metavar="PROVIDER/NAME", help="the reviewer to write into the config")
+    add("--model", metavar="PROVIDER/NAME", help="the reviewer to write into the config; a terminal asks")
     add("--base-url", metavar="URL", help="an OpenAI-compatible server for it, kept in your user config")
     add("--fail-on", choices=get_args(FailOn), help="what blocks")
     add("--stage", choices=hooks.STAGES, help="when commits are reviewed (default: pre-commit)")
@@ -39,24 +36,13 @@ def main(args: argparse.Namespace) -> int:
     wanted = Session.without_change(repo, _options.options_from(args)).caller
     for spec in wanted.settings.reviewers if args.model else ():
         make_reviewer(wanted, spec)
+    args.model = args.model or _model_question.ask_for_model(wanted, args.agent)
     _output.say(settings_file.write(repo, args.model, args.base_url, args.fail_on))
     if args.installer != "none":
         _output.say(wiring.install(repo, args.stage, args.installer, wanted.settings.record == "trailer"))
     if args.agent:
         _output.say(skill.install(repo, args.agent))
     session = Session.without_change(repo, Options())
-    _output.say([*_missing_for_reviews(session.caller), *readiness.summary(session.workspace)])
+    _output.say([*_reviewer_checks.still_to_do(session.caller), *readiness.summary(session.workspace)])
     print(f"`{PROGRAM} doctor` checks the whole setup.")
     return 0
-
-
-def _missing_for_reviews(caller: Caller) -> Iterator[str]:
-    if not caller.settings.reviewers:
-        yield f"No model is named, so only the built-in checks run. Add one to {config.PROJECT_CONFIG}."
-    caller, note = stand_in(caller)
-    yield from [note] if note else []
-    for spec in caller.settings.reviewers:
-        try:
-            make_reviewer(caller, spec).check()
-        except GateError as error:
-            yield f"Still to do: {error}"

@@ -3,9 +3,7 @@
 import sys
 import venv
 
-import pytest
-
-from tests.llm.helpers import always, answer, dead_url, error
+from tests.llm.helpers import always, error
 from tests.support import toolchains
 
 
@@ -64,47 +62,28 @@ def test_a_framework_hook_that_was_never_installed(project):
     assert "Run `pre-commit install`." in examine(project, "hook")[1]
 
 
-@pytest.mark.parametrize(
-    ("args", "words"),
-    [
-        (["--model", "openai/gpt-5"], "Set OPENAI_API_KEY."),
-        (["--model", "azure/ours"], "Set AZURE_OPENAI_ENDPOINT."),
-        (["--model", "gpt-5"], "Did you mean openai/gpt-5?"),
-        (["--model", "openai/gpt-5", "--author-model", "gpt-5"], "Name another reviewer."),
-        (["--model", "house"], "needs the program no-such-reviewer"),
-    ],
-)
-def test_a_reviewer_that_cannot_work(project, args, words):
-    project.configure_user("reviewers: [{model: house, command: no-such-reviewer}]")
+def test_a_broken_reviewer_and_the_call_that_shows_it(project, model):
+    model.intercept = always(401, error("No"))
 
-    code, line = examine(project, "reviewer", *args)
+    code, line = examine(project, "reviewer", "--call")
 
-    assert code == 1
-    assert words in line
+    assert (code, len(model.requests)) == (1, 1)
+    assert "Set DUAL_BRAIN_API_KEY" in line
 
 
-def test_a_local_server_that_is_not_running(project):
-    code, line = examine(project, "reviewer", "--model", "ollama/m", env={"OLLAMA_HOST": dead_url()})
+def test_a_program_that_would_review_its_own_agent(project):
+    project.write({project.home / "bin/claude": "#!/bin/sh\nexit 1\n"})
+    (project.home / "bin/claude").chmod(0o755)
+    project.env["PATH"] = f"{project.home / 'bin'}:{project.env['PATH']}"
+
+    assert (
+        "Still to do: claude writes here"
+        in project.gate("init", "--model", "cli/claude", "--agent", "claude").text
+    )
+    code, line = examine(project, "reviewer")
 
     assert code == 1
-    assert "Start the server, or correct OLLAMA_HOST." in line
-
-
-@pytest.mark.parametrize(
-    ("behaviour", "code", "words"),
-    [
-        (answer(), 0, "It answered in"),
-        (answer("Hello!"), 1, "its reply is unreadable"),
-        (always(401, error("No")), 1, "Set DUAL_BRAIN_API_KEY"),
-    ],
-)
-def test_call_asks_once(project, model, behaviour, code, words):
-    model.intercept = behaviour
-
-    result = examine(project, "reviewer", "--call")
-
-    assert (result[0], len(model.requests)) == (code, 1)
-    assert words in result[1]
+    assert "cli/claude/NAME" in line
 
 
 def test_a_missing_interpreter(project):
