@@ -8,11 +8,13 @@ from dual_brain_gate.domain.codebase import AS_IS, Overlay, Runner, Selection, T
 from dual_brain_gate.domain.errors import CannotRunError, EditError, ForbiddenError, OutOfTimeError
 from dual_brain_gate.domain.findings import FROM_MODEL, Claim, Obstacle, Proof
 from dual_brain_gate.domain.phrases import some
+from dual_brain_gate.domain.schema import map_prose
 from dual_brain_gate.git.edits import edited_files
 from dual_brain_gate.git.repository import encode_text
 from dual_brain_gate.languages import is_test, syntax
 from dual_brain_gate.proof import vetting
 from dual_brain_gate.proof.related import RelatedTests, how_to_equip
+from dual_brain_gate.redact import Redactor, recurring_secrets
 from dual_brain_gate.workspace import Workspace
 
 # How a sound test fails in its own line when the project hands back a wrong value.
@@ -93,7 +95,9 @@ class Prover:
     def _run(self, runner: Runner, claim: Claim, tree: str = "", edited: Overlay = AS_IS) -> TestRun:
         overlay = {**edited, claim.test_path: encode_text(claim.test)}
         selection = Selection((claim.test_path,), traced=True)
-        return self._workspace.bench.run(runner, selection, tree or self._change.new_tree, overlay)
+        run = self._workspace.bench.run(runner, selection, tree or self._change.new_tree, overlay)
+        own = recurring_secrets(claim.test, claim.test_path)  # which no tree holds
+        return map_prose(run, Redactor(*own)) if own else run
 
     def _prove_coverage(self, runner: Runner, claim: Claim) -> Proof:
         claim = claim._replace(edits=())
