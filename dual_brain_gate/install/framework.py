@@ -16,6 +16,8 @@ from dual_brain_gate.git.repository import Repository, encode_text
 from dual_brain_gate.install import hooks, launcher, originals, scripts, yaml_text
 from dual_brain_gate.install.hooks import FRAMEWORK_CONFIG, Hook
 
+_OWN_ENTRY = r"dual.brain.gate'? run --hook(\Z| \"\$@\"\n)"  # the first release's, or today's
+
 
 def program() -> str | None:
     return which("pre-commit") or which("prek")
@@ -56,7 +58,7 @@ def remove(repo: Repository) -> Iterator[Path]:
     text = before = hooks.read(config)
     with suppress(ValueError):
         for number, source, position, hook in reversed(list(listed(text))):
-            if source == "local" and hook.startswith("dual-brain-gate"):
+            if source == "local" and re.search(_OWN_ENTRY, str(hook.get("entry"))):
                 is_alone = sum(each[0] == number for each in listed(text)) == 1
                 path: tuple[str | int, ...] = ("repos", number, "hooks", position)
                 text = yaml_text.remove(text, path[:2] if is_alone else path)
@@ -65,12 +67,12 @@ def remove(repo: Repository) -> Iterator[Path]:
         yield config
 
 
-def listed(text: str) -> Iterator[tuple[int, Any, int, str]]:
-    """Each hook of a config: its repository's number and name, and its own number and id."""
+def listed(text: str) -> Iterator[tuple[int, Any, int, dict[str, Any]]]:
+    """Each hook of a config: its repository's number and name, and its own number and settings."""
     with suppress(ValueError, LookupError, TypeError):  # the framework runs nothing from a broken config
         for number, source in enumerate(yaml_text.load(text)["repos"]):
             for position, hook in enumerate(source["hooks"]):
-                yield number, source["repo"], position, str(hook["id"])
+                yield number, source["repo"], position, dict(hook)
 
 
 def _run_installer(repo: Repository, hook: Hook, framework: str) -> Iterator[str]:

@@ -9,6 +9,7 @@ from dual_brain_gate.git.repository import Repository
 
 STAGES = ("pre-commit", "commit-msg", "pre-push")
 TRAILER_STAGES = ("prepare-commit-msg", "commit-msg")
+ALL_STAGES = ("pre-commit", *TRAILER_STAGES, "pre-push")
 FRAMEWORK_CONFIG = ".pre-commit-config.yaml"
 LEFTHOOK_JOB = "zz-dual-brain-gate"  # lefthook goes by name, and formatters should come first
 BLOCK = r"(?ms)^# >>> dual-brain-gate\b.*?^# <<< dual-brain-gate\r?(?:\n|\Z)"
@@ -59,7 +60,12 @@ class Hook(NamedTuple):
 def guards_push(repo: Repository) -> bool:
     """Whether git will start the gate's `push`, with every ref of a push."""
     for route in routes(repo, Hook(folder(repo) / "pre-push")):
-        if route.verb == "push" and (route.manager or not re.search(r"(?m)^ex(it|ec)\b", above(route.file))):
+        if route.manager:
+            sections = "".join(_section(config, "pre-push") for config in lefthook_configs(repo))
+            may_be_skipped = re.search(r"\b(skip|only):", sections)
+        else:
+            may_be_skipped = re.search(r"(?m)^[^#\n]*\bex(it|ec)\b", above(route.file))
+        if route.verb == "push" and not may_be_skipped:
             return True
     return False
 
@@ -74,9 +80,8 @@ def routes(repo: Repository, hook: Hook) -> list[Route]:
         if (hook.is_husky or os.access(hook.script, os.X_OK)) and (verb := _verb(hook)):
             found.append(Route(verb, hook.script))
         if hook.manager == "lefthook" and os.environ.get("LEFTHOOK") not in ("0", "false"):
-            section = rf"(?m)^{hook.stage}:.*\n((?:[\s#].*\n?)*)"
             for config in lefthook_configs(repo):
-                job = "".join(re.findall(section, read(config))).partition(f"{LEFTHOOK_JOB}:")[2]
+                job = _section(config, hook.stage).partition(f"{LEFTHOOK_JOB}:")[2]
                 found += [Route(verb, config, "lefthook") for verb in re.findall(CALL, job)[:1]]
     if hook.stage in framework_stages(repo) and framework_is_hooked(repo, hook):
         found.append(Route("run", repo.root / FRAMEWORK_CONFIG, "pre-commit"))
@@ -114,6 +119,11 @@ def lefthook_configs(repo: Repository) -> list[Path]:
 
 def read(path: Path) -> str:
     return path.read_bytes().decode("utf-8", "surrogateescape") if path.is_file() else ""
+
+
+def _section(config: Path, stage: str) -> str:
+    """Without a YAML parser, which is slow to import."""
+    return "".join(re.findall(rf"(?m)^{stage}:.*\n((?:\n|[ \t\r#].*\n?)*)", read(config)))
 
 
 def _verb(hook: Hook) -> str:

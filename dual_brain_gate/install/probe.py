@@ -30,7 +30,7 @@ _HARMLESS = r"\s*(#.*|\. .*_/husky\.sh\"?|(set|exit|export|echo|true|:|\w+=)[^;&
 
 def check_hooks(repo: Repository) -> Iterator[Diagnosis]:
     folder = hooks.folder(repo)
-    routes = {name: hooks.routes(repo, Hook(folder / name)) for name in (*STAGES, *TRAILER_STAGES)}
+    routes = {name: hooks.routes(repo, Hook(folder / name)) for name in hooks.ALL_STAGES}
     reviews = [name for name in STAGES if any(route.verb != "trailer" for route in routes[name])]
     proven, problems = [], []
     for name, found in routes.items():
@@ -99,7 +99,7 @@ def _fire(repo: Repository, hook: Hook, route: Route, scratch: Path) -> str:
     if route.manager == "lefthook":
         arguments = ["--command", hooks.LEFTHOOK_JOB, "--no-auto-install", "--skip-lfs", *arguments]
     elif route.manager == "pre-commit":
-        ids = (each[-1] for each in framework.listed(hooks.read(route.file)))
+        ids = (str(each[-1].get("id")) for each in framework.listed(hooks.read(route.file)))
         others = [name for name in ids if not name.startswith("dual-brain-gate")]
         env["SKIP"] = ",".join([env.get("SKIP", ""), *others])
         head = repo.resolve("HEAD")

@@ -17,9 +17,8 @@ def _hooks(repo: Repository) -> list[Hook]:
     """Also git's own folder, which husky may have put out of use since. Never one that is shared."""
     folders = dict.fromkeys((hooks.folder(repo), (repo.common_dir / "hooks").resolve()))
     own = [repo.root.resolve(), repo.common_dir.resolve()]
-    stages = dict.fromkeys((*hooks.STAGES, *hooks.TRAILER_STAGES))
     inside = (folder for folder in folders if any(map(folder.resolve().is_relative_to, own)))
-    return [Hook(folder / stage) for folder in inside for stage in stages]
+    return [Hook(folder / stage) for folder in inside for stage in hooks.ALL_STAGES]
 
 
 def _remove_hooks(repo: Repository) -> Iterator[Path]:
@@ -52,5 +51,5 @@ def uninstall(repo: Repository) -> Iterator[str]:
     folder = hooks.folder(repo)
     left = {route.file for stage in hooks.STAGES for route in hooks.routes(repo, Hook(folder / stage))}
     for path in sorted(left | set(skill.installed(repo))):
-        yield f"{os.path.relpath(path, repo.root)} holds the gate in words of your own: remove them yourself."
+        yield f"{os.path.relpath(path, repo.root)} still names the gate, in your own lines: remove them."
     yield "Your config and memory are kept." if changed else "Nothing that `init` installs was found."

@@ -34,7 +34,8 @@ trap 'rm -rf "$copy"' EXIT; trap 'exit 1' HUP INT TERM
 cp -RPpl "$here/." "$copy" 2>/dev/null || cp -RPpf "$here/." "$copy" || exit
 rm -f "$copy/{stage}" "$copy/.gitignore"; echo '*' >"$copy/.gitignore"
 mv "$copy/{stage}{moved}" "$copy/{stage}" || exit
-status=0; DUAL_BRAIN_IN_MOVED_HOOK=$here/${{0##*/}} {shell}"$copy/{stage}" "$@" || status=$?
+name=$(basename "$0" .legacy); [ "$name" = {stage} ] || ln -sf {stage} "$copy/$name"
+status=0; DUAL_BRAIN_IN_MOVED_HOOK=$here/${{0##*/}} {shell}"$copy/$name" "$@" || status=$?
 rm -f "$copy/{stage}" "$copy/.gitignore"; cp -RPpn "$copy/." "$here" 2>/dev/null || true
 exit $status
 """

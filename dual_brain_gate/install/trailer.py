@@ -12,7 +12,11 @@ from dual_brain_gate.git import trees
 from dual_brain_gate.git.repository import Repository, encode_text
 from dual_brain_gate.store import runs
 
-_LINE = r"(?im)^Dual-Brain:[ \t]*(.*?)\r?(?:\n|\Z)"
+# As a first line it may be the author's own subject.
+_LINE = (
+    r"(?m)(?:(?<=\n)|\A(?=Dual-Brain: (?:passed|checked|pending|skipped|waived|blocked|not reviewed)))"
+    r"Dual-Brain:[ \t]*(.*?)\r?(?:\n|\Z)"
+)
 _REPLAYS = ("rebase-merge", "rebase-apply", "CHERRY_PICK_HEAD")
 _LONGEST = 200
 

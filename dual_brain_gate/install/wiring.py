@@ -31,14 +31,14 @@ def install(repo: Repository, stage: str | None, installer: str, with_trailer: b
     yield from framework.upgrade(repo)
     notes: list[str] = []
     try:
-        for name in ("pre-commit", *TRAILER_STAGES, "pre-push"):
+        for name in hooks.ALL_STAGES:
             if name in wanted:
                 notes += _connect(repo, Hook(folder / name), wanted[name], installer)
             elif name in TRAILER_STAGES:
                 list(disconnect(repo, Hook(folder / name)))
     finally:
         yield from dict.fromkeys(notes)
-    yield f"Installed the hooks: {', '.join(sorted(wanted, key=lambda name: name == 'pre-push'))}."
+    yield f"Installed the hooks: {', '.join(sorted(wanted, key=hooks.ALL_STAGES.index))}."
 
 
 def install_trailer(repo: Repository) -> bool:

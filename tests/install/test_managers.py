@@ -1,7 +1,10 @@
 """The gate under the real husky, lefthook and pre-commit."""
 
+import json
+
 import pytest
 
+from dual_brain_gate.install import framework
 from tests.support.project import BIN
 
 FIRED = [("ok", "Fired pre-commit, pre-push: the gate answered.")]
@@ -120,3 +123,21 @@ def test_the_push_hook_gets_every_ref_beside_pre_commits_own(project, clone):
     assert clone.pushed_to_the_gate(".git/hooks/pre-push.legacy") == TWO_REFS
     clone.uninstall()
     assert project.read(".pre-commit-config.yaml") == "repos: []\n"
+
+
+@pytest.mark.parametrize(
+    ("url", "source"),
+    [
+        ("https://example.invalid/gate.git", "https://example.invalid/gate.git"),
+        ("https://name:word@example.invalid/gate.git", "local"),
+        ("file:///opt/gate", "local"),
+    ],
+)
+def test_the_entry_names_the_gates_origin_only_where_anyone_can_use_it(tmp_path, monkeypatch, url, source):
+    (tmp_path / "dual_brain_gate-1.dist-info").mkdir()
+    origin = {"url": url, "vcs_info": {"commit_id": "1234567"}}
+    (tmp_path / "dual_brain_gate-1.dist-info/direct_url.json").write_text(json.dumps(origin))
+    (tmp_path / "dual_brain_gate-1.dist-info/METADATA").write_text("Name: dual-brain-gate\n")
+    monkeypatch.syspath_prepend(tmp_path)
+
+    assert framework._entry("pre-commit")[0] == f"- repo: {source}"

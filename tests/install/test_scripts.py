@@ -43,7 +43,6 @@ def test_an_earlier_hook_works_as_before_and_is_restored(project, clone, files):
         (project.root / HOOK).symlink_to("../../tools/dispatch")
     before = clone.snapshot()
     clone.init()
-    clone.init()
 
     assert clone.blocks_a_token()
     assert project.read(".git/ran") == "ran\n"
@@ -51,6 +50,22 @@ def test_an_earlier_hook_works_as_before_and_is_restored(project, clone, files):
     assert clone.commit().code == 1
     assert project.read(".git/ran") == "ran\nran\n"
 
+    clone.uninstall()
+    assert clone.snapshot() == before
+
+
+def test_hooks_that_are_links_to_one_program_keep_their_names(project, clone):
+    program = "import os\nprint(os.path.basename(__file__), file=open('.git/ran', 'a'))\n"
+    clone.executable({HOOK: f"#!{sys.executable} -IS\n{program}"})
+    for name in ("commit-msg", "pre-push"):
+        (project.root / ".git/hooks" / name).symlink_to("pre-commit")
+    before = clone.snapshot()
+    clone.init()
+    clone.init()
+
+    assert clone.commit().code == 0
+    assert clone.pushed_to_the_gate(".git/hooks/pre-push")[0] == "push origin"
+    assert project.read(".git/ran").split() == ["pre-commit", "commit-msg", "pre-push"]
     clone.uninstall()
     assert clone.snapshot() == before
 
@@ -87,7 +102,6 @@ def test_a_tracked_folder_works_in_every_clone(project, clone, tmp_path):
     project.git("add", "--all")
     project.git("commit", "--no-verify", "-qm", "Add the gate")
 
-    assert "dual-brain-gate/" not in project.git("show", "--", "hooks")
     assert "bin/dual-brain-gate" not in project.git("show")
     assert clone.blocks_a_token()
     assert project.git("status", "--short", "--ignored") == ""

@@ -42,8 +42,10 @@ def test_a_setting_made_after_init_takes_effect_and_names_the_model(project, clo
         project.git("log", "-1", "--format=%B")
         == f"Add sums\n\nDual-Brain: passed by {model.env['DUAL_BRAIN_MODEL']}"
     )
-    commit(project, "--allow-empty", "-m", "Nothing")
-    assert trailers(project) == ["skipped by rule empty"]
+    commit(project, "--allow-empty", "-m", "Dual-Brain: try it")
+    assert (
+        project.git("log", "-1", "--format=%B") == "Dual-Brain: try it\n\nDual-Brain: skipped by rule empty"
+    )
 
 
 @pytest.mark.parametrize(

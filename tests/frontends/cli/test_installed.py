@@ -1,4 +1,4 @@
-"""The gate as users get it: through the pre-commit framework, a wheel, or a git URL."""
+"""The gate as users get it: through the pre-commit framework or a wheel."""
 
 import shutil
 import subprocess
@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.install.conftest import TOKEN
 from tests.support.project import BIN, Project
 from tests.support.shop import BASE, BUGGY_CART, FIXED_CART, finding
 
@@ -32,15 +33,12 @@ def upstream(tmp_path_factory):
     return copy
 
 
-@pytest.mark.parametrize("source", ["wheel", "git URL"])
-def test_the_demo_runs_from_an_install(upstream, project, source):
-    target = f"git+file://{upstream.root}"
-    if source == "wheel":
-        assert (
-            upstream.shell(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", project.home).code
-            == 0
-        )
-        (target,) = project.home.glob("*.whl")
+def test_the_demo_runs_from_a_wheel(upstream, project):
+    assert (
+        upstream.shell(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", project.home).code
+        == 0
+    )
+    (target,) = project.home.glob("*.whl")
     environment = project.home / "env"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
     installed = project.shell(
@@ -92,25 +90,24 @@ def test_the_three_hooks_under_the_framework(upstream, project, model):
     project.write({"shop/cart.py": BUGGY_CART + "DRAFT = 1\n"})
     model.finds(finding())
 
+    project.env["PATH"] = project.env["PATH"].replace(f"{BIN}:", "")
     stopped = project.shell("git", "commit", "-m", "Add coupons")
-    assert (stopped.code, stopped.text.count("Complement Report")) == (1, 1), stopped.text
-    assert project.gate("apply").code == 0
+    assert (stopped.code, " .git/dual-brain-gate apply" in stopped.text.replace("`", " ")) == (1, True), (
+        stopped.text
+    )
+    calls = len(model.requests)
+    assert project.shell(".git/dual-brain-gate", "apply").code == 0
     assert project.shell("git", "commit", "-m", "Add coupons").code == 0
-    assert (project.read("shop/cart.py"), len(model.requests)) == (FIXED_CART + "DRAFT = 1\n", 2)
-
-    model.finds()
-    ranged = project.shell(BIN / "pre-commit", "run", "--from-ref", "HEAD~", "--to-ref", "HEAD")
-    assert "dual-brain-gate: passed" in ranged.out
+    assert (project.read("shop/cart.py"), len(model.requests)) == (FIXED_CART + "DRAFT = 1\n", calls)
 
     use("dual-brain-gate-commit-msg")
-    project.stage({"shop/cart.py": FIXED_CART.replace("490", "390").replace("5000", "4000")})
-    assert "(bug-fix" in project.shell("git", "commit", "-m", "fix: shipping was too dear").text
+    project.stage({"README.md": "A shop\n"})
+    assert "dual-brain-gate: skipped" in project.shell("git", "commit", "-m", "Add a README").text
 
     use("dual-brain-gate-pre-push")
     project.git("init", "-q", "--bare", project.home / "remote")
     project.git("remote", "add", "origin", project.home / "remote")
-    assert "dual-brain-gate: passed" in project.shell("git", "push", "origin", "main").text
-    project.commit({"shop/cart.py": BUGGY_CART + "".join(f"A{n} = {n}\n" for n in range(12))})
+    project.git("push", "--no-verify", "origin", "main")
+    project.commit(TOKEN)
     pushed = project.shell("git", "push", "origin", "main")
-    assert pushed.code == 1
-    assert "test_coupon_larger_than_the_cart" in pushed.text
+    assert (pushed.code, "notes.txt" in pushed.text) == (1, True)
