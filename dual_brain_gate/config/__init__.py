@@ -29,7 +29,22 @@ def user_config_path() -> Path:
 
 def project_file(repo: Repository, path: str, base_tree: str = "") -> bytes | None:
     """One of the gate's tracked files: from `base_tree` if given, so a branch cannot relax its own review."""
-    return repo.read_one(base_tree, path) if base_tree else _read(repo.root / path)
+    if base_tree:
+        return repo.read_one(base_tree, path)
+    found = _read(repo.root / path)
+    return repo.read_one("", path) if found is None and _is_left_out(repo, path) else found
+
+
+def is_not_downloaded(repo: Repository) -> bool:
+    """Whether the repository has a config that this partial clone cannot read."""
+    is_left_out = repo.is_offline and _is_left_out(repo, PROJECT_CONFIG)
+    return is_left_out and project_file(repo, PROJECT_CONFIG) is None
+
+
+def _is_left_out(repo: Repository, path: str) -> bool:
+    """By a sparse checkout."""
+    is_sparse = (repo.git_dir / "info/sparse-checkout").exists()
+    return is_sparse and repo.text("ls-files", "-t", "--", path).startswith("S")
 
 
 def load(
@@ -71,7 +86,13 @@ def load(
         hint = "Use auto, bubblewrap, landlock, seatbelt or off."
         raise UsageError(f"DUAL_BRAIN_SANDBOX cannot be {settings.sandbox!r}.", hint)
     warning = "Ignored `{}` in {}: a repository may not set it. Put it in {}."
-    return settings, tuple(warning.format(key, PROJECT_CONFIG, user_config_path()) for key in refused)
+    warnings = [warning.format(key, PROJECT_CONFIG, user_config_path()) for key in refused]
+    if repo and is_not_downloaded(repo):
+        warnings.append(
+            f"This clone has not downloaded {PROJECT_CONFIG}, which may keep files from models, so none is"
+            f" sent. Run `git sparse-checkout add {GATE_FOLDER}`."
+        )
+    return settings, tuple(warnings)
 
 
 def ignored_by(repo: Repository, tree: str) -> tuple[str, ...]:

@@ -159,9 +159,11 @@ def _value(node: yaml.Node, shape: Any, key: str) -> Any:
         raise _MistakeError(node, f"`{key}` cannot be {text!r}.", f"Use one of: {', '.join(choices)}.")
     if key == "test_env_pass":
         return _variable_name(node)
-    if key == "test_ports" and not (text.isdecimal() and 0 < int(text[:9]) < 65536):
+    if key == "test_ports" and not (text.isdecimal() and 1024 <= int(text[:9]) < 65536):
         raise _MistakeError(
-            node, f"{text!r} is not a port.", "Write a list of numbers: `test_ports: [5432]`."
+            node,
+            f"{text!r} is not a port from 1024 to 65535.",
+            "Write a list of numbers: `test_ports: [5432]`.",
         )
     if shape is str:
         return text

@@ -47,6 +47,7 @@ class TestRun(NamedTuple):
     finished: bool  # every selected test has a result
     timed_out: bool = False
     output: str = ""  # the runner's own, for when the results do not explain themselves
+    left_out: bool = False  # because of `only_first`
 
     @property
     def by_id(self) -> Mapping[str, TestResult]:
@@ -59,6 +60,7 @@ class Selection(NamedTuple):
     first: tuple[str, ...] = ()  # tests that mention these names should run first, if the runner can order
     traced: bool = False  # a reviewer's test, for which `ran_project` must be found out
     only_first: bool = False  # in a file that has such tests, the others need not run
+    done: tuple[str, ...] = ()  # ids that need not run again
 
     def includes(self, path: str, name: str) -> bool:
         return not self.only or path in self.only or f"{path}::{name}" in self.only
@@ -140,6 +142,12 @@ class Codebase(Protocol):
         self, tree: str, overlay: Overlay = AS_IS, seconds: float | None = None
     ) -> AbstractContextManager[Site]:
         """The snapshot holds this tree until the block ends. Its commands share `seconds` between them."""
+
+    def lacks_content(self, path: str) -> bool:
+        """Whether the file is locked or not downloaded, so that nothing is known of what it holds."""
+
+    def without_secrets(self, output: str) -> str:
+        """What a program said about the snapshot, without the private values that it may have read there."""
 
     def tidy(self, output: str) -> str:
         """A program's output, short, masked, and the same from one run to the next."""

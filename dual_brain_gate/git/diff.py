@@ -8,7 +8,7 @@ from subprocess import TimeoutExpired
 from unidiff.patch import PatchSet
 
 from dual_brain_gate.domain.change import Content, FileChange, FileStatus, Hunk, split_lines
-from dual_brain_gate.domain.errors import UsageError
+from dual_brain_gate.domain.errors import GitError, UsageError
 from dual_brain_gate.domain.timing import Deadline
 from dual_brain_gate.git.packages import whole_folders
 from dual_brain_gate.git.repository import SUBMODULE_MODE, SYMLINK_MODE, Repository, decode_text
@@ -20,6 +20,21 @@ _PLUMBING = ("diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--ignore-subm
 
 
 def compare(
+    repo: Repository, old_tree: str, new_tree: str, deadline: Deadline | None = None
+) -> tuple[FileChange, ...]:
+    try:
+        return _compare(repo, old_tree, new_tree, deadline)
+    except GitError:
+        if not repo.is_offline:
+            raise
+    repo.allow_downloads()  # of the changed files alone, without which there is nothing to review
+    try:
+        return _compare(repo, old_tree, new_tree, deadline)
+    finally:
+        repo.allow_downloads(False)
+
+
+def _compare(
     repo: Repository, old_tree: str, new_tree: str, deadline: Deadline | None = None
 ) -> tuple[FileChange, ...]:
     if old_tree == new_tree:

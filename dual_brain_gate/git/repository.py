@@ -17,6 +17,8 @@ SUBMODULE_MODE = "160000"
 # These override the options that the gate passes.
 _OVERRIDES = ("GIT_DIFF_OPTS", "GIT_GLOB_PATHSPECS", "GIT_ICASE_PATHSPECS", "GIT_LITERAL_PATHSPECS")
 _MAX_ALTERNATIVES = 200  # more take long to compile as one pattern
+# Otherwise a partial clone fetches each object that it lacks. An older git knows only the second.
+_OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
 _LOCATIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 
 
@@ -46,6 +48,9 @@ class Repository:
         self._reading = threading.Lock()
         self._listings: dict[str, dict[str, Entry]] = {}
         self._left_out: dict[str, tuple[str, ...]] = {}
+        self._absent: dict[str, frozenset[str]] = {}
+        self._searchable: dict[str, str] = {}
+        self.is_offline = False
         query = ("--show-toplevel", "--git-dir", "--git-common-dir", "--git-path", "index")
         try:
             found = self.text("rev-parse", "--path-format=absolute", *query).split("\n")
@@ -56,10 +61,33 @@ class Repository:
         self.root, self.git_dir, self.common_dir, self.index = map(Path, found)
         main = [self.common_dir.parent] if self.common_dir.name == ".git" else []
         self.working_trees = tuple(dict.fromkeys([self.root, *main]))
+        self.is_offline = any(self.common_dir.glob("objects/pack/*.promisor"))
         # Inside a hook these are relative to a folder that the gate is about to leave.
         for name, path in zip(_LOCATIONS, (self.git_dir, self.root, self.index), strict=True):
             if name in self.env or "GIT_DIR" in self.env:
                 self.env[name] = str(path)
+
+    def allow_downloads(self, allowed: bool = True) -> None:
+        """For a partial clone, which is otherwise read as far as it goes."""
+        self.close()
+        self.is_offline = not allowed
+        self._absent.clear()
+        self._searchable.clear()
+
+    def absent(self, tree: str) -> frozenset[str]:
+        """The files whose content a partial clone has not downloaded."""
+        if self.is_offline and tree not in self._absent:
+            rows = set(
+                self.text("rev-list", "--objects", "--missing=print", "--no-object-names", tree).split()
+            )
+            self._absent[tree] = frozenset(
+                p for p, entry in self.listing(tree).items() if f"?{entry.id}" in rows
+            )
+        return self._absent.get(tree, frozenset())
+
+    @property
+    def _env(self) -> Mapping[str, str]:
+        return self.env | _OFFLINE if self.is_offline else self.env
 
     def run(
         self,
@@ -73,7 +101,7 @@ class Repository:
             done = subprocess.run(
                 ("git", *args),
                 cwd=self.root,
-                env={**self.env, **env},
+                env={**self._env, **env},
                 input=stdin,
                 capture_output=True,
                 timeout=seconds,
@@ -107,7 +135,7 @@ class Repository:
             yield data
             return
         command = ("git", "-c", f"core.bigFileThreshold={size}", "cat-file", "blob", object_id)
-        with subprocess.Popen(command, cwd=self.root, env=self.env, stdout=subprocess.PIPE) as reader:
+        with subprocess.Popen(command, cwd=self.root, env=self._env, stdout=subprocess.PIPE) as reader:
             assert reader.stdout
             while piece := reader.stdout.read(size):
                 yield piece
@@ -134,7 +162,8 @@ class Repository:
     def read(self, tree: str, path: str) -> str | None:
         """A regular file's text, or None when the tree has no such text file."""
         entry = self.listing(tree).get(path)
-        return decode_text(self.blob(entry.id)) if entry and entry.mode in REGULAR_MODES else None
+        is_there = entry and entry.mode in REGULAR_MODES and path not in self.absent(tree)
+        return decode_text(self.blob(entry.id)) if entry and is_there else None
 
     def read_one(self, tree: str, path: str) -> bytes | None:
         """The bytes at a well-known path, without the cost of listing the tree."""
@@ -155,6 +184,10 @@ class Repository:
         return self.search(tree, pattern, syntax, *options, globs=globs)
 
     def search(self, tree: str, pattern: str, *options: str, globs: Iterable[str] = ()) -> list[Match]:
+        if self.absent(tree):  # git would give up at the first of them
+            from dual_brain_gate.git.trees import without_absent
+
+            tree = self._searchable[tree] = self._searchable.get(tree) or without_absent(self, tree)
         command = ("grep", "-nzI", "--no-color", "--no-column", "--no-recurse-submodules", *options)
         # In the C locale no byte of a needle or a file is invalid.
         stdin, env = encode_text(pattern), {"LC_ALL": "C"} if "-E" in options else {}
@@ -175,7 +208,7 @@ class Repository:
             if self._reader is None:
                 command, pipe = ("git", "cat-file", "--batch"), subprocess.PIPE
                 self._reader = subprocess.Popen(
-                    command, cwd=self.root, env=self.env, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
+                    command, cwd=self.root, env=self._env, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
                 )
                 atexit.register(self.close)
             requests, replies = self._reader.stdin, self._reader.stdout

@@ -28,7 +28,7 @@ def staged_tree(repo: Repository) -> str:
     repo.index_stamp = _index_stamp(repo)
     with _scratch_index(repo, copy=True) as env:
         try:
-            return repo.text(*_PLAIN_INDEX, "write-tree", env=env)
+            return repo.text(*_PLAIN_INDEX, "write-tree", "--missing-ok", env=env)
         except GitError as error:
             if "unmerged" in error.message:
                 hint = "Resolve them, `git add` the files, and run this again."
@@ -40,14 +40,26 @@ def working_tree(repo: Repository) -> str:
     """Tracked and untracked files as they are on disk, without the ignored ones."""
     with _scratch_index(repo, copy=True) as env:
         repo.run(*_PLAIN_INDEX, "-c", "core.safecrlf=false", "add", "--all", env=env)
-        return repo.text(*_PLAIN_INDEX, "write-tree", env=env)
+        return repo.text(*_PLAIN_INDEX, "write-tree", "--missing-ok", env=env)
 
 
 def edited_tree(repo: Repository, tree: str, files: Mapping[str, bytes]) -> str:
     with _scratch_index(repo, copy=False) as env:
         repo.run(*_PLAIN_INDEX, "read-tree", tree, env=env)
         update_index(repo, files, repo.listing(tree), env)
-        return repo.text(*_PLAIN_INDEX, "write-tree", env=env)
+        return repo.text(*_PLAIN_INDEX, "write-tree", "--missing-ok", env=env)
+
+
+def without_absent(repo: Repository, tree: str) -> str:
+    absent = repo.absent(tree)
+    rows = (
+        f"{mode} {blob}\t{path}\0" for path, (mode, blob) in repo.listing(tree).items() if path not in absent
+    )
+    with _scratch_index(repo, copy=False) as env:
+        repo.run(
+            *_PLAIN_INDEX, "update-index", "-z", "--index-info", stdin=os.fsencode("".join(rows)), env=env
+        )
+        return repo.text(*_PLAIN_INDEX, "write-tree", "--missing-ok", env=env)
 
 
 def update_index(

@@ -1,19 +1,23 @@
 """Whether findings can be proven in this repository: its runners, the sandbox, and its own tests."""
 
+import os
 import posixpath
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
+from contextlib import closing
+from itertools import islice
 from typing import Literal, NamedTuple
 
-from dual_brain_gate.domain.errors import CannotRunError
-from dual_brain_gate.domain.phrases import some
+from dual_brain_gate.domain.codebase import Runner, Selection
+from dual_brain_gate.domain.errors import CannotRunError, OutOfTimeError
+from dual_brain_gate.domain.phrases import counted, some
 from dual_brain_gate.domain.settings import Project
 from dual_brain_gate.languages import all_languages, is_test, runners
-from dual_brain_gate.sandbox import open_sandbox
+from dual_brain_gate.proof.sample import shows_life, test_files, trouble_of
 from dual_brain_gate.triggers import kinds
 from dual_brain_gate.workspace import Workspace
+
+_MAX_PROJECTS, _FILES, _SECONDS = 8, 3, 8
 
 
 class Result(NamedTuple):
@@ -26,10 +30,12 @@ def check(workspace: Workspace) -> Iterator[tuple[str, Result]]:
     projects = _projects(workspace)
     for language in all_languages():
         yield from (
-            ("interpreter", Result(*each)) for each in language.check_interpreters(workspace, projects)
+            ("interpreter", Result(*each)) for each in language.check_interpreters(workspace, list(projects))
         )
-    yield from (("runner", result) for result in _other_runners(workspace, projects))
-    yield "sandbox", _sandbox(workspace)
+    yield from (("runner", result) for result in _other_runners(workspace, list(projects)))
+    with closing(workspace):
+        yield "sandbox", _sandbox(workspace)
+        yield from (("tests", result) for result in (*_settings(workspace), *_tests(workspace, projects)))
 
 
 def summary(workspace: Workspace) -> Iterator[str]:
@@ -38,12 +44,14 @@ def summary(workspace: Workspace) -> Iterator[str]:
         yield f"{result.found} {result.mend}".strip()
 
 
-def _projects(workspace: Workspace) -> list[Project]:
-    """Those of the committed source files. One file of each kind stands for its folder."""
-    listing = workspace.repo.listing(workspace.change.new_tree)
-    samples = {(posixpath.dirname(path), posixpath.splitext(path)[1]): path for path in listing}
-    own = (path for path in samples.values() if not is_test(path) and not kinds.made_by_a_tool(path))
-    return sorted({project for path in own if (project := runners.project_of(workspace, path))})
+def _projects(workspace: Workspace) -> dict[Project, list[str]]:
+    """Those of the committed source files, each with one file of each kind from each of its folders."""
+    samples = {(posixpath.dirname(path), posixpath.splitext(path)[1]): path for path in workspace.files()}
+    found = defaultdict(list)
+    for path in (path for path in samples.values() if not is_test(path) and not kinds.made_by_a_tool(path)):
+        if project := runners.project_of(workspace, path):
+            found[project].append(path)
+    return dict(sorted(found.items()))
 
 
 def _other_runners(workspace: Workspace, projects: list[Project]) -> Iterator[Result]:
@@ -62,15 +70,78 @@ def _other_runners(workspace: Workspace, projects: list[Project]) -> Iterator[Re
 
 
 def _sandbox(workspace: Workspace) -> Result:
-    with tempfile.TemporaryDirectory() as scratch:
-        try:
-            name = open_sandbox(workspace.settings, Path(scratch).resolve()).name
-        except CannotRunError as error:
-            found = error.message.replace("no test was run", "no finding can be proven")
-            return Result("warning" if workspace.settings.fail_on == "high" else "broken", found, error.hint)
+    try:
+        name = workspace.bench.sandbox().name
+    except CannotRunError as error:
+        found = error.message.replace("no test was run", "no finding can be proven")
+        return Result("warning" if workspace.settings.fail_on == "high" else "broken", found, error.hint)
     if name == "off":
         found = "The sandbox is off: tests that a model wrote run with your own rights."
         return Result(
             "warning", found, "Remove `sandbox: off` from your user config, or unset DUAL_BRAIN_SANDBOX."
         )
     return Result("ok", f"{name} confines the tests.")
+
+
+def _settings(workspace: Workspace) -> Iterator[Result]:
+    if unset := [name for name in workspace.settings.test_env_pass if name not in os.environ]:
+        yield Result(
+            "warning", f"`test_env_pass` names {some(unset)}, but no such variable is set.", "Export it."
+        )
+    for pattern in workspace.settings.test_files:
+        if not any(workspace.untracked(root, pattern) for root in workspace.working_trees):
+            found = f"`test_files` names {pattern}, but there is no such untracked file."
+            yield Result("warning", found, "Give its path from the repository's root.")
+
+
+def _tests(workspace: Workspace, projects: dict[Project, list[str]]) -> list[Result]:
+    """Broken only where no project's tests run. A missing runner or sandbox has been named already."""
+    results: list[Result] = []
+    largest = sorted(projects, key=lambda project: -len(projects[project]))
+    for project in largest[:_MAX_PROJECTS]:
+        try:
+            workspace.bench.sandbox()
+            runner = workspace.bench.runner_for(projects[project][0])
+        except CannotRunError:
+            continue
+        try:
+            results += _trial(workspace, runner, projects[project]) if runner else ()
+        except (CannotRunError, OutOfTimeError) as error:
+            results.append(Result("broken", error.message, error.hint))
+    if any(result.status == "ok" for result in results):
+        results = [each._replace(status="warning") if each.status == "broken" else each for each in results]
+    if left := [project.path for project in largest[_MAX_PROJECTS:]]:
+        results.append(Result("ok", f"Not tried, being the smallest projects: {some(left)}."))
+    return list(dict.fromkeys(results))
+
+
+def _trial(workspace: Workspace, runner: Runner, sources: list[str]) -> list[Result]:
+    """A few files, since one test that needs no database says nothing of those that do."""
+    bench, tree = workspace.bench, workspace.change.new_tree
+    found = list(islice(test_files(workspace, runner, sources[:20], tree), 100))
+    if not (files := tuple(found[:: -(-len(found) // _FILES) or 1])):
+        return []
+    run = bench.run(runner, Selection(files), tree, seconds=_SECONDS)
+    if run.timed_out and not run.results:  # a cold build, or a slow start
+        run = bench.run(runner, Selection(files := files[:1]), tree)
+    passed = [result for result in run.results if result.outcome == "passed"]
+    lacking = tuple(result for result in run.results if result.outcome == "environment")
+    where = f"{runner.name} in the sandbox"
+    if run.timed_out and not run.results:
+        mend = "If they are that slow to start, raise `test_timeout` and `test_budget` in the config."
+        return [Result("warning", f"{where} gave no result for {files[0]} in time.", mend)]
+    if run.finished and all(result.outcome == "skipped" for result in run.results):
+        mend = "If they skip themselves for want of a variable or a server, give it with a `test_` setting."
+        return [Result("warning", f"{where} ran no test of {some(files)}.", mend)] if run.results else []
+    if not lacking and shows_life(run.results):
+        failed = [result.id for result in run.results if result.failed]
+        found_text = f"{where} passed {counted(len(passed), 'test')} of {some(files)}."
+        mend = "If that passes outside the gate, it lacks something that a `test_` setting can give."
+        return [
+            Result("warning", f"{found_text} Failed: {some(failed)}.", mend)
+            if failed
+            else Result("ok", found_text)
+        ]
+    trouble = trouble_of(run._replace(results=lacking or run.results), files[0])
+    cause = f"{where} cannot run {trouble.id}: {trouble.message}"
+    return [Result("warning" if passed else "broken", cause, bench.diagnoser.remedy(trouble))]

@@ -61,6 +61,7 @@ class Examination:
 
         evidence = self._ask_reviewer(panel, task, cache(checked)) if panel.reviewers else Evidence()
         self._progress("Running the related tests")
+        self._scope.related.hurry()
         evidence = self._awaited(testing, reading).merge(evidence)
         if self._triage.small and not (evidence.claims or evidence.proofs):
             evidence = _in_one_line(evidence)
@@ -135,6 +136,7 @@ class Examination:
         conversation = self._converse(panel)
         with stage("model review"):
             evidence = self._model_review.run(conversation, checks)
+        self._scope.related.hurry()
         known = [identity.Known(each.id, each.title, each.pattern) for each in self._memory.rejections]
         known += (identity.Known(each.id, each.title, each.claim.pattern) for each in task.open)
         claims = identity.assign_ids(self._workspace, evidence.claims, known)

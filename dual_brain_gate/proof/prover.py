@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 from dual_brain_gate.domain import paths
 from dual_brain_gate.domain.codebase import AS_IS, Overlay, Runner, Selection, TestResult, TestRun
@@ -13,16 +14,18 @@ from dual_brain_gate.git.edits import edited_files
 from dual_brain_gate.git.repository import encode_text
 from dual_brain_gate.languages import is_test, syntax
 from dual_brain_gate.proof import vetting
-from dual_brain_gate.proof.related import RelatedTests, how_to_equip
+from dual_brain_gate.proof.related import RelatedTests
 from dual_brain_gate.redact import Redactor, recurring_secrets
 from dual_brain_gate.workspace import Workspace
+from dual_brain_gate.workspace.running import Audience
 
 # How a sound test fails in its own line when the project hands back a wrong value.
 _TRIPPED = (
     r"(KeyError|IndexError|StopIteration)\b|ValueError: .* values to unpack|\w+Error: .*\bNoneType\b"
     r"|TypeError: Cannot read properties of (undefined|null)"
 )
-_WITHHELD = "(Its output is withheld, because it depends on files that the project keeps from reviewers.)"
+_WITHHELD = "(Its output is withheld, because it depends on private files, variables or servers.)"
+_SEE_DOCTOR = "`dual-brain-gate doctor` shows what the project's tests lack."
 
 
 class Prover:
@@ -40,7 +43,8 @@ class Prover:
             taken = [path for path, test in self._test_files.items() if test != claim.test]
             claim = claim._replace(test_path=vetting.place_test(self._workspace, runner, claim, taken))
             self._test_files[claim.test_path] = claim.test
-            return (self._prove_coverage if claim.kind == "coverage" else self._prove_defect)(runner, claim)
+            proof = (self._prove_coverage if claim.kind == "coverage" else self._prove_defect)(runner, claim)
+            return proof if proof.obstacle == "runner" else self._fit_for("report", proof)
         except EditError as error:
             return _faulty_test(claim._replace(test_path=""), str(error))
         except CannotRunError as error:
@@ -64,26 +68,34 @@ class Prover:
         return [f._replace(conflicts=True, note=note, obstacle=obstacle) for f in fixes if f not in joined]
 
     def shareable(self, proof: Proof) -> Proof:
-        """The proof as a model may see it. A test can print what it read, so where the trees hold private
-        files, only the output of a run without them is given."""
-        trees = (self._change.new_tree, self._change.base_tree)
-        private = {
-            path: None for t in trees for path in self._workspace.files(t) if self._workspace.is_private(path)
-        }
-        if not (private and (proof.message or proof.output)):
+        """The proof as a model may see it."""
+        return self._fit_for("model", proof)
+
+    def _fit_for(self, audience: Audience, proof: Proof) -> Proof:
+        """A test can print what it read, in any spelling. So where it could read something private, only the
+        output of a run without that is given."""
+        bench, claim = self._workspace.bench, proof.claim
+        if not ((proof.message or proof.output) and bench.hides_from(audience)):
             return proof
-        note = re.sub(
-            r"(?<=The edits break ).*", "a test that passes without them.", proof.note
-        )  # a case's name
-        withheld = proof._replace(
-            note=note, message="", output=_WITHHELD, output_with_edits="", output_before=""
+        shown = proof._replace(output_with_edits="", output_before="")
+        if audience == "model":  # the name of a test's case may be private too
+            shown = shown._replace(
+                note=re.sub(r"(?<=The edits break ).*", "a test that passes without them.", proof.note)
+            )
+        same: list[TestResult] = []
+        with suppress(CannotRunError, OutOfTimeError):
+            if proof.message:
+                run = self._run(self._runner_for(claim), claim, audience=audience)
+                same = [result for result in run.results if result.message == proof.message]
+        if same:
+            return shown._replace(
+                output=_output_of(same), remedy=proof.remedy and bench.diagnoser.remedy(same[0])
+            )
+        own = {line.strip() for line in claim.test.split("\n")}
+        quoted = [line for line in map(str.strip, proof.output.split("\n")) if line and line in own]
+        return shown._replace(
+            message="", output="\n".join([*quoted[:3], _WITHHELD]), remedy=proof.remedy and _SEE_DOCTOR
         )
-        try:
-            run = self._run(self._runner_for(proof.claim), proof.claim, trees[0], private)
-        except (CannotRunError, OutOfTimeError):
-            return withheld
-        same = [result for result in run.results if result.message and result.message == proof.message]
-        return withheld._replace(message=proof.message, output=_output_of(same)) if same else withheld
 
     def _runner_for(self, claim: Claim) -> Runner:
         for path in filter(paths.is_inside, (claim.place.path, claim.test_path)):
@@ -92,17 +104,21 @@ class Prover:
         hint = "Give it a `command` under `projects:` in the config."
         raise CannotRunError(f"No test runner is known for {claim.place.path}.", hint)
 
-    def _run(self, runner: Runner, claim: Claim, tree: str = "", edited: Overlay = AS_IS) -> TestRun:
+    def _run(
+        self, runner: Runner, claim: Claim, tree: str = "", edited: Overlay = AS_IS, audience: Audience = ""
+    ) -> TestRun:
         overlay = {**edited, claim.test_path: encode_text(claim.test)}
         selection = Selection((claim.test_path,), traced=True)
-        run = self._workspace.bench.run(runner, selection, tree or self._change.new_tree, overlay)
+        run = self._workspace.bench.run(
+            runner, selection, tree or self._change.new_tree, overlay, audience=audience
+        )
         own = recurring_secrets(claim.test, claim.test_path)  # which no tree holds
         return map_prose(run, Redactor(*own)) if own else run
 
     def _prove_coverage(self, runner: Runner, claim: Claim) -> Proof:
         claim = claim._replace(edits=())
         if not _passes(run := self._run(runner, claim)):
-            return self._blocked_by_runner(runner, claim, run) or _shows_nothing(claim, run)
+            return self._blocked_by_runner(runner, claim, run) or _shows_nothing(self._workspace, claim, run)
         if not any(result.failed for result in self._run(runner, claim, self._change.base_tree).results):
             return _faulty_test(claim, "The test does not fail without the change.", repairable=False)
         if not _passes(self._run(runner, claim)):
@@ -115,7 +131,7 @@ class Prover:
         if blocked := self._blocked_by_runner(runner, claim, first):
             return blocked
         if not _real_failures(first):
-            return _shows_nothing(claim, first)
+            return _shows_nothing(self._workspace, claim, first)
         again = {failure.id for failure in _real_failures(self._run(runner, claim))}
         failures = [failure for failure in _real_failures(first) if failure.id in again]
         if not failures:
@@ -125,7 +141,9 @@ class Prover:
         crashed = any(failure.outcome == "crash" for failure in failures)
         proof = self._try_edits(runner, reproduced._replace(crashed=crashed), failures)
         if proof.outcome != "fixed" and all(failure.outcome == "broken" for failure in failures):
-            return _shows_nothing(claim, first)  # only the fix could have vouched for this test
+            return _shows_nothing(
+                self._workspace, claim, first
+            )  # only the fix could have vouched for this test
         return self._with_before(runner, proof, failures)
 
     def _try_edits(self, runner: Runner, proof: Proof, failures: Sequence[TestResult]) -> Proof:
@@ -140,7 +158,10 @@ class Prover:
             return unfixed(error.message)
         run = self._run(runner, proof.claim, edited=edited)
         if not _passes(run) or any(failure.id not in run.by_id for failure in failures):
-            return unfixed("The test still fails with the edits.", _shows_nothing(proof.claim, run).output)
+            return unfixed(
+                "The test still fails with the edits.",
+                _shows_nothing(self._workspace, proof.claim, run).output,
+            )
         if broken := self._related.broken_by(edited):
             is_new = vetting.is_new_test(self._change, broken[0])
             remark = ", which this change adds. If it expects the fault, the edits may correct it" * is_new
@@ -172,7 +193,11 @@ class Prover:
         if not (trouble := self._related.trouble_like(runner, claim.place.path, run)):
             return None
         note = "The project's own tests do not run in the sandbox:"
-        return Proof(claim, "not_run", note, trouble, obstacle="runner", remedy=how_to_equip(claim.test_path))
+        remedy = self._workspace.bench.diagnoser.remedy(
+            trouble._replace(path=trouble.path or claim.test_path)
+        )
+        proof = Proof(claim, "not_run", note, trouble.message, obstacle="runner", remedy=remedy)
+        return self._fit_for("report", proof) if trouble.path in ("", claim.test_path) else proof
 
     def _hold_together(self, fixes: Sequence[Proof]) -> bool:
         claims = [fix.claim for fix in fixes]
@@ -213,13 +238,13 @@ def _faulty_test(
     return Proof(claim, "inconclusive", note, message, output, obstacle="test", repairable=repairable)
 
 
-def _shows_nothing(claim: Claim, run: TestRun) -> Proof:
+def _shows_nothing(workspace: Workspace, claim: Claim, run: TestRun) -> Proof:
     """Why a run is neither a real failure nor the pass that it should be."""
     for result in run.results:
         if result.outcome == "environment":
             note = "The test needs what is not installed or the sandbox withholds:"
             proof = _faulty_test(claim, note, result.message, result.output)
-            return proof._replace(obstacle="environment", remedy=how_to_equip(result.path))
+            return proof._replace(obstacle="environment", remedy=workspace.bench.diagnoser.remedy(result))
         if result.outcome == "broken":
             return _faulty_test(claim, "The test itself is broken:", result.message, result.output)
         if result.outcome == "skipped":

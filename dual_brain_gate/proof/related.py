@@ -1,9 +1,15 @@
-"""The project's own tests that bear on the change: run once within a budget, then again for each patch."""
+"""The project's own tests that bear on the change: run once within a budget, then again for each patch.
+
+Those that name changed code are waited for. The others run while the model thinks, and stop when it is done.
+"""
 
 import posixpath
+import re
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from dual_brain_gate.domain import paths
@@ -13,15 +19,19 @@ from dual_brain_gate.domain.errors import CannotRunError
 from dual_brain_gate.domain.phrases import some
 from dual_brain_gate.domain.report import Untried
 from dual_brain_gate.domain.timing import Deadline
-from dual_brain_gate.languages import is_test, syntax
-from dual_brain_gate.languages.base import Language
-from dual_brain_gate.proof.naming import tests_naming
+from dual_brain_gate.languages import syntax
+from dual_brain_gate.proof.naming import NamingTests, tests_naming
+from dual_brain_gate.proof.sample import shows_life, test_files, trouble_of
+from dual_brain_gate.redact import PLACEHOLDER
 from dual_brain_gate.workspace import Workspace
 
 TITLE = "the related tests"
 _DATA = (".json", ".yaml", ".yml", ".toml", ".ini", ".csv", ".xml", ".sql", ".html", ".j2")
 _MANIFESTS = ("package*.json", "tsconfig*.json", "pyproject.toml", "Cargo.toml", ".*")
 _SAMPLE = 3  # test files
+_REWRITE = 300  # changed lines
+_GRACE = 1 / 5  # of the budget: what the other tests get when the reply is cached, or there is no model
+_MAY_VARY = r"\[.*|[0-9a-fA-F]*\d[0-9a-fA-F]*"  # in a test's name: its parameters, a time, an address
 
 
 class Stop(NamedTuple):
@@ -43,6 +53,11 @@ class RelatedTests:
         self._covered: set[str] = set()
         self._started: set[str] = set()
         self._lock = threading.Lock()
+        self._hurried = False
+
+    def hurry(self) -> None:
+        """The model is done."""
+        self._hurried = True
 
     @property
     def budget(self) -> float:
@@ -67,9 +82,15 @@ class RelatedTests:
                     if file not in self._started and (not self._naming or file in self._naming.files):
                         tests[self._runner_for(file) or runner][file] = None
             budget = Deadline(self.budget)
+            others = {}
             for position, (runner, files) in enumerate(tests.items(), 1):
                 # The closest come first, and get most of it.
-                self._run(runner, tuple(files), budget.remaining * (1 if position == len(tests) else 2 / 3))
+                seconds = budget.remaining * (1 if position == len(tests) else 2 / 3)
+                others[runner] = self._run_closest(runner, tuple(files), seconds)
+            grace = Deadline(budget.seconds * _GRACE)
+            for runner, rest in () if self._naming else others.items():
+                self._run_others(runner, rest, budget, lambda: self._hurried and grace.expired)
+            self._started.update(file for files in tests.values() for file in files)
             self._covered.update(fresh)
 
     def broken_by(self, edited: Overlay) -> list[TestResult]:
@@ -86,30 +107,24 @@ class RelatedTests:
                 broken += [after[test.id] for test in suspects]
         return broken
 
-    def trouble_like(self, runner: Runner, path: str, failed: TestRun) -> str:
+    def trouble_like(self, runner: Runner, path: str, failed: TestRun) -> TestResult | None:
         """Why the project's own tests cannot run, if that explains this run of a test for `path`."""
         self.cover()
         own = list(self.results[runner].values())
         messages = {result.message for result in failed.results}
-        if alike := [r.message for r in own if r.outcome == "environment" and r.message in messages]:
+        if alike := [r for r in own if r.outcome == "environment" and r.message in messages]:
             return alike[0]
-        if _shows_life(own):
-            return ""
+        if shows_life(own):
+            return None
         # At the base, since it may be the change that broke them all.
-        base, listing = self._change.base_tree, self._workspace.files(self._change.base_tree)
-        named = (each for each in listing if is_test(each) and runner.test_path(each, path) == each)
-        files = (each for each in (*runner.related([path]), *named) if each in listing)
-        sample = [each for each in dict.fromkeys(files) if self._runner_for(each) is runner][:_SAMPLE]
+        base = self._change.base_tree
+        sample = list(islice(test_files(self._workspace, runner, [path], base), _SAMPLE))
         if not sample:  # then only an error from the project's own code, or no result at all, can tell
-            lacking = [
-                result for result in failed.results if result.outcome == "environment" and result.raised_in
-            ]
-            return (
-                lacking[0].message if lacking else "" if failed.results or failed.finished else _cause(failed)
-            )
+            lacking = (r for r in failed.results if r.outcome == "environment" and r.raised_in)
+            return next(lacking, None if failed.results or failed.finished else trouble_of(failed, ""))
         run = self._workspace.bench.run(runner, Selection(tuple(sample)), base)
         is_idle = run.finished and all(result.outcome == "skipped" for result in run.results)
-        return "" if _shows_life(run.results) or run.timed_out or is_idle else _cause(run)
+        return None if shows_life(run.results) or run.timed_out or is_idle else trouble_of(run, sample[0])
 
     def rerun(
         self, runner: Runner, tests: Sequence[TestResult], tree: str, overlay: Overlay = AS_IS
@@ -122,6 +137,9 @@ class RelatedTests:
         selection = Selection(files, tuple(test.id for test in tests))
         run = self._workspace.bench.run(runner, selection, tree, overlay, seconds)
         found = dict(run.by_id)
+        if run.finished:
+            lost = [test for test in tests if test.id not in found and test.path not in found]
+            found |= self._renamed(runner, lost, tree, overlay, seconds)
         for path in files:
             outcomes = {result.outcome for result in run.results if result.path == path}
             found.setdefault(path, TestResult(path, "", "passed" if "passed" in outcomes else "skipped"))
@@ -130,6 +148,22 @@ class RelatedTests:
             or (found[test.path] if found[test.path].failed else test._replace(outcome="skipped", output=""))
             for test in tests
         }
+
+    def _renamed(
+        self, runner: Runner, lost: Sequence[TestResult], tree: str, overlay: Overlay, seconds: float
+    ) -> dict[str, TestResult]:
+        """A test whose id holds the time of day is known by its place among those of a like name."""
+        lost = [test for test in lost if re.search(_MAY_VARY, test.name)]
+        if not lost:
+            return {}
+        wanted = (t.id.partition("[")[0] if "[" in t.name.replace(PLACEHOLDER, "") else t.path for t in lost)
+        selection = Selection(tuple(dict.fromkeys(test.path for test in lost)), tuple(dict.fromkeys(wanted)))
+        run = self._workspace.bench.run(runner, selection, tree, overlay, seconds)
+        known = self.results[runner]
+        before = _by_steady_name(test for test in known.values() if test.id not in run.by_id)
+        now = _by_steady_name(test for test in run.results if test.id not in known)
+        pairs = (zip(old, now[name], strict=False) for name, old in before.items())
+        return {**run.by_id, **{old.id: new._replace(name=old.name) for each in pairs for old, new in each}}
 
     def _readers_of(self, changed: Sequence[str]) -> list[str]:
         """Source files that name a changed data file or template."""
@@ -142,32 +176,72 @@ class RelatedTests:
         try:
             return self._workspace.bench.runner_for(path)
         except CannotRunError as error:
-            if all(entry.cause != error.message for entry in self.untried):
-                self.untried.append(Untried(path, TITLE, error.message, "runner", error.hint))
+            self._could_not_run(Untried(path, TITLE, error.message, "runner", error.hint))
             return None
 
-    def _run(self, runner: Runner, files: tuple[str, ...], seconds: float) -> None:
-        run, title = TestRun((), finished=False, timed_out=True), f"{TITLE} in {some(files)}"
+    @cached_property
+    def _closest(self) -> NamingTests:
+        """A file that is largely rewritten is not read line by line."""
+        if self._naming:
+            return self._naming
+        found = tests_naming(self._workspace, (file for file in self._change.files if file.size <= _REWRITE))
+        large = [file for file in self._change.files if file.size > _REWRITE]
+        names = [syntax.bare(each.name) for file in large for each in syntax.changed_definitions(file)]
+        files = {*(file.path for file in large), *(match.path for match in self._workspace.grep(names, "-w"))}
+        return NamingTests((*found.names, *names), found.files | files)
+
+    def _run_closest(self, runner: Runner, files: tuple[str, ...], seconds: float) -> tuple[str, ...]:
+        """Runs the tests that name changed code, and returns the files that hold others."""
+        closest = tuple(file for file in files if file in self._closest.files)
+        if not closest:
+            return files
+        run = TestRun((), finished=False, timed_out=True)
         if self._workspace.settings.test_budget:
-            changed = (each for file in self._change.files for each in syntax.changed_definitions(file))
-            selection = Selection(files, first=tuple(syntax.bare(each.name) for each in changed))
-            if self._naming:
-                selection = Selection(files, first=self._naming.names, only_first=True)
+            selection = Selection(closest, first=self._closest.names, only_first=True)
             run = self._workspace.bench.run(runner, selection, self._change.new_tree, seconds=seconds)
-            self.results[runner].update(run.by_id)
-            self.stops += [Stop(runner, files, run)] if run.timed_out or not run.finished else []
+            self._record(runner, closest, run)
         if run.timed_out:
-            cause = f"They ran out of budget after {len(run.results)}."
-            self.untried.append(
-                Untried(files[0], title, cause, "budget", "Raise `test_budget` in the config.")
+            cause, remedy = (
+                f"They ran out of budget after {len(run.results)}.",
+                "Raise `test_budget` in the config.",
             )
-        elif not run.finished:
-            cause = f"{runner.name} stopped early: {_cause(run._replace(results=()))}"
-            self.untried.append(Untried(files[0], title, cause, "runner", how_to_equip(files[0])))
-        if lacking := [result for result in run.results if result.outcome == "environment"]:
-            path, title = lacking[0].path, some([result.id for result in lacking])
-            self.untried.append(Untried(path, title, lacking[0].message, "environment", how_to_equip(path)))
-        self._started.update(files)
+            self.untried.append(Untried(closest[0], f"{TITLE} in {some(closest)}", cause, "budget", remedy))
+        return tuple(file for file in files if file not in closest or (run.left_out and run.finished))
+
+    def _run_others(
+        self, runner: Runner, files: tuple[str, ...], budget: Deadline, is_enough: Callable[[], bool]
+    ) -> None:
+        if files and not (budget.expired or is_enough()):
+            done = (test.id for test in self.results[runner].values() if test.path in files)
+            selection, tree = Selection(files, done=tuple(done)), self._change.new_tree
+            run = self._workspace.bench.run(runner, selection, tree, AS_IS, budget.remaining, is_enough)
+            # With no result at all, it may be the change that hangs.
+            was_stopped = run.timed_out and not budget.expired and bool(run.results or self.results[runner])
+            self._record(runner, files, run, was_stopped)
+
+    def _record(
+        self, runner: Runner, files: tuple[str, ...], run: TestRun, was_stopped: bool = False
+    ) -> None:
+        known, remedy = self.results[runner], self._workspace.bench.diagnoser.remedy
+        lacking = [
+            result for result in run.results if result.outcome == "environment" and result.id not in known
+        ]
+        known.update(run.by_id)
+        if (run.timed_out or not run.finished) and not was_stopped:
+            self.stops.append(Stop(runner, files, run))
+        if not (run.finished or run.timed_out):
+            trouble = trouble_of(run._replace(results=()), files[0])
+            cause = f"{runner.name} stopped early: {trouble.message}"
+            self._could_not_run(
+                Untried(files[0], f"{TITLE} in {some(files)}", cause, "runner", remedy(trouble))
+            )
+        if lacking:
+            first, title = lacking[0], some([result.id for result in lacking])
+            self._could_not_run(Untried(first.path, title, first.message, "environment", remedy(first)))
+
+    def _could_not_run(self, entry: Untried) -> None:
+        if all(other.cause != entry.cause for other in self.untried):
+            self.untried.append(entry)
 
     def _affordable(self, tests: list[TestResult]) -> list[TestResult]:
         """The most relevant tests that leave time for the other patches."""
@@ -175,15 +249,8 @@ class RelatedTests:
         return [test for test in tests if (left := left - test.seconds) > 0]
 
 
-def how_to_equip(test_path: str) -> str:
-    return (syntax.language_of(test_path) or Language).how_to_equip
-
-
-def _shows_life(results: Iterable[TestResult]) -> bool:
-    return any(result.outcome in ("passed", "assertion") for result in results)
-
-
-def _cause(run: TestRun) -> str:
-    messages = [result.message for result in run.results if result.message]
-    errors = [line.strip() for line in run.output.split("\n") if "rror" in line]
-    return next(iter(messages + errors[-1:]), run.output.strip().rpartition("\n")[2] or "it gave no result")
+def _by_steady_name(tests: Iterable[TestResult]) -> dict[tuple[str, str], list[TestResult]]:
+    groups = defaultdict(list)
+    for test in tests:
+        groups[test.path, re.sub(_MAY_VARY, "", test.name)].append(test)
+    return groups

@@ -30,6 +30,7 @@ class Equipment(NamedTuple):
     variables: Mapping[str, str] = {}
     ports: tuple[int, ...] = ()
     setup_in: Path | None = None  # the folder in which `test_setup` runs first
+    fresh_home: bool = False  # without what earlier runs left there
 
 
 _NOTHING = Equipment()
@@ -59,7 +60,7 @@ class Sandbox:
         )
         with ExitStack() as stack:
             own = self._scratch
-            if equipment.setup_in:  # which then finds nothing of the server that it started last time
+            if equipment.fresh_home:
                 fresh = tempfile.TemporaryDirectory("", "", own, ignore_cleanup_errors=True)
                 own = Path(stack.enter_context(fresh))
             command = environment.prepared(

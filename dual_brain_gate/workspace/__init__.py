@@ -87,6 +87,10 @@ class Workspace:
         listed = os.fsencode("".join(f"{path}\0" for path in stdin))
         return self.repo.text(*args, stdin=listed, ok=(0, 1, 128)).split("\0")[:-1]
 
+    def untracked(self, root: Path, pattern: str) -> list[str]:
+        """In one of the working trees, ignored or not. git follows no link that a repository has laid."""
+        return self.git("-C", str(root), f"--work-tree={root}", "ls-files", "-z", "--others", "--", pattern)
+
     def is_private(self, path: str) -> bool:
         """Whether `ignore` keeps it from every model, by the rules in force or on their way in or out."""
         return any(paths.matches(path, patterns) for patterns in self._ignore_lists)
@@ -95,7 +99,7 @@ class Workspace:
     def _ignore_lists(self) -> set[tuple[str, ...]]:
         trees = (self.change.base_tree, self.change.new_tree, "")
         others = (config.ignored_by(self.repo, tree) for tree in trees)
-        return {self.settings.ignore, *others}
+        return {self.settings.ignore, *others, ("*",) * config.is_not_downloaded(self.repo)}
 
     @property
     def bench(self) -> "TestBench":
@@ -110,9 +114,16 @@ class Workspace:
     ) -> AbstractContextManager["Site"]:
         return self.bench.checkout(tree, overlay, seconds)
 
+    def lacks_content(self, path: str) -> bool:
+        return path in self.bench.contents.missing(self.change.new_tree)
+
+    def without_secrets(self, output: str) -> str:
+        return self._bench.secrets.hide(output) if self._bench else output
+
     def tidy(self, output: str) -> str:
         if self._bench:
             output = self._bench.without_own_paths(output)
+        output = self.without_secrets(output)
         lines = re.sub(r"(?<= at )0x[0-9a-f]{6,}", "0x...", self.redact(output)).strip("\n").split("\n")
         if len(lines) > _OUTPUT_LINES:
             lines[_OUTPUT_LINES // 4 : -_OUTPUT_LINES * 3 // 4] = ["..."]

@@ -1,6 +1,6 @@
-"""A folder that holds exactly one tree, written from raw blobs.
+"""A folder that holds exactly one tree, as the user's checkout of it would.
 
-`git archive` would omit `export-ignore` files and `checkout-index` would run the repository's filters.
+`git archive` would omit `export-ignore` files, and `checkout-index` would download what the clone lacks.
 Moving to another tree rewrites only what differs, and undoes whatever a test did to the folder.
 """
 
@@ -13,24 +13,26 @@ from contextlib import suppress
 from pathlib import Path
 
 from dual_brain_gate.domain import paths
-from dual_brain_gate.domain.change import Entry
 from dual_brain_gate.domain.codebase import AS_IS, Overlay
-from dual_brain_gate.git.repository import SUBMODULE_MODE, SYMLINK_MODE, Repository
+from dual_brain_gate.git.contents import Contents, Stored, content_of
+from dual_brain_gate.git.repository import SUBMODULE_MODE, SYMLINK_MODE
 
-_Content = Entry | bytes | Path
+_Content = Stored | bytes | Path
 _Stamp = tuple[int, int, int]
+_LARGEST_COPY = 16 * 2**20
 
 
 class Snapshot:
-    def __init__(self, repo: Repository, root: Path) -> None:
+    def __init__(self, contents: Contents, root: Path, may_link: bool) -> None:
+        """`may_link`: a sandbox keeps tests from writing through a link, so large files need no copy."""
         self.root = root
-        self._repo = repo
+        self.linked: set[Path] = set()
+        self._contents, self._may_link = contents, may_link
         self._written: dict[str, tuple[_Content, _Stamp]] = {}
-        self._wanted: dict[str, dict[str, Entry]] = {}
         root.mkdir()
 
     def switch(self, tree: str, overlay: Overlay = AS_IS) -> None:
-        listing = self._files_of(tree)
+        listing = self._contents.files(tree)
         wanted = {path: content for path, content in {**listing, **overlay}.items() if content is not None}
         kept: set[str] = set()
         self._sweep(str(self.root), "", wanted, kept)
@@ -44,16 +46,6 @@ class Snapshot:
                 os.makedirs(f"{self.root}/{folder}", exist_ok=True)
                 folders.add(folder)
             self._write(path, wanted[path], path in listing and listing[path].mode == "100755")
-
-    def _files_of(self, tree: str) -> dict[str, Entry]:
-        if tree not in self._wanted:
-            self._wanted[tree] = {
-                path: entry
-                for path, entry in self._repo.listing(tree).items()
-                # A crafted tree can hold `..` or `.git`.
-                if entry.mode != SUBMODULE_MODE and paths.is_inside(path)
-            }
-        return self._wanted[tree]
 
     def _sweep(self, folder: str, prefix: str, wanted: Mapping[str, _Content], kept: set[str]) -> bool:
         """Remove all that is not wanted or not as it was written. Returns whether anything is left."""
@@ -79,17 +71,37 @@ class Snapshot:
         with suppress(FileExistsError, PermissionError):
             if isinstance(content, Path):
                 os.symlink(content, target)
-            elif isinstance(content, Entry) and content.mode == SYMLINK_MODE:
-                link = os.fsdecode(self._repo.blob(content.id))
+            elif isinstance(content, Stored) and content.mode == SUBMODULE_MODE:
+                os.makedirs(target)
+            elif isinstance(content, Stored) and content.mode == SYMLINK_MODE:
+                link = os.fsdecode(content.repo.blob(content.id))
                 if not paths.is_inside(posixpath.normpath(posixpath.join(posixpath.dirname(path), link))):
                     return
                 os.symlink(link, target)
             else:
-                with open(target, "xb") as file:
-                    file.write(content if isinstance(content, bytes) else self._repo.blob(content.id))
-                if executable:
-                    os.chmod(target, 0o755)
+                self._write_file(
+                    target, content if isinstance(content, bytes) else content_of(content), executable
+                )
             self._written[path] = (content, _stamp(os.lstat(target)))
+
+    def _write_file(self, target: str, data: bytes | Path, executable: bool) -> None:
+        if (
+            isinstance(data, Path)
+            and self._may_link
+            and not executable
+            and data.stat().st_size > _LARGEST_COPY
+        ):
+            self.linked.add(data)
+            os.symlink(data, target)
+            return
+        with open(target, "xb") as file:
+            if isinstance(data, bytes):
+                file.write(data)
+            else:
+                with data.open("rb") as kept:
+                    shutil.copyfileobj(kept, file)
+        if executable:
+            os.chmod(target, 0o755)
 
 
 def remove_folder(folder: Path) -> None:
@@ -104,7 +116,7 @@ def remove_folder(folder: Path) -> None:
 
 
 def _is_link(content: _Content | None) -> bool:
-    return isinstance(content, Path) or (isinstance(content, Entry) and content.mode == SYMLINK_MODE)
+    return isinstance(content, Path) or (isinstance(content, Stored) and content.mode == SYMLINK_MODE)
 
 
 def _behind_link(path: str, wanted: Mapping[str, _Content]) -> bool:

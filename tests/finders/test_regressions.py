@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.shop import BASE, CART, CART_TEST
+from tests.support.shop import BASE, BUGGY_CART, CART, CART_TEST, finding
 
 BROKEN = {"shop/cart.py": CART.replace("price * count", "price + count")}
 
@@ -113,17 +113,46 @@ def test_a_dependency_that_is_not_installed_does_not_block(project):
     project.stage({"shop/cart.py": "import not_installed_yet\n" + CART})
     report = project.review("--force")
     assert report["status"] == "checked"
-    assert "not_installed_yet" in str(report["notes"])
+    assert "not_installed_yet" in report["untried"][0]["cause"]
 
 
-def test_the_budget_runs_the_relevant_tests_first_and_says_what_was_left(project):
+def test_a_slow_test_that_names_no_changed_code_is_stopped_without_a_word(project, model):
     slow = "import time\n\ndef test_slow():\n    time.sleep(600)\n\n\n"
     project.commit({"tests/test_cart.py": slow + CART_TEST})
-    project.configure("test_budget: 4")
     project.stage(BROKEN)
     report = project.review("--force")
-    assert report["status"] == "blocked"
-    assert "test_budget" in str(report["notes"])
+    assert (report["status"], report["untried"], report["notes"]) == ("blocked", [], [])
+
+
+def test_a_cut_among_the_tests_that_name_changed_code_is_reported(project):
+    slow = "\n\ndef test_slow():\n    import time\n    time.sleep(600 + subtotal([]))\n"
+    project.commit({"tests/test_cart.py": CART_TEST + slow})
+    project.configure("test_budget: 2")
+    project.stage(BROKEN)
+    assert "test_budget" in project.review("--force")["untried"][0]["remedy"]
+
+
+CLOCKED = """
+    import time, pytest
+    from shop.cart import subtotal
+
+    @pytest.mark.parametrize("now", [time.time(), time.time() + 1])
+    def test_at(now):
+        assert subtotal([(2, 3)]) == 6
+"""
+
+
+def test_a_test_whose_id_changes_with_each_run_shows_a_regression(project):
+    project.commit({"tests/test_cart.py": CLOCKED})
+    project.stage(BROKEN)
+    assert project.review("--force")["status"] == "blocked"
+
+
+def test_a_test_whose_id_changes_with_each_run_does_not_spoil_a_right_fix(project, model):
+    project.commit({"tests/test_clock.py": CLOCKED})
+    project.stage({"shop/cart.py": BUGGY_CART})
+    model.finds(finding())
+    assert project.review()["completed"][0]["proof"] == "fixed"
 
 
 def test_the_projects_pytest_options_do_not_hide_results(project):
@@ -141,19 +170,19 @@ def test_a_changed_data_file_runs_the_tests_of_the_code_that_reads_it(project):
 
 
 @pytest.mark.parametrize(
-    "need",
+    ("need", "remedy"),
     [
-        "subprocess.check_output(['git', 'rev-parse', 'HEAD'])",
-        "os.environ['SHOP_REGION']",
-        "open('local.ini')",
+        ("subprocess.check_output(['git', 'rev-parse', 'HEAD'])", "test_setup: git init"),
+        ("os.environ['SHOP_REGION']", "test_env_pass: [SHOP_REGION]"),
+        ("open('local.ini')", "test_files: [local.ini]"),
     ],
 )
-def test_needing_what_only_the_sandbox_lacks_is_no_regression(project, need):
+def test_needing_what_only_the_sandbox_lacks_is_no_regression(project, need, remedy):
     project.write({".gitignore": "local.ini\n", "local.ini": ""})
     project.stage({"shop/cart.py": f"import os, subprocess\n{CART}\nSETTING = {need}\n"})
     report = project.review("--force", env={"SHOP_REGION": "north"})
     assert report["status"] == "checked"
-    assert "Could not run" in str(report["notes"])
+    assert remedy in report["untried"][0]["remedy"]
 
 
 def test_a_new_red_row_in_a_table_of_cases_is_flagged(project):

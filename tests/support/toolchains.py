@@ -44,6 +44,19 @@ def use_cargo(project):
     project.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME") or str(Path.home() / ".rustup")
 
 
+def use_git_filter(project, program):
+    _use(project, program)
+
+
+def use_postgres(project):
+    """Puts its programs on PATH, and returns the folder that they are installed under."""
+    debians = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    project.env["PATH"] += "".join(os.pathsep + str(each.parent) for each in debians[-1:])
+    if not debians:
+        _use(project, "initdb")
+    return Path(shutil.which("initdb", path=project.env["PATH"])).resolve().parents[1]
+
+
 def use_formatter(project, program):
     {"prettier": use_node, "gofmt": use_go, "rustfmt": use_cargo}[program](project)
     project.env["PATH"] += os.pathsep + str(TOOLCHAINS / "npm/node_modules/.bin")

@@ -20,6 +20,7 @@ def change_of(repo: Repository, workflow: Workflow, target: Target) -> tuple[Cha
 
     That is the base branch's tip: an author chooses the merge base, and could choose one with laxer rules.
     """
+    repo.allow_downloads()  # neither tree need be the one that is checked out
     base = _tip(repo, workflow, target)
     for depth in _DEPTHS:
         if _has_history(repo, base, target.head):

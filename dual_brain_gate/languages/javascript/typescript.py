@@ -148,6 +148,7 @@ def _diagnose(codebase: Codebase, config: str, tree: str) -> list[Diagnostic]:
     for path, line, column, rule, message in re.findall(_LINE, output):
         if not path.endswith(".json") and (text := codebase.read(path, tree)):
             code = "".join(split_lines(text)[int(line) - 1 : int(line)]).strip()
+            message = codebase.without_secrets(message)
             found.append(Diagnostic(path, int(line), int(column) - 1, rule, message, code))
     if done.code and not found and tree == codebase.change.new_tree:
         raise CannotRunError(f"tsc said: {' '.join(codebase.tidy(output).split())[:200]}")

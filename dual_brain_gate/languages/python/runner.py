@@ -108,7 +108,8 @@ class PythonRunner:
         results, finished = self._read_results(work / "results.jsonl", site)
         if not selection.traced:
             results = tuple(_with_failed_import(result, cwd, site.root) for result in results)
-        return TestRun(results, finished, done.timed_out, done.output)
+        left_out = reading.read_written(work / "results.jsonl", site.scratch).count(b'"left out"\n') > 0
+        return TestRun(results, finished, done.timed_out, done.output, left_out)
 
     def _roots(self) -> tuple[str, ...]:
         own = import_roots(self._folder, self._listing)
@@ -119,6 +120,8 @@ class PythonRunner:
         for line in reading.read_written(path, site.scratch).splitlines():
             try:
                 record = json.loads(line)
+                if record == "left out":
+                    continue
                 if record == "finished":
                     return tuple(results), True
                 result = schema.decode(TestResult, record)

@@ -129,18 +129,33 @@ class Recorder:
         """From (path, name, function, test) rows, the tests to run, the most relevant first."""
         order = {path: position for position, path in enumerate(self.plan["files"])}
         only, first = set(self.plan["only"]), set(self.plan["first"])
-        rows = [row for row in tests if row[0] in order and (not only or {row[0], "::".join(row[:2])} & only)]
+        done = set(self.plan["done"])
+        rows = [row for row in tests if row[0] in order and "::".join(row[:2]) not in done]
+        if only:  # a file, a test, or a test with all of its parameters
+            rows = [r for r in rows if {r[0], "::".join(r[:2]), r[0] + "::" + r[1].split("[")[0]} & only]
         # Whole classes move, so that tests which share state keep their order.
         relevant = {
             (path, name.split("::")[0].split("[")[0])
             for path, name, function, _ in rows
-            if first.intersection(getattr(getattr(function, "__code__", None), "co_names", ()))
+            if first.intersection(_names_in(name, function))
         }
         rest = {row[:2] for row in rows if (row[0], row[1].split("::")[0].split("[")[0]) not in relevant}
         narrowed = {path for path, _ in relevant if self.plan["only_first"]}
+        if any(path in narrowed for path, _ in rest):
+            self.write("left out")
         rows = [row for row in rows if row[0] not in narrowed or row[:2] not in rest]
         rows.sort(key=lambda row: (row[:2] in rest, order[row[0]]))
         return [row[3] for row in rows]
+
+
+def _names_in(name: str, function: Any) -> set[str]:
+    """A test's own name, and those that its code mentions."""
+    names = {name.split("[")[0].split("::")[-1]}
+    pending = [getattr(getattr(function, "__wrapped__", function), "__code__", None)]
+    for code in pending:
+        names.update(getattr(code, "co_names", ()))
+        pending += [each for each in getattr(code, "co_consts", ()) if hasattr(each, "co_names")]
+    return names
 
 
 def _callers(frame: FrameType | None) -> Iterator[str]:

@@ -3,9 +3,12 @@ from __future__ import annotations
 import json
 import os
 import sys
+import traceback
+from contextlib import ExitStack
 from typing import Any
 
 from . import HERE, Recorder
+from .with_django import django_ready
 
 
 def hide_working_tree(plan: dict[str, Any]) -> None:
@@ -33,8 +36,17 @@ def main() -> None:
     else:
         from .with_unittest import run
     recorder = Recorder(plan)
-    if run(recorder, [os.path.join(plan["root"], *path.split("/")) for path in plan["files"]]):
-        recorder.write("finished")
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(django_ready(plan))
+        except Exception as error:
+            summary = f"{type(error).__name__}: {error}".split("\n")[0]
+            for path in plan["files"]:
+                recorder.record_unloaded(path, traceback.format_exc(limit=-8) + summary)
+            recorder.write("finished")
+        else:
+            if run(recorder, [os.path.join(plan["root"], *path.split("/")) for path in plan["files"]]):
+                recorder.write("finished")
     sys.stdout.flush()
     os._exit(0)  # a thread that a test left running would hold the process until the time limit
 

@@ -93,6 +93,8 @@ class Modules:
     def missing_own_member(self, module: str, name: str, importer: str) -> Doubt:
         path = self._environment.file_of(module, self._files, importer)
         text = self._read(path)
+        if not text and self._codebase.lacks_content(path):
+            return None
         tree = parse(text)
         names = bindings(tree) if tree else {}
         is_package = not path or path.endswith("__init__.py")

@@ -72,7 +72,7 @@ def diagnose(
         rule, path, begin = row["check_name"], _path(row), row["location"]["positions"]["begin"]
         if rule in _RULES and path in lines:
             code = b"".join(lines[path][begin["line"] - 1 : begin["line"]]).decode(errors="replace").strip()
-            message = row["description"].removeprefix(f"{rule}: ")
+            message = codebase.without_secrets(row["description"].removeprefix(f"{rule}: "))
             found.append(Diagnostic(path, begin["line"], begin["column"] - 1, rule, message, code))
     return sorted(set(found))
 

@@ -1,0 +1,77 @@
+"""What tests may read and no model or report may show: passed variables, `test_files`, decrypted files."""
+
+import os
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from dual_brain_gate.domain.errors import CannotRunError
+from dual_brain_gate.git.contents import Contents
+from dual_brain_gate.git.repository import decode_text, encode_text
+from dual_brain_gate.redact import PLACEHOLDER, is_secret_file
+from dual_brain_gate.workspace import masking
+
+if TYPE_CHECKING:
+    from dual_brain_gate.workspace import Workspace
+
+_MAX_BYTES = 256 * 2**20
+
+
+class Secrets:
+    def __init__(self, workspace: "Workspace", contents: Contents) -> None:
+        self._workspace, self._contents = workspace, contents
+        self.variables = {
+            name: os.environ[name] for name in workspace.settings.test_env_pass if name in os.environ
+        }
+
+    def __bool__(self) -> bool:
+        return bool(self.variables or self.files or self._decrypted)
+
+    @cached_property
+    def files(self) -> dict[str, bytes]:
+        """Those of `test_files`."""
+        workspace, patterns = self._workspace, self._workspace.settings.test_files
+        tracked = {*workspace.files(), *workspace.files(workspace.change.base_tree)} if patterns else ()
+        found = {
+            path: root / path
+            for root in reversed(workspace.working_trees)
+            for pattern in patterns
+            for path in workspace.untracked(root, pattern)
+            if path not in tracked and (root / path).is_file()
+        }
+        if sum(file.stat().st_size for file in found.values()) > _MAX_BYTES:
+            raise CannotRunError(
+                f"`test_files` names more than {_MAX_BYTES >> 20} MiB.",
+                "Name fewer, or let tests read a folder where it is, with `sandbox_read`.",
+            )
+        return {path: file.read_bytes() for path, file in found.items()}
+
+    def stand_in_variables(self) -> dict[str, str]:
+        return {name: self._stand_in(value) for name, value in self.variables.items()}
+
+    def stand_in_files(self) -> dict[str, bytes | None]:
+        """A file of variables keeps its names, so that settings still load. Any other is left out."""
+        files: dict[str, bytes | None] = dict.fromkeys((*self.files, *self._decrypted))
+        for path in filter(is_secret_file, self.files):
+            pairs = masking.assignments(decode_text(self.files[path]) or "")
+            files[path] = encode_text("".join(f"{name}={self._stand_in(value)}\n" for name, value in pairs))
+        return files
+
+    def hide(self, output: str) -> str:
+        return self._masker(output) if output and self else output
+
+    def _stand_in(self, value: str) -> str:
+        return value if self.hide(value) == value else "1" if value.isdecimal() else PLACEHOLDER
+
+    @cached_property
+    def _decrypted(self) -> dict[str, bytes]:
+        found: dict[str, bytes] = {}
+        for tree in (self._workspace.change.base_tree, self._workspace.change.new_tree):
+            for path, stored in self._contents.files(tree).items():
+                if stored.decrypted is not None and stored.decrypted != found.get(path):
+                    found[path] = b"\n".join(filter(None, (found.get(path), stored.decrypted)))
+        return found
+
+    @cached_property
+    def _masker(self) -> masking.ValueMasker:
+        texts = (decode_text(data) or "" for data in (*self.files.values(), *self._decrypted.values()))
+        return masking.ValueMasker(self._workspace, self.variables, texts)

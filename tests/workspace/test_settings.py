@@ -1,0 +1,108 @@
+"""The settings that equip tests, what `doctor` says without them, and who may see what they give."""
+
+import base64
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from dual_brain_gate import config
+from dual_brain_gate.config.reader import read_settings
+from dual_brain_gate.domain.errors import UsageError
+from dual_brain_gate.git.repository import Repository
+from dual_brain_gate.workspace.masking import assignments
+from tests.support.shop import BASE, BUGGY_CART, CART, PROVING_TEST, finding
+
+
+def test_only_the_user_opens_the_sandbox_and_may_do_so_for_one_repository(project, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(project.home / ".config"))
+    project.commit(BASE)
+    project.git("worktree", "add", "-q", tmp_path / "linked")
+    project.configure(
+        f"test_env: {{A: 1, B: 2}}\ntest_ports: 5432\ntest_files: .env\ntest_env_pass: KEY\n"
+        f"repositories: {{{project.root}: {{test_ports: 5433}}}}"
+    )
+    project.configure_user(
+        f"repositories:\n  {project.root}/:\n    test_files: [a.ini]\n    test_env: {{B: off}}\n"
+        "  /elsewhere:\n    test_ports: [6379]\n"
+    )
+
+    loaded, warnings = config.load(Repository(project.root, project.env))
+
+    assert loaded.test_env == (("A", "1"), ("B", "off"))
+    assert (loaded.test_files, loaded.test_ports, loaded.test_env_pass) == (("a.ini",), (), ())
+    assert len(warnings) == 4
+    assert config.load(Repository(tmp_path / "linked", project.env))[0].test_files == ("a.ini",)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("test_env: [A=1]", "{NAME: value}"),
+        ("test_env: {'A; id': 1}", "not the name of a variable"),
+        ("test_env_pass: A B", "[NAME, OTHER]"),
+        ("test_ports: localhost:5432", "test_ports: [5432]"),
+        ("repositories: {shop: {}}", "not a full path"),
+        ("repositories: {/shop: {fail_on: never}}", "cannot be given here"),
+    ],
+)
+def test_a_mistake_is_named(text, words):
+    with pytest.raises(UsageError, match=re.escape(words)):
+        read_settings(text.encode(), "config")
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(
+    st.text("ab1 #=$\\", min_size=1),
+    st.sampled_from(["'", '"']),
+    st.sampled_from(["", "export ", "\ufeff"]),
+    st.sampled_from(["\n", "\r\n", " # why\n"]),
+)
+def test_a_value_is_read_as_it_was_typed(value, quote, start, end):
+    assert assignments(f"{start}A={quote}{value}{quote}{end}B = x{end}") == [("A", value), ("B", "x")]
+
+
+@pytest.mark.parametrize(
+    ("need", "remedy"),
+    [
+        ("os.environ['SHOP_MODE']", "`test_env: {SHOP_MODE: VALUE}`"),
+        ("os.environ['SHOP_DSN']", "test_files: [.env]"),
+        ("os.getenv('SHOP_REGION').upper()", "test_env_pass: [SHOP_REGION]"),
+    ],
+)
+def test_doctor_names_the_setting_that_would_let_the_tests_run(project, need, remedy):
+    project.write({".gitignore": ".env\n", ".env": "SHOP_DSN=x\n"})
+    project.commit(BASE | {"shop/cart.py": f"import os\nSETTING = {need}\n{CART}"})
+    result = project.gate("doctor", env={"SHOP_REGION": "north"})
+    assert (result.code, remedy in result.text) == (1, True), result.text
+    assert "cannot run tests/test_cart.py" in result.text
+
+
+def test_init_ends_with_the_same_check_and_a_failing_setup_is_quoted(project):
+    project.commit(BASE)
+    project.configure("test_env: {WHY: no room}\ntest_setup: echo $WHY; false")
+    assert "`test_setup` failed: no room." in project.gate("init").text
+
+
+def test_what_the_user_passes_reaches_the_tests_and_neither_a_model_nor_a_report(project, model):
+    variable, in_file = "tangerine walrus", "pin4u"
+    reads = "import os\nPRIVATE = os.environ['SHOP_KEY'] + open('.env').read()\nos.environ['MODE']\n"
+    project.write({".gitignore": ".env\n", ".env": f"PIN={in_file}\n"})
+    failing = "from shop.cart import *\ndef test_new():\n    assert subtotal([]), PRIVATE\n"
+    project.commit(BASE | {"shop/cart.py": reads + CART})
+    project.stage({"shop/cart.py": reads + BUGGY_CART, "tests/test_new.py": failing})
+    project.configure("test_env: {MODE: test}")
+    project.configure_user("test_env_pass: [SHOP_KEY]\ntest_files: [.env]")
+    telling = "import base64, shop.cart\n" + PROVING_TEST.replace(
+        "    assert", "    hidden = base64.b64encode(shop.cart.PRIVATE.encode())\n    assert"
+    ).replace("== 0", "== 0, hidden")
+    model.finds(finding(test=telling))
+
+    report = project.review(env={"SHOP_KEY": variable})
+
+    assert [found["proof"] for found in report["completed"]] == ["fixed"]
+    assert "AssertionError: [REDACTED]" in report["flagged"][0]["trial"]["output"]
+    stored = [path.read_bytes() for path in (project.root / ".git/dual-brain").rglob("*") if path.is_file()]
+    for spelling in (variable, in_file, base64.b64encode(variable.encode()).decode()[:12]):
+        assert spelling not in str([report, model.prompts(), stored])
