@@ -41,7 +41,7 @@ def queue_entries(repo: Repository, workflow: Workflow, branch: str) -> dict[str
 
 
 def _tip(repo: Repository, workflow: Workflow, target: Target) -> str:
-    if not (branch := target.base_branch):
+    if not (branch := target.base_branch) and target.occasion != "queue":
         return target.base
     try:
         return _remote_refs(repo, workflow, f"refs/heads/{branch}")[f"refs/heads/{branch}"]

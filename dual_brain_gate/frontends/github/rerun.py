@@ -33,6 +33,7 @@ def answer(workflow: Workflow, login: str, review_workflow: str) -> str:
     """Returns what was done, for the log."""
     subject = EVENTS[workflow.event_name]
     number, is_inline = workflow.field(f"{subject}.number"), subject == "pull_request"
+    workflow.field("comment.body")
     comment = Comment.model_validate(workflow.field("comment"))
     if not (discussion.is_command(comment) and (is_inline or workflow.field(subject).get("pull_request"))):
         return "Ignored: this is not a verdict on a pull request."

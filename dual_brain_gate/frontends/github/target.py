@@ -75,15 +75,15 @@ def find(workflow: Workflow, number: str, head: str) -> Target:
         head, base = (_commit(workflow, f"pull_request.{end}.sha") for end in ("head", "base"))
         workflow.field("pull_request.number")
         pull = Pull.model_validate(workflow.field("pull_request"))
-        is_fork, pull = pull.head.repo != pull.base.repo, _latest(workflow, pull)
+        is_fork, pull = pull.head.repo.full_name != pull.base.repo.full_name, _latest(workflow, pull)
         return Target("fork" if is_fork else "push", pull, head, base, pull.open_base)
     if name == "merge_group":
         head, base = (_commit(workflow, f"merge_group.{end}_sha") for end in ("head", "base"))
         # `base` is the entry beneath, whose own check need not have passed for both to be merged.
-        branch = str(workflow.field("merge_group.base_ref")).removeprefix("refs/heads/")
-        return Target(
-            "queue", _queued(workflow, str(workflow.field("merge_group.head_ref"))), head, base, branch
-        )
+        ref = str(workflow.field("merge_group.head_ref"))
+        named = ref.rpartition("/")[0].partition("gh-readonly-queue/")[2]
+        branch = str(workflow.field("merge_group").get("base_ref") or named).removeprefix("refs/heads/")
+        return Target("queue", _queued(workflow, ref), head, base, branch)
     if name == "workflow_dispatch":
         return _dispatched(workflow, number.strip().removeprefix("#"), head.strip().lower())
     if name == "pull_request_target":

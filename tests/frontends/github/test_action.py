@@ -1,6 +1,7 @@
 """action.yml's own steps, in a shallow clone."""
 
 import json
+import platform
 import re
 import sys
 import sysconfig
@@ -89,6 +90,8 @@ def test_the_install_step_works_self_hosted_and_takes_nothing_from_the_pull_requ
     assert (run.code, run.outputs["status"]) == (0, "skipped"), run.err
     assert list(job.temp.glob("dual-brain-gate/lib/*/site-packages/dual_brain_gate/**/prompts/left.md"))
     assert not mark.exists()
+    # Without its own library, that Python does not start, or runs on the system's.
+    assert f"version = {platform.python_version()}" in (job.temp / "dual-brain-gate/pyvenv.cfg").read_text()
 
 
 def test_inputs_reach_the_gate_as_they_are(pull, github, project):

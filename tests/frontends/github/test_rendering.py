@@ -30,7 +30,8 @@ DECISION = Decision("review", "size", "30 lines changed")
 def report_with(text):
     claim = Claim("correctness", text, Place(text, text, 1, text), detail=text, basis=text, id="0a1b2c3d")
     claim = claim._replace(test=text, test_path=text, edits=(Edit(text, text, text + "x"),))
-    proof = Proof(claim, "fixed", text, text, text, text, "failed", text, remedy=text)
+    prose = ("note", "message", "output", "output_with_edits", "output_before", "remedy")
+    proof = Proof(claim, "fixed", before="failed", **dict.fromkeys(prose, text))
     found = Finding(proof, Ruling("defect", text), section="completed", blocking=True, why=text)
     return Report(
         "blocked",
