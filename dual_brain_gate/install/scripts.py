@@ -121,6 +121,12 @@ def _block(hook: Hook, program: Sequence[str], arguments: str, is_new: bool) -> 
     feed = 'printf %s "${refs%.}" | ' * is_push  # both the script and the gate need git's input
     rest = f'{feed}DUAL_BRAIN_IN_HOOK=$self {"sh -e " * hook.is_husky}"$0" "$@"'
     start = [f"  {line}" for line in launcher.start(program, arguments)]
+    # git-lfs installs no hook where it finds one, and its files would then never be uploaded.
+    lfs = [
+        '  if test -d "$(git rev-parse --git-common-dir)/lfs/objects" && command -v git-lfs >/dev/null; then',
+        f'    [ -n "${{DUAL_BRAIN_PROBE-}}" ] || {feed}git lfs pre-push "$@" || exit',
+        "  fi",
+    ] * (is_push and is_new and hook.script == hook.path)
     lines = [
         f"{_NEW if is_new else _ADDED} `dual-brain-gate uninstall` undoes that.",
         "# It runs the commands below it, then the gate. `doctor` fires it without them.",
@@ -128,6 +134,7 @@ def _block(hook: Hook, program: Sequence[str], arguments: str, is_new: bool) -> 
         "  case $0 in /* | ?:*) self=$0 ;; *) self=$PWD/$0 ;; esac",
         *["  refs=$(cat; echo .)"] * is_push,
         f'  [ -n "${{DUAL_BRAIN_PROBE-}}" ] || {rest} || exit',
+        *lfs,
         *([f"  {feed}(", *(f"  {line}" for line in start), "  )"] if is_push else start),
         "  exit",
         "fi esac",

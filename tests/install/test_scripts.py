@@ -1,11 +1,13 @@
 """The gate beside a hook of the user's own."""
 
+import shutil
 import sys
 
 import pytest
 
 from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.install.hooks import guards_push
+from tests.support import toolchains
 
 CHECK = "echo ran >>.git/ran; test ! -e .git/stop"
 HOOK = ".git/hooks/pre-commit"
@@ -92,6 +94,19 @@ def test_both_an_earlier_push_hook_and_the_gate_read_every_ref(project, clone):
     assert project.read(".git/earlier") == project.read(".git/recorded").partition("\n")[2]
     project.write({".git/hooks/pre-push": project.read(".git/hooks/pre-push").replace("\n", "\nexit 0\n", 1)})
     assert not guards_push(repo)
+
+
+def test_a_push_hook_that_keeps_git_lfs_out_calls_it(project, clone):
+    if not shutil.which("git-lfs"):
+        project.env["PATH"] += f":{toolchains.require('git-lfs/bin')}"
+    clone.init()
+    project.shell("git", "lfs", "install")
+    project.git("lfs", "track", "*.bin")
+    project.commit({"large.bin": b"\0data"})
+
+    clone.pushed_to_the_gate(".git/hooks/pre-push")
+
+    assert [path.read_bytes() for path in project.home.glob("remote/lfs/objects/*/*/*")] == [b"\0data"]
 
 
 def test_a_tracked_folder_works_in_every_clone(project, clone, tmp_path):
