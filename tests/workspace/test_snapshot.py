@@ -26,7 +26,7 @@ def test_a_submodule_is_there_as_of_its_recorded_commit(project, tmp_path):
     project.stage({"shop/cart.py": f"from taxes.rates import VAT\n{CART}\nassert VAT == 19\n"})
     assert passes(project.review("--force"))
 
-    project.git("submodule", "deinit", "-qf", "taxes")
+    project.git("submodule", "--quiet", "deinit", "-f", "taxes")
     report = project.review("--force", "--deadline", "50")
     assert report["status"] == "checked"
     assert "git submodule update --init" in report["untried"][0]["remedy"]
