@@ -39,7 +39,7 @@ def test_it_is_read_as_meant(text, expected):
         ("ignore: *md\n", 1, '"*md"'),
         ("threshold: ten\n", 1, "a whole number"),
         ("deadline: -1\n", 1, "without a sign"),
-        ("fail_on: always\n", 1, "proven, high, never"),
+        ("fail_on: always\n", 1, "proven, minor, high, never"),
         ("api_key: abc\n", 1, "DUAL_BRAIN_API_KEY"),
         ("reviewers:\n\t- a\n", 2, "not tabs"),
         ("reviewers:\n  - input_price: 1\n", 2, "Add `model"),
@@ -64,12 +64,10 @@ def test_each_layer_overrides_the_one_before(project, monkeypatch):
     project.configure_user("threshold: 1\nmax_calls: 1\nauthor_model: user\n")
     project.configure("threshold: 2\nauthor_model: project\nconstraints: first\n")
 
-    settings, _ = config.load(
-        Repository(project.root), {"model": "flag", "depth": None, "constraints": ["second"]}
-    )
+    settings, _ = config.load(Repository(project.root), {"model": "flag", "depth": None})
 
     assert (settings.max_calls, settings.threshold, settings.author_model) == (1, 2, "env")
-    assert (settings.reviewers, settings.constraints) == ((ReviewerSpec("flag"),), ("first", "second"))
+    assert (settings.reviewers, settings.constraints) == ((ReviewerSpec("flag"),), ("first",))
 
 
 @pytest.mark.parametrize(
