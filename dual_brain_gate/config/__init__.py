@@ -98,7 +98,8 @@ def load(
 def ignored_by(repo: Repository, tree: str) -> tuple[str, ...]:
     """The `ignore` of the repository's config in that tree or, with none, in the working tree."""
     try:
-        return tuple(_parse(project_file(repo, PROJECT_CONFIG, tree), PROJECT_CONFIG).get("ignore", ()))
+        data = project_file(repo, PROJECT_CONFIG, tree)
+        return tuple(_parse(data, PROJECT_CONFIG, only="ignore").get("ignore", ()))
     except UsageError:
         return ()
 
@@ -157,12 +158,12 @@ def _read(path: Path) -> bytes | None:
         raise UsageError(f"Cannot read {path}: {error.strerror}.", "Make it a readable file.") from None
 
 
-def _parse(data: bytes | None, name: str) -> dict[str, Any]:
+def _parse(data: bytes | None, name: str, only: str = "") -> dict[str, Any]:
     if not data:
         return {}
     from dual_brain_gate.config.reader import read_settings  # PyYAML is slow to import
 
-    return read_settings(data, name)
+    return read_settings(data, name, only)
 
 
 def _refuse_untrusted(project: dict[str, Any], has_endpoint: bool) -> list[str]:

@@ -26,12 +26,14 @@ class _MistakeError(Exception):
         self.line, self.problem, self.hint = node.start_mark.line + 1, problem, hint
 
 
-def read_settings(data: bytes, name: str) -> dict[str, Any]:
-    """The settings that the file gives. `name` is for messages."""
+def read_settings(data: bytes, name: str, only: str = "") -> dict[str, Any]:
+    """The settings that the file gives, or `only` one, whatever ails the rest. `name` is for messages."""
     try:
         root = yaml.compose(data, _Loader)
         if root is None or _is_blank(root):
             return {}
+        if only and isinstance(root, yaml.MappingNode):
+            root.value = [pair for pair in root.value if pair[0].value == only]
         return _take_repositories(root) | _fields(root, Settings)
     except _MistakeError as mistake:
         raise UsageError(f"{name}:{mistake.line}: {mistake.problem}", mistake.hint) from None

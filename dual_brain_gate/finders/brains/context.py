@@ -12,7 +12,6 @@ from dual_brain_gate.domain.change import FileChange, Match, split_lines
 from dual_brain_gate.domain.codebase import Runner
 from dual_brain_gate.domain.errors import CannotRunError
 from dual_brain_gate.finders.brains import sources, symbols
-from dual_brain_gate.finders.brains.excerpts import IMPORT_LINE
 from dual_brain_gate.finders.brains.sources import Listing, Section
 from dual_brain_gate.git.repository import SYMLINK_MODE
 from dual_brain_gate.languages import is_test, syntax
@@ -102,10 +101,11 @@ def example_test(workspace: Workspace, files: Sequence[FileChange], budget: int)
             owner = around.name.rpartition(".")[0] if around else ""
             heading = [line for line in lines[:first] if owner and re.match(rf"class {owner}\b", line)]
             limit = min(budget, _EXAMPLE_LIMIT)
-            imports = sources.fitted(
-                (line for line in lines[:first] if re.match(IMPORT_LINE, line)), limit // 3
-            )
-            text = sources.fitted([imports, "...", *heading, *lines[first - 1 : last]], limit)
+            test = [*heading, *lines[first - 1 : last]]
+            used = set(re.findall(r"\w+", "\n".join(test))) - {"import", "from", "as", "const", "use"}
+            statements = (" ".join(each.split()) for each in symbols.imports_of("\n".join(lines[:first])))
+            needed = (each[:200] for each in statements if not used.isdisjoint(re.findall(r"\w+", each)))
+            text = sources.fitted([sources.fitted(needed, limit // 2), "...", *test], limit)
             return (Section(f"a related test, for its style: {path}", text.strip()),)
     return ()
 

@@ -75,16 +75,15 @@ def _symbol(workspace: Workspace, query: str) -> list[Listing]:
         return listings
     [(calls, doubtful)] = symbols.calls_of(workspace, own[:1])
     rows = [f"Calls ({len(calls)}):" if calls else "No calls were found."]
-    if doubtful:
-        places = some([f"{call.path}:{call.line}" for call in doubtful], 4)
-        listings.append(Listing([f"The name is also called on objects of unknown type, at {places}."]))
     rows += symbols.call_rows(workspace, calls[:_MAX_CALLS])
+    unsure = some([f"{call.path}:{call.line}" for call in doubtful], 4)
+    aside = Listing([f"The name is also called on objects of unknown type, at {unsure}."])
 
     def rest(shown: int) -> str:
         places = [f"{call.path}:{call.line}" for call in calls[max(shown - 1, 0) :]]
         return f"... cut: the calls at {some(places, 8)}. Ask for `file` with a range." if places else ""
 
-    return [*listings, Listing(rows, rest)]
+    return [*listings, Listing(rows, rest), *[aside] * bool(doubtful)]
 
 
 def _is_private_copy(workspace: Workspace, heading: str) -> bool:

@@ -109,6 +109,8 @@ def _code(workspace: Workspace, claim: Claim) -> str:
     first, last = max(first, line - _REACH), min(last, line + _REACH)
     text = "\n".join(workspace.masked_lines(path)[first - 1 : last])
     called = dict.fromkeys(re.findall(r"(\w+)\(", f"{claim.test}\n{text}"))
+    # A method counts only where its class is in play.
+    known = {*re.findall(r"\w+", f"{claim.test}\n{text}"), *(around.name.split(".") if around else ())}
     nearby = dict.fromkeys([path, *(file.path for file in workspace.change.files)])
     spans = [
         (each, definition.first, definition.last)
@@ -116,6 +118,7 @@ def _code(workspace: Workspace, claim: Claim) -> str:
         if sources.is_shown(workspace, each)
         for definition in syntax.definitions(each, workspace.read(each))
         if definition.kind == "function" and syntax.bare(definition.name) in called and definition != around
+        if known.issuperset(definition.name.split("."))
     ]
     return "\n".join(
         "\n".join(sources.code(workspace, each, start, end).rows)

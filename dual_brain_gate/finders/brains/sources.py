@@ -32,11 +32,14 @@ class Listing(NamedTuple):
     rest: Callable[[int], str] | None = None
 
     def within(self, budget: int) -> str:
-        used = 0
+        used, least = (
+            0,
+            min(2, len(self.rows)) if self.rest else 0,
+        )  # so that asking for the rest gets further
         shown = sum((used := used + len(row) + 1) <= budget for row in self.rows)
-        while shown > 1 and len(self._first(shown)) > budget:
+        while shown > least and len(self._first(shown)) > budget:
             shown -= 1 + shown // 50
-        return self._first(shown)
+        return self._first(max(shown, least))
 
     def _first(self, shown: int) -> str:
         plain = f"... cut: {counted(len(self.rows) - shown, 'more line')}." * (shown < len(self.rows))

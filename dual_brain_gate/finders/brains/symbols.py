@@ -99,12 +99,12 @@ class _Target:
             return path == self._path
         if (language := language_of(path)) and language.package_is_folder:
             return posixpath.dirname(path) == posixpath.dirname(self._path)
-        naming = [each for each in _imports(text) if _has(each, self.name)]
-        return any(map(self._leads_here, naming or (each for each in _imports(text) if "*" in each)))
+        naming = [each for each in imports_of(text) if _has(each, self.name)]
+        return any(map(self._leads_here, naming or (each for each in imports_of(text) if "*" in each)))
 
     def _is_its_module(self, text: str, words: list[str]) -> bool:
         """Whether a dotted name stands for the function's module or package, perhaps under another name."""
-        binding = [each for each in _imports(text) if words and _has(each, words[0])]
+        binding = [each for each in imports_of(text) if words and _has(each, words[0])]
         if words and words[-1] in self._homes:
             return words[0] in ("crate", "super") or any(map(self._leads_here, binding))
         home, alias = "|".join(map(re.escape, self._homes)), re.escape("".join(words))
@@ -122,7 +122,7 @@ class _Target:
                 "\n".join(lines[each.first - 1 : each.first + 1]) for each in around if each.kind == "type"
             )
             is_inside = any(self._owner in each.name.split(".") for each in around)
-            is_plain = any(_has(each, self.name) for each in _imports(text)) or any(
+            is_plain = any(_has(each, self.name) for each in imports_of(text)) or any(
                 each.name == self.name for each in syntax.definitions(path, text)
             )
             return (is_inside or any(_has(head, self._owner) for head in heads)) and bool(
@@ -145,7 +145,8 @@ class _Target:
 
 
 @lru_cache(maxsize=8)
-def _imports(text: str) -> list[str]:
+def imports_of(text: str) -> list[str]:
+    """The import statements, whole."""
     return re.findall(_IMPORT, text)
 
 

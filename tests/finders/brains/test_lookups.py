@@ -45,7 +45,9 @@ def test_callers_a_test_and_the_rule_files_go_in_unasked_and_redacted(check, mod
         "shop/CLAUDE.md": "No floats.\n",
     }
 
-    check(BASE | rules | {"shop/bill.py": BILL, "web/AGENTS.md": "Elsewhere.\n"}, CHANGE)
+    tests = {"tests/test_cart.py": "import unused\n" * 99 + BASE["tests/test_cart.py"]}
+
+    check(BASE | rules | tests | {"shop/bill.py": BILL, "web/AGENTS.md": "Elsewhere.\n"}, CHANGE)
 
     right, left = (blocks(request["messages"][-1]["content"]) for request in model.requests)
     assert {title: text for title, text in right.items() if "rules" in title} == {
@@ -55,7 +57,8 @@ def test_callers_a_test_and_the_rule_files_go_in_unasked_and_redacted(check, mod
     assert right["callers of the changed functions"] == (
         'shop/bill.py:5, in due\n  cents = subtotal(items)\n  return cents, "[REDACTED]"'
     )
-    assert "def test_subtotal():\n    assert" in left["a related test, for its style: tests/test_cart.py"]
+    example = left["a related test, for its style: tests/test_cart.py"]
+    assert example.startswith("from shop.cart import subtotal\n...\ndef test_subtotal():\n    assert")
 
 
 def test_unasked_context_stays_small_in_a_large_project(check, model):

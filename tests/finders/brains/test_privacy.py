@@ -87,7 +87,7 @@ def test_no_lookup_and_nothing_unasked_shows_it(project, model, rule):
     elif rule == "removed":
         project.stage(dict.fromkeys([*RULE, "vault/pricing.py"]))
     elif rule == "a branch's":
-        project.git("commit", "-q", "-m", "Work")
+        project.commit({path: f"{text}a_newer_setting: 1\n" for path, text in RULE.items()})
         project.git("checkout", "-q", base)
         options += ["--base", base, "--head", "main"]
 
