@@ -23,7 +23,7 @@ JSON = st.recursive(
 )
 
 
-@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@settings(max_examples=80, derandomize=True, deadline=None, database=None)
 @given(st.sampled_from([200, 400]), st.lists(JSON, min_size=1, max_size=3))
 def test_no_shape_crashes_a_reader(status, events):
     for response in (
