@@ -14,7 +14,7 @@ from dual_brain_gate.domain.findings import FROM_MODEL, Claim, Finding, Proof
 from dual_brain_gate.domain.memory import Memory
 from dual_brain_gate.domain.report import Evidence, Report, Request, Untried, Usage
 from dual_brain_gate.domain.reviewer import Panel, Prompt
-from dual_brain_gate.domain.timing import Background, stage
+from dual_brain_gate.domain.timing import Background, Deadline, stage
 from dual_brain_gate.languages import is_test, syntax
 from dual_brain_gate.llm.caller import Caller
 from dual_brain_gate.pipeline import Listener, merges, retry
@@ -53,10 +53,12 @@ class Examination:
         testing = Background(lambda: self._check(reading.result(), is_checked, task, bool(panel.reviewers)))
 
         def checked() -> Evidence:
-            """The related tests have had the right brain's time, and may take a little of the left's."""
-            with suppress(TimeoutError):
-                if self._workspace.settings.depth == "full":
-                    return testing.result(min(_PATIENCE, self._workspace.deadline.remaining / 10))
+            """What the left brain is told. Only a test that has already failed is worth waiting for."""
+            patience = Deadline(min(_PATIENCE, self._workspace.deadline.remaining / 10))
+            if self._workspace.settings.depth == "full" and self._scope.related.closest_fail(patience.seconds):
+                self._scope.related.hurry()
+                with suppress(TimeoutError):
+                    return testing.result(patience.remaining)
             return self._awaited(reading)
 
         evidence = self._ask_reviewer(panel, task, cache(checked)) if panel.reviewers else Evidence()

@@ -54,10 +54,15 @@ class RelatedTests:
         self._started: set[str] = set()
         self._lock = threading.Lock()
         self._hurried = False
+        self._closest_ran, self._closest_failed = threading.Event(), False
 
     def hurry(self) -> None:
         """The model is done."""
         self._hurried = True
+
+    def closest_fail(self, patience: float) -> bool:
+        """Waits for the tests that name changed code, and not for the others."""
+        return self._closest_ran.wait(patience) and self._closest_failed
 
     @property
     def budget(self) -> float:
@@ -66,6 +71,12 @@ class RelatedTests:
 
     def cover(self, changed: Iterable[str] = ()) -> None:
         """Run whichever tests of the change, and of these files, have not run yet."""
+        try:
+            self._cover(changed)
+        finally:
+            self._closest_ran.set()
+
+    def _cover(self, changed: Iterable[str]) -> None:
         own = (path for file in self._change.files for path in (file.path, file.old_path))
         if self._naming and not self._naming.files:
             return
@@ -87,6 +98,9 @@ class RelatedTests:
                 # The closest come first, and get most of it.
                 seconds = budget.remaining * (1 if position == len(tests) else 2 / 3)
                 others[runner] = self._run_closest(runner, tuple(files), seconds)
+            if not self._closest_ran.is_set():
+                self._closest_failed = any(t.failed for each in self.results.values() for t in each.values())
+                self._closest_ran.set()
             grace = Deadline(budget.seconds * _GRACE)
             for runner, rest in () if self._naming else others.items():
                 self._run_others(runner, rest, budget, lambda: self._hurried and grace.expired)

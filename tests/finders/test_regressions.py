@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.project import eventually, is_running
 from tests.support.shop import BASE, BUGGY_CART, CART, CART_TEST, finding
 
 BROKEN = {"shop/cart.py": CART.replace("price * count", "price + count")}
@@ -122,6 +123,21 @@ def test_a_slow_test_that_names_no_changed_code_is_stopped_without_a_word(projec
     project.stage(BROKEN)
     report = project.review("--force")
     assert (report["status"], report["untried"], report["notes"]) == ("blocked", [], [])
+
+
+def test_the_left_brain_does_not_wait_for_tests_that_name_no_changed_code(project, model):
+    slow = "import subprocess\n\ndef test_slow():\n    subprocess.run(['sleep', '617'])\n\n\n"
+    project.commit({"tests/test_cart.py": slow + CART_TEST})
+    project.configure("test_budget: 10")
+    project.stage({"shop/cart.py": BUGGY_CART})
+    overlapped = []
+
+    def findings(request):
+        overlapped.append(eventually(lambda: is_running("sleep", "617")))
+        return {"findings": []}
+
+    model.scripts["findings"] = [findings]
+    assert (project.review()["status"], overlapped) == ("passed", [True])
 
 
 def test_a_cut_among_the_tests_that_name_changed_code_is_reported(project):
