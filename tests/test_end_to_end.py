@@ -16,13 +16,13 @@ def test_a_proven_bug_stops_the_commit_and_apply_lets_the_next_one_through(shop,
     assert stopped.err.startswith("error[")
     for expected in ("COMPLETED", FAULTY_LINE, "-200 == 0", FIXED_LINE):
         assert expected in stopped.err
-    assert len(model.requests) == 2
+    assert len(model.requests) == 3
 
     assert shop.gate("apply").code == 0
     passed = shop.shell("git", "commit", "-m", "Add coupons")
 
     assert passed.code == 0
-    assert len(model.requests) == 2
+    assert len(model.requests) == 3
     assert shop.git("show", "HEAD:shop/cart.py") == FIXED_CART.strip()
     assert shop.git("show", "HEAD:tests/test_coupon.py") == PROVING_TEST.strip()
     assert shop.git("status", "--porcelain") == ""

@@ -10,6 +10,7 @@ from dual_brain_gate.domain.decision import Triage
 from dual_brain_gate.domain.errors import SameModelError
 from dual_brain_gate.domain.findings import FROM_MODEL, Finding, Proof, digest
 from dual_brain_gate.domain.memory import Memory
+from dual_brain_gate.domain.paths import GATE_FOLDER
 from dual_brain_gate.domain.report import Evidence, Report, Request, Unreviewed, Usage
 from dual_brain_gate.domain.reviewer import Panel
 from dual_brain_gate.domain.timing import stage
@@ -84,7 +85,7 @@ class Attempt:
     def remember(self, report: Report) -> None:
         """Keep what blocks for the next attempt, and count a complete review toward the cap."""
         repo, change = self._workspace.repo, self._workspace.change
-        is_complete = report.reviewer and not report.failures and not self._only_applied()
+        is_complete = report.reviewer and not report.failures and not self._only_answered()
         position = tasks.head_position(repo) if report.blocking else ""
         blocking = [for_storage(finding, self._workspace.redact) for finding in report.blocking]
 
@@ -126,13 +127,12 @@ class Attempt:
         examination = Examination(workspace, self._request, self._triage, self._memory, listener)
         if self._reviewed:
             return Gathered(*examination.repeat(task, self._reviewed))
-        if self._only_applied():
-            note = "Only what `apply` added differs from the last review, so no model was called."
+        if self._only_answered():
+            note = "Only `apply` or `reject` came after the last review, so no model was called."
             findings, evidence, usage = examination.run(task, Panel())
             return Gathered(findings, evidence.merge(Evidence(reviewer=task.reviewer, notes=(note,))), usage)
-        if (
-            task.reviewed_tree != change.new_tree and self._panel.reviewers
-        ):  # else the replies are likely cached
+        # On the tree of the last review, the replies are likely cached.
+        if task.reviewed_tree != change.new_tree and self._panel.reviewers:
             self._panel.reviewers[0].warm_up()
         gathered = Gathered(*examination.run(task, self._panel))
         if not task.open and _is_settled(gathered):
@@ -142,14 +142,20 @@ class Attempt:
             )
         return gathered
 
-    def _only_applied(self) -> bool:
+    def _only_answered(self) -> bool:
+        """A run by hand does ask again after a rejection, since its reason may change the model's mind."""
         task, repo = self._task, self._workspace.repo
-        if not (task.applied and task.asked == self._asked and repo.resolve(task.reviewed_tree)):
+        rejected = {each.id for each in self._memory.rejections if self._request.hook}
+        is_answered = task.applied or any(finding.id in rejected for finding in task.open)
+        if not (is_answered and task.asked == self._asked and repo.resolve(task.reviewed_tree)):
             return False
         # `git commit PATH` takes the fix and leaves its test behind.
         tests = {finding.claim.test_path for finding in task.open}
-        since = compare(repo, task.reviewed_tree, self._workspace.change.new_tree)
-        return all(file.status == "deleted" and file.path in tests for file in since)
+        return all(
+            (file.status == "deleted" and file.path in tests)
+            or file.path.startswith(f"{GATE_FOLDER}/verdicts/")
+            for file in compare(repo, task.reviewed_tree, self._workspace.change.new_tree)
+        )
 
     def _unasked(self) -> Evidence:
         """What to say when no model could be asked."""

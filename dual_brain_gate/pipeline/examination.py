@@ -55,7 +55,9 @@ class Examination:
         def checked() -> Evidence:
             """What the left brain is told. Only a test that has already failed is worth waiting for."""
             patience = Deadline(min(_PATIENCE, self._workspace.deadline.remaining / 10))
-            if self._workspace.settings.depth == "full" and self._scope.related.closest_fail(patience.seconds):
+            if self._workspace.settings.depth == "full" and self._scope.related.closest_fail(
+                patience.seconds
+            ):
                 self._scope.related.hurry()
                 with suppress(TimeoutError):
                     return testing.result(patience.remaining)

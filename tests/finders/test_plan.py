@@ -155,7 +155,8 @@ def test_a_grave_finding_blocks_under_fail_on_high_until_it_is_rejected(planned,
     blocked = planned.gate(*command)
     planned.gate("reject", *ids(blocked.json), "--why", "They come next.")
 
-    assert (blocked.code, planned.gate(*command).code, len(model.requests)) == (1, 0, 1)
+    assert (blocked.code, planned.gate(*command).code) == (1, 0)
+    assert "No orders" in model.prompts()[1]
 
 
 def test_a_model_that_fails_means_not_reviewed(planned, model):

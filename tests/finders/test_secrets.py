@@ -131,6 +131,7 @@ def test_no_secret_reaches_the_model_or_a_file(project, model):
     changed = settings_file.replace(f'OLD = "{removed}"\n', "").replace("DEBUG = 0", "DEBUG = 1")
     project.stage({"shop/cart.py": beside_the_fix, "shop/settings.py": changed})
     leaky = finding(
+        title="An empty cart costs nothing",
         quote="SHIPPING = 490",
         test="from shop import cart, settings\ndef test_it(): assert cart.goods([]), settings.DB_PASSWORD\n",
     )

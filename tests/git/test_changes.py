@@ -78,7 +78,7 @@ def test_a_first_commit(tmp_path, server, object_format):
 def test_a_range_starts_at_the_merge_base_and_takes_its_config_from_there(project, model):
     project.commit({"a.c": ""})
     project.git("switch", "-qc", "topic")
-    project.commit({"a.c": code("staged"), ".dual-brain/config.yaml": "ignore: '*.c'\ndepth: quick\n"})
+    project.commit({"a.c": code("staged"), ".dual-brain/config.yaml": "threshold: 500\ndepth: quick\n"})
     project.git("switch", "-q", "main")
     project.commit({"b.c": code("other")})
 

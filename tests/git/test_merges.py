@@ -37,7 +37,10 @@ def test_a_resolution_is_held_to_the_tests_of_both_sides(conflict):
         return {found["path"] for found in conflict.review("--force")["flagged"] if found["blocking"]}
 
     assert broken_tests(OURS) == {"tests/test_refund.py"}
-    assert broken_tests(THEIRS.replace("* count", "+ count")) == {"tests/test_cart.py"}
+    assert broken_tests(THEIRS.replace("* count", "+ count")) == {
+        "tests/test_cart.py",
+        "tests/test_refund.py",
+    }
     assert broken_tests(THEIRS) == set()
 
 

@@ -209,7 +209,9 @@ def test_a_review_loads_only_the_sdks_client_and_a_cached_one_not_even_that(chan
         assert "passed" in result.out
         return {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
 
-    first, cached = imported(), imported()
+    first = imported()
+    (change.root / ".git/dual-brain/last-pass").unlink()
+    cached = imported()
 
     assert "openai._base_client" in first
     assert not [name for name in first if name.startswith(("openai.types.chat", "openai.types.responses"))]

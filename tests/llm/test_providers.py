@@ -93,7 +93,7 @@ def test_a_base_url_gets_a_providers_key_only_at_that_providers_address(no_varia
     no_variables.setenv("OPENAI_API_KEY", "key-of-OPENAI")
     spec = ReviewerSpec("gpt-5")
 
-    assert locate(spec, Settings((spec,), url)).key == key
+    assert locate(spec, Settings((spec,), base_url=url)).key == key
 
 
 def test_ollama_is_told_the_context_size_and_not_to_cut(reviewers, project, server):

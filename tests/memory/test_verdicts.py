@@ -34,6 +34,7 @@ def test_a_rejection_unblocks_at_once_under_pre_commit_and_is_on_the_record(shop
 
     assert committed.code == 0, committed.text
     assert "Stashing unstaged files" in committed.text
+    assert len(model.prompts("findings")) == 1
     [rejected] = listed(shop, "--silenced")["rejected"]
     assert (rejected["id"], rejected["who"], rejected["why"]) == (blocker, "Test", "Credit is intended.")
 

@@ -268,7 +268,7 @@ with socket.create_connection(("localhost", {listed})) as connection:
 socket.create_connection(("127.0.0.1", {other}))
 """
     output = run(code, ports=(listed,)).output
-    assert output.startswith("HTTP/1.0 501")
+    assert output.startswith("HTTP/1.0 404")
     assert re.search("refused|not permitted", output)
 
 
@@ -325,8 +325,8 @@ def test_with_no_sandbox_nothing_runs_unless_the_user_turns_it_off(shop, model):
     shop.env["DUAL_BRAIN_SANDBOX"] = "landlock" if sys.platform == "darwin" else "seatbelt"
 
     report = shop.review()
-    assert (report["status"], report["flagged"][0]["proof"]) == ("passed", "not_run")
-    assert "sandbox: off" in report["flagged"][0]["trial"]["note"]
+    assert (report["status"], report["flagged"][0]["proof"]) == ("not_reviewed", "not_run")
+    assert "sandbox: off" in report["untried"][0]["remedy"]
 
     del shop.env["DUAL_BRAIN_SANDBOX"]
     shop.configure("sandbox: off")

@@ -80,7 +80,7 @@ def test_an_unfinished_secret_scan_is_no_pass(project, packages, monkeypatch):
 def test_a_change_that_cannot_be_read_in_time_is_refused(project, monkeypatch):
     monkeypatch.setattr(timing, "_GRACE", 0)
     project.stage({"a.py": CODE})
-    result = project.gate("run", "--hook", "--deadline", "0.0001")
+    result = project.gate("run", "--hook", "--deadline", "0.001")
     assert result.code == 2
     assert "too large to be read before the deadline" in result.err
 

@@ -94,6 +94,6 @@ def test_tests_that_cannot_run_are_named_on_that_line(project, edit):
 def test_a_block_is_not_lifted_by_an_attempt_that_names_something_else(project, edit):
     edit("pages.py", "SIZE = 2", "SIZE = 3")
     assert project.review()["status"] == "blocked"
-    edit("pages.py", "def spare", "vars().update(SIZE=3)\n    def spare")
+    edit("pages.py", "def spare", "vars().update(_end=bool)\n    def spare")
     report = project.review()
     assert (report["status"], report["decision"]["rule"]) == ("blocked", "small")

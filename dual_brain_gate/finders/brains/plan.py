@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Annotated
 
-from pydantic import field_validator
+from pydantic import BeforeValidator
 
 from dual_brain_gate.domain.errors import ReviewerError
 from dual_brain_gate.domain.findings import FROM_MODEL, Claim, Place
@@ -25,19 +25,17 @@ _MAX_DOUBTS = 8
 _NEEDS_CODE = ("basis", "edits", "test_path", "test", "subtasks", "refuted_premise", "lookups", "repeats")
 
 
+def _first_number(entry: object) -> str:
+    return "".join(re.findall(r"^\D{0,9}(\d+)", str(entry)))
+
+
 class PlanFinding(ProposedFinding):
     mitigation: str = ""
 
 
 class PlanFindings(Findings):
     findings: list[PlanFinding]  # type: ignore[assignment]
-    settled: list[str] = []  # noqa: RUF012 (pydantic copies defaults)
-
-    @field_validator("settled", mode="before")
-    @classmethod
-    def _numbers_in_any_form(cls, value: Any) -> list[str]:
-        entries = value if isinstance(value, list) else [value]
-        return [number[1] for entry in entries if (number := re.match(r"\D{0,9}(\d+)", str(entry)))]
+    settled: list[Annotated[str, BeforeValidator(_first_number)]] = []  # noqa: RUF012 (pydantic copies it)
 
 
 class PlanReview:

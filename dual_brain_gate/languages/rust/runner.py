@@ -142,7 +142,9 @@ class CrateRun:
                 return TestRun(tuple(reading.compile_error(f, places, self._root) for f in failed), True)
         # Unit tests build together, and one that does not compile yet is no fault of the others.
         faulty = {self._relative(self._workspace / error.path) for error in output.build_errors(said)}
-        blamed = sorted(faulty) if faulty and faulty <= set(files) else files
+        are_unit_tests = all(path.endswith(".rs") and not is_test(path) for path in faulty)
+        is_placed = faulty <= set(files) or (are_unit_tests and not self._selection.traced)
+        blamed = sorted(faulty) if faulty and is_placed else files
         return TestRun(tuple(output.unbuilt(path, said) for path in blamed), True)
 
     def _relative(self, file: Path) -> str:

@@ -79,7 +79,7 @@ def test_old_runs_are_pruned_and_damaged_state_is_passed_over(shop, model):
         (state / f"runs/old-{number}").mkdir()
         os.utime(state / f"runs/old-{number}", (number, number))
 
-    assert shop.review()["status"] == "passed"
+    assert shop.review("--force")["status"] == "passed"
     assert len(list(state.glob("runs/*"))) == 30
 
 
