@@ -56,9 +56,9 @@ def accept(path: Folder, ids: Sequence[str], why: str = "") -> list[str]:
         return findings.give_verdict(repo, "accept", ids, why)
 
 
-def reject(path: Folder, ids: Sequence[str], why: str) -> list[str]:
+def reject(path: Folder, ids: Sequence[str], why: str, by_agent: bool = False) -> list[str]:
     """Record that findings are wrong, which lifts their blocks. Returns what was done."""
     from dual_brain_gate.api import findings
 
     with opened(path) as repo:
-        return findings.give_verdict(repo, "reject", ids, why)
+        return findings.give_verdict(repo, "reject", ids, why, by_agent)

@@ -47,7 +47,11 @@ def apply(repo: Repository, ids: Sequence[str]) -> list[str]:
 
 
 def give_verdict(
-    repo: Repository, choice: Literal["accept", "reject"], ids: Sequence[str], why: str
+    repo: Repository,
+    choice: Literal["accept", "reject"],
+    ids: Sequence[str],
+    why: str,
+    by_agent: bool = False,
 ) -> list[str]:
     if choice == "reject" and not why.strip():
         raise UsageError("A rejection needs its reason, which is recorded.", 'Add --why "REASON".')
@@ -56,7 +60,7 @@ def give_verdict(
         said.append(f"{choice.title()}ed {finding.id}: {finding.title}")
         if finding.blocking:
             said.append("  It no longer blocks." if choice == "reject" else "  It blocks until it is fixed.")
-        said += memory.record_verdict(repo, report, finding, choice, why)
+        said += memory.record_verdict(repo, report, finding, choice, why, by_agent)
     return [*said, *share_verdicts(repo)]
 
 

@@ -17,6 +17,7 @@ from dual_brain_gate.domain.reviewer import Prompt
 from dual_brain_gate.domain.settings import DEFAULT_DEADLINE, HOOK_DEADLINE, Settings
 from dual_brain_gate.domain.timing import Deadline, stage
 from dual_brain_gate.git import changes, trees
+from dual_brain_gate.git.diff import compare
 from dual_brain_gate.git.repository import Repository, environment_without_git
 from dual_brain_gate.store import repeats
 from dual_brain_gate.workspace import Workspace
@@ -229,6 +230,8 @@ class Session:
             again |= {"request": request.text, "constraints": request.constraints, "done": request.done}
             again |= {"message": self.options.message, "rules_tree": self.workspace.rules_tree}
         notes = (*self.warnings, *report.notes, *lift_notes(report, self.request.lifted))
+        if report.failures and os.environ.get("CODEX_SANDBOX_NETWORK_DISABLED"):
+            notes += ("Codex's sandbox has no network. Ask to run this command outside the sandbox.",)
         report = report._replace(notes=tuple(dict.fromkeys(notes)))
         with stage("publishing"):
             out = Path(self.options.out) if self.options.out else None
@@ -256,6 +259,9 @@ def _change(repo: Repository, options: Options, deadline: Deadline) -> Change:
     if options.worktree:
         return changes.worktree(repo, base, deadline)
     change = changes.between(repo, base, head or "HEAD", deadline) if base else changes.staged(repo, deadline)
+    if options.done and base and head is None:  # what finishes the task may not be committed yet
+        tree = trees.staged_tree(repo)
+        change = change._replace(new_tree=tree, files=compare(repo, change.base_tree, tree, deadline))
     if options.done and not (base or change.files):
         hint = "Say where the task began, for example: dual-brain-gate run --done --base main"
         raise UsageError("Nothing is staged, so there is no finished task to check.", hint)

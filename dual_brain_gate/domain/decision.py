@@ -29,7 +29,7 @@ class Decision(NamedTuple):
     @property
     def is_checked(self) -> bool:
         """Whether the built-in checks run. They call no model, so neither size nor the cap stops them."""
-        return self.action == "review" or self.is_small or self.rule == "review-cap"
+        return self.action == "review" or self.is_small or self.rule in ("review-cap", "reviewed")
 
 
 class Triage(NamedTuple):

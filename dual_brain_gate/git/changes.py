@@ -10,6 +10,8 @@ from dual_brain_gate.git import trees
 from dual_brain_gate.git.diff import compare
 from dual_brain_gate.git.repository import Repository
 
+_MAX_WRITTEN = 100
+
 
 class Commit(NamedTuple):
     id: str
@@ -29,7 +31,7 @@ def staged(repo: Repository, deadline: Deadline | None = None) -> Change:
             repo, new_tree, (head, "MERGE_HEAD"), repo.resolve("AUTO_MERGE^{tree}")
         ):
             return change
-    base_tree = _tree_of(repo, head)
+    base_tree = tree_of(repo, head)
     return Change("staged", base_tree, new_tree, compare(repo, base_tree, new_tree, deadline), head)
 
 
@@ -37,7 +39,7 @@ def worktree(repo: Repository, base: str | None = None, deadline: Deadline | Non
     """All that is not committed or, with `base`, all since the merge base with it."""
     new_tree = trees.working_tree(repo)
     start = _merge_base(repo, base, "HEAD") if base else repo.resolve("HEAD")
-    base_tree = _tree_of(repo, start)
+    base_tree = tree_of(repo, start)
     return Change("worktree", base_tree, new_tree, compare(repo, base_tree, new_tree, deadline), start)
 
 
@@ -45,7 +47,7 @@ def between(repo: Repository, base: str | None, head: str, deadline: Deadline | 
     """From the merge base to `head`; with no `base`, its whole history."""
     start = _merge_base(repo, base, head) if base else ""
     end = _commit(repo, head)
-    base_tree, new_tree = _tree_of(repo, start), _tree_of(repo, end)
+    base_tree, new_tree = tree_of(repo, start), tree_of(repo, end)
     return Change("range", base_tree, new_tree, compare(repo, base_tree, new_tree, deadline), start, end)
 
 
@@ -69,6 +71,14 @@ def recent(repo: Repository, count: int) -> list[Commit]:
     return _commits(repo, f"--max-count={count}", "HEAD") if repo.resolve("HEAD") else []
 
 
+def written_since(repo: Repository, start: str, moment: float) -> list[Commit]:
+    """HEAD's commits after `start` that were first made since that moment, newest first. No merges."""
+    selection = ("--no-merges", "HEAD", "--not", *filter(None, [start]))
+    times = repo.text("rev-list", "--format=%at %H", *selection, "--").split("\n")[1::2]
+    new = [commit for at, commit in map(str.split, times) if int(at) >= int(moment)][:_MAX_WRITTEN]
+    return _commits(repo, "--no-walk", *new) if new else []
+
+
 def as_reviewed(repo: Repository, reviewed: Reviewed) -> Change:
     """The change that a stored report is about."""
     source, base_commit, head_commit, base_tree, new_tree = reviewed
@@ -84,12 +94,12 @@ def _commits(repo: Repository, *selection: str) -> list[Commit]:
     rows = (row.split("\0", 1) for row in listed.split("\n")[1::2])
     split = ((ids.split(), subject) for ids, subject in rows)
     return [
-        Commit(ids[0], ids[1], tuple(ids[2:]), _tree_of(repo, "".join(ids[2:3])), subject)
+        Commit(ids[0], ids[1], tuple(ids[2:]), tree_of(repo, "".join(ids[2:3])), subject)
         for ids, subject in split
     ]
 
 
-def _tree_of(repo: Repository, commit: str) -> str:
+def tree_of(repo: Repository, commit: str) -> str:
     return repo.resolve(f"{commit}^{{tree}}") if commit else trees.empty_tree(repo)
 
 

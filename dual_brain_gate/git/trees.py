@@ -62,6 +62,17 @@ def without_absent(repo: Repository, tree: str) -> str:
         return repo.text(*_PLAIN_INDEX, "write-tree", "--missing-ok", env=env)
 
 
+def tree_with(repo: Repository, tree: str, entries: Mapping[str, Entry | None]) -> str:
+    """None takes a file out."""
+    rows = (f"{' '.join(entry or ('0', '0' * len(tree)))}\t{path}\0" for path, entry in entries.items())
+    with _scratch_index(repo, copy=False) as env:
+        repo.run(*_PLAIN_INDEX, "read-tree", tree, env=env)
+        repo.run(
+            *_PLAIN_INDEX, "update-index", "-z", "--index-info", stdin=os.fsencode("".join(rows)), env=env
+        )
+        return repo.text(*_PLAIN_INDEX, "write-tree", env=env)
+
+
 def update_index(
     repo: Repository, files: Mapping[str, bytes], modes: Mapping[str, Entry], env: Mapping[str, str] = {}
 ) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from dual_brain_gate.git.repository import Repository
-from dual_brain_gate.install import framework, hooks, launcher, originals, scripts, skill, wiring
+from dual_brain_gate.install import agent_hooks, framework, hooks, launcher, originals, scripts, skill, wiring
 from dual_brain_gate.install.hooks import Hook
 
 
@@ -31,7 +31,12 @@ def _remove_hooks(repo: Repository) -> Iterator[Path]:
 
 
 # Each yields the files that it changed.
-REMOVERS: tuple[Callable[[Repository], Iterable[Path]], ...] = (_remove_hooks, framework.remove, skill.remove)
+REMOVERS: tuple[Callable[[Repository], Iterable[Path]], ...] = (
+    _remove_hooks,
+    framework.remove,
+    skill.remove,
+    agent_hooks.remove,
+)
 
 
 def uninstall(repo: Repository) -> Iterator[str]:
@@ -50,6 +55,6 @@ def uninstall(repo: Repository) -> Iterator[str]:
         yield f"{'Restored' if os.path.lexists(path) else 'Removed'} {os.path.relpath(path, repo.root)}."
     folder = hooks.folder(repo)
     left = {route.file for stage in hooks.STAGES for route in hooks.routes(repo, Hook(folder / stage))}
-    for path in sorted(left | set(skill.installed(repo))):
+    for path in sorted(left | {*skill.installed(repo), *agent_hooks.installed(repo)}):
         yield f"{os.path.relpath(path, repo.root)} still names the gate, in your own lines: remove them."
     yield "Your config and memory are kept." if changed else "Nothing that `init` installs was found."

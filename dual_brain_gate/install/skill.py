@@ -15,7 +15,7 @@ from dual_brain_gate.install.hooks import read
 
 SKILL_PATHS = {
     "claude": ".claude/skills/dual-brain-gate/SKILL.md",
-    "codex": ".agents/skills/dual-brain-gate/SKILL.md",
+    **dict.fromkeys(("codex", "gemini", "cursor"), ".agents/skills/dual-brain-gate/SKILL.md"),
 }
 _BEGIN = "<!-- dual-brain-gate skill, format 1, checksum {}. Write your own notes outside this block. -->"
 _END = "<!-- end of the dual-brain-gate skill -->"
@@ -24,8 +24,6 @@ _BLOCK = rf"(?s)<!-- dual-brain-gate skill, format \d+, checksum (\w+)\.[^\n]*--
 
 def install(repo: Repository, agent: str) -> list[str]:
     """Write or update the skill, keeping all that the user wrote. Returns lines to print."""
-    if agent not in SKILL_PATHS:
-        raise UsageError(f"There is no skill for {agent!r}.", f"Choose {' or '.join(SKILL_PATHS)}.")
     name = SKILL_PATHS[agent]
     path = (repo.root / name).resolve()
     if not path.is_relative_to(repo.root.resolve()):
@@ -53,7 +51,7 @@ def install(repo: Repository, agent: str) -> list[str]:
 
 
 def installed(repo: Repository) -> list[Path]:
-    paths = ((repo.root / name).resolve() for name in SKILL_PATHS.values())
+    paths = ((repo.root / name).resolve() for name in dict.fromkeys(SKILL_PATHS.values()))
     own = (path for path in paths if path.is_relative_to(repo.root.resolve()))
     return [path for path in own if re.search(_BLOCK, read(path))]
 

@@ -62,7 +62,12 @@ def search(repo: Repository, tree: str, query: str) -> tuple[MemoryItem, ...]:
 
 
 def record_verdict(
-    repo: Repository, report: Report, finding: Finding, verdict: Literal["accept", "reject"], why: str = ""
+    repo: Repository,
+    report: Report,
+    finding: Finding,
+    verdict: Literal["accept", "reject"],
+    why: str = "",
+    by_agent: bool = False,
 ) -> tuple[str, ...]:
     """Returns what the gate learned, as sentences. It changes no tracked file unless a rule is due."""
     store = Store(repo)
@@ -86,7 +91,7 @@ def record_verdict(
         author=author,
         skill=skill,
     )
-    known = [*earlier, verdicts.record(repo, new, earlier)]
+    known = [*earlier, verdicts.record(repo, new, earlier, by_agent)]
     return (
         *store.notes,
         *removal_notice(removed, "the reason"),

@@ -56,13 +56,14 @@ def latest(verdicts: Iterable[Verdict]) -> dict[str, Verdict]:
     return {key: verdict for key, verdict in last.items() if verdict.verdict != "restore"}
 
 
-def record(repo: Repository, verdict: Verdict, earlier: Iterable[Verdict]) -> Verdict:
+def record(repo: Repository, verdict: Verdict, earlier: Iterable[Verdict], by_agent: bool = False) -> Verdict:
     """Into the journal, where it counts at once and no hook's stash can hide it."""
     # It must be the last word on its subject even if a teammate's clock runs ahead.
     rivals = (v.time for v in earlier if v.id == verdict.id or v.pattern == verdict.pattern)
+    user = repo.text("config", "user.name", ok=(0, 1)) or os.environ.get("GIT_AUTHOR_NAME", "unknown")
     verdict = verdict._replace(
         time=round(max(time.time(), max(rivals, default=0) + 0.001), 3),
-        who=repo.text("config", "user.name", ok=(0, 1)) or os.environ.get("GIT_AUTHOR_NAME", "unknown"),
+        who=f"an agent of {user}" if by_agent else user,
     )
     journal.append(repo, "verdict", key=_key(verdict), record=schema.encode(verdict))
     return verdict

@@ -58,6 +58,12 @@ def decide(workspace: Workspace, request: Request, earlier: Earlier | None = Non
     with stage("triage"):
         is_recheck = request.recheck and not request.skip
         triage = _RECHECK if is_recheck else triggers.decide(workspace, request, task)
+    is_commit = request.hook and change.source == "staged" and not change.parents
+    if is_commit and triage.decision.action == "review":
+        from dual_brain_gate.pipeline import after_turns
+
+        request = after_turns.with_request(workspace, request)
+        triage, task = after_turns.reuse(workspace, request, triage, task)
     is_retry = bool(task.open) and triage.decision.rule != "empty"
     has_checks = finders.Scope(workspace, triage).has_checks
     has_work = not request.skip and (has_checks or is_retry or bool(change.parents))

@@ -12,7 +12,7 @@ from dual_brain_gate.install.skill import SKILL_PATHS
 SKILL = SKILL_PATHS["claude"]
 
 
-@pytest.mark.parametrize("agent", SKILL_PATHS)
+@pytest.mark.parametrize("agent", ["claude", "codex"])
 def test_the_skill_is_installed_once_and_the_users_text_is_kept(project, agent):
     path = SKILL_PATHS[agent]
     assert project.gate("init", "--agent", agent).code == 0
@@ -45,3 +45,25 @@ def test_every_command_that_the_skill_teaches_is_one_that_the_gate_takes(project
     assert len(commands) >= 8
     for command in commands:
         assert "usage:" not in project.gate(*shlex.split(command)).err, command
+
+
+def test_a_finished_task_is_its_commits_and_what_is_staged(project):
+    project.commit({"a.rb": "a = 1\n"})
+    project.git("checkout", "-qb", "task")
+    project.commit({"coupons.rb": "coupons = 1\n"})
+    project.stage({"receipt.rb": "receipt = 1\n"})
+
+    def read(*options):
+        decision = project.gate("triage", "--format", "json", "--done", "--base", "main", *options).out
+        return set(re.findall(r"\w+\.rb", decision))
+
+    assert read() == {"coupons.rb", "receipt.rb"}
+    assert read("--head", "HEAD") == {"coupons.rb"}
+
+
+def test_an_agent_in_a_sandbox_without_network_is_told_what_to_do(change, model):
+    model.intercept = lambda handler, request: handler.reply(403, {"error": {"message": "Forbidden."}})
+    report = change.review(env={"CODEX_SANDBOX_NETWORK_DISABLED": "1"})
+
+    assert report["status"] == "not_reviewed"
+    assert "outside the sandbox" in " ".join(report["notes"])

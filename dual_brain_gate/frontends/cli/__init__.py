@@ -69,10 +69,12 @@ def prepare_process() -> None:
 
 def verbs() -> list[str]:
     names = os.listdir(os.path.dirname(__file__))
-    return sorted(name.removesuffix(".py") for name in names if name.endswith(".py") and name[0] != "_")
+    return sorted(name[:-3].replace("_", "-") for name in names if name.endswith(".py") and name[0] != "_")
 
 
 def _dispatch(argv: list[str]) -> int:
+    if argv[:1] == ["agent-hook"] and not {"-h", "--help"} & set(argv):  # it answers its own errors
+        return int(_command(argv[0]).answer(argv[1:]))
     if answer := os.environ.get("DUAL_BRAIN_PROBE"):  # `doctor` has fired a hook
         open(answer, "a").close()
         raise UsageError("DUAL_BRAIN_PROBE is set, so nothing was reviewed.", "It is for `doctor` alone.")
@@ -111,7 +113,7 @@ def _overview(argv: list[str]) -> NoReturn:
 
 
 def _command(verb: str) -> ModuleType:
-    return import_module(f"{__name__}.{verb}")
+    return import_module(f"{__name__}.{verb.replace('-', '_')}")
 
 
 def _complain(message: str, hint: str = "") -> None:

@@ -4,11 +4,12 @@ import argparse
 from typing import get_args
 
 from dual_brain_gate.api.session import Options, Session
+from dual_brain_gate.domain.agents import AGENTS
 from dual_brain_gate.domain.errors import UsageError
 from dual_brain_gate.domain.settings import FailOn
 from dual_brain_gate.frontends.cli import _model_question, _options, _output, _reviewer_checks
 from dual_brain_gate.git.repository import Repository
-from dual_brain_gate.install import hooks, readiness, settings_file, skill, wiring
+from dual_brain_gate.install import agent_hooks, hooks, readiness, settings_file, skill, wiring
 from dual_brain_gate.llm import make_reviewer
 from dual_brain_gate.render.wording import PROGRAM
 
@@ -25,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="auto",
         help="a plain git hook, or the pre-commit framework (auto: the framework if the project uses it)",
     )
-    add("--agent", choices=("claude", "codex"), help="also teach this coding agent to work with the gate")
+    add("--agent", choices=tuple(AGENTS), help="also review each turn of this coding agent, and add a skill")
 
 
 def main(args: argparse.Namespace) -> int:
@@ -38,10 +39,11 @@ def main(args: argparse.Namespace) -> int:
         make_reviewer(wanted, spec)
     args.model = args.model or _model_question.ask_for_model(wanted, args.agent)
     _output.say(settings_file.write(repo, args.model, args.base_url, args.fail_on))
+    if args.agent:  # first, since they work where git's hooks cannot be installed
+        _output.say(skill.install(repo, args.agent))
+        _output.say(agent_hooks.install(repo, args.agent))
     if args.installer != "none":
         _output.say(wiring.install(repo, args.stage, args.installer, wanted.settings.record == "trailer"))
-    if args.agent:
-        _output.say(skill.install(repo, args.agent))
     session = Session.without_change(repo, Options())
     _output.say([*_reviewer_checks.still_to_do(session.caller), *readiness.summary(session.workspace)])
     print(f"`{PROGRAM} doctor` checks the whole setup.")

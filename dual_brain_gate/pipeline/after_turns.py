@@ -1,0 +1,79 @@
+"""A commit of a coding agent's work: what its turns had reviewed is not paid for twice.
+
+Reviews are followed file by file, since a working tree holds more than what is committed from it.
+"""
+
+import time
+from collections.abc import Sequence
+
+from dual_brain_gate import triggers
+from dual_brain_gate.domain.change import Entry
+from dual_brain_gate.domain.decision import Decision, Triage
+from dual_brain_gate.domain.report import Request
+from dual_brain_gate.git import trees
+from dual_brain_gate.git.diff import compare
+from dual_brain_gate.store import tasks, turns
+from dual_brain_gate.store.tasks import Task
+from dual_brain_gate.workspace import Workspace
+
+_LONGEST_TURN = 6 * 3600  # seconds; an interrupted turn never says that it has ended
+
+
+def with_request(workspace: Workspace, request: Request) -> Request:
+    """An agent that commits within its turn is reviewed on what the user asked of it."""
+    repo, change = workspace.repo, workspace.change
+    for turn in () if request.text else turns.latest(repo):
+        is_live = turn.state == "running" and time.time() - turn.began < _LONGEST_TURN
+        if is_live and repo.resolve(turn.base_tree):
+            before, now = repo.listing(turn.base_tree), repo.listing(change.new_tree)
+            if any(before.get(file.path) != now.get(file.path) for file in change.files):
+                authors = ",".join(filter(None, (request.author_model, *turn.authors)))
+                return request._replace(text=turn.request, author_model=authors)
+    return request
+
+
+def reuse(workspace: Workspace, request: Request, triage: Triage, task: Task) -> tuple[Triage, Task]:
+    """A skip, if what no turn's review has read would be one. What blocked those turns is open either way."""
+    repo, change = workspace.repo, workspace.change
+    if request.force or request.done or not (reviews := turns.reviews(repo)):
+        return triage, task
+    reached = {}
+    used: dict[str, turns.TurnReview] = {}
+    for path in {path for file in change.files for path in (file.old_path, file.path)}:
+        start, end = (turns.version(repo, tree, path) for tree in (change.base_tree, change.new_tree))
+        version, way = _furthest(path, start, end, reviews)
+        if way and (not version or repo.resolve(version.split()[1])):
+            reached[path] = Entry(*version.split()) if version else None
+            used |= {review.key: review for review in way}
+    if not used:
+        return triage, task
+    blocking = (finding for review in used.values() for finding in review.blocking)
+    task = task._replace(open=tasks.with_open(Task(), (*blocking, *task.open), "").open)
+
+    read = trees.tree_with(repo, change.base_tree, reached)
+    rest = change._replace(base_tree=read, files=compare(repo, read, change.new_tree))
+    since = triggers.decide(workspace.of(rest), request, Task()).decision
+    if since.action == "review":
+        return triage, task
+    reviewers = ", ".join(dict.fromkeys(review.reviewer for review in used.values()))
+    reason = f"{reviewers} reviewed this when the agent's turn ended"
+    reason += f"; since then, {since.reason}" * bool(rest.files)
+    files = (
+        file._replace(action="skip", rule="reviewed", reason=reason) if file.action == "review" else file
+        for file in triage.decision.files
+    )
+    return Triage(Decision("skip", "reviewed", reason, files=tuple(files))), task
+
+
+def _furthest(
+    path: str, start: str, end: str, reviews: Sequence[turns.TurnReview]
+) -> tuple[str, list[turns.TurnReview]]:
+    """The version to which reviews lead from `start` (`end`, or else the newest), and those reviews."""
+    ways: dict[str, list[turns.TurnReview]] = {start: []}
+    newest = start
+    for review in reviews:
+        if (step := review.steps.get(path)) and step[0] in ways:
+            ways |= {version: [*ways[step[0]], review] for version in step[1:]}
+            newest = step[-1]
+    version = end if end in ways else newest
+    return version, ways[version]

@@ -1,0 +1,144 @@
+"""A turn's review, and the commit that follows it."""
+
+import pytest
+
+from tests.llm.helpers import source
+from tests.support import shop
+from tests.support.agents import Conversation
+
+
+@pytest.fixture
+def agent(project, model):
+    project.configure("depth: quick\ntest_budget: 0\n")
+    project.commit(shop.BASE)
+    return Conversation(project)
+
+
+def commit_hook(project, *paths):
+    project.git("add", "--", *paths)
+    return project.review("--hook")
+
+
+def test_a_confirmed_fix_needs_no_review_at_the_stop_or_the_commit(project, model, agent):
+    model.finds(shop.finding())
+    sent_back = agent.turn("Add coupons.", {"shop/cart.py": shop.BUGGY_CART})
+    assert shop.PROVING_TEST.strip() in sent_back["reason"]
+    assert f"+{shop.FIXED_LINE}" in sent_back["reason"]
+    assert len(sent_back["reason"].split()) < 300
+    calls = len(model.requests)
+
+    project.write({"shop/cart.py": shop.FIXED_CART, "tests/test_coupon.py": shop.PROVING_TEST})
+    assert "Fixed: A coupon" in agent.stop()["systemMessage"]
+    report = commit_hook(project, "shop", "tests")
+
+    assert (report["status"], report["decision"]["rule"]) == ("skipped", "reviewed")
+    assert len(model.requests) == calls
+
+
+def test_after_two_returns_the_user_is_told_and_the_commit_is_blocked(project, model, agent):
+    model.finds(shop.finding())
+    first = agent.turn("Add coupons.", {"shop/cart.py": shop.BUGGY_CART})
+    calls = len(model.requests)
+    agent.prompt(f"<hook_prompt>{first['reason']}</hook_prompt>")  # no new request, so no new count
+
+    assert "will not ask again" in agent.stop()["reason"]
+    last = agent.stop()
+    assert list(last) == ["systemMessage"]
+    assert "blocks the commit" in last["systemMessage"]
+    assert agent.stop() is None
+
+    for task in (project.root / ".git/dual-brain/tasks").iterdir():  # as after many other commits
+        task.unlink()
+    assert commit_hook(project, "shop")["status"] == "blocked"
+    assert len(model.requests) == calls
+
+
+def test_new_work_that_came_with_a_fix_is_reviewed_at_the_commit(project, model, agent):
+    model.finds(shop.finding())
+    agent.turn("Add coupons.", {"shop/cart.py": shop.BUGGY_CART})
+    model.finds()
+    more = "".join(f"\n\ndef tax_{n}(amount):\n    return amount * {n}\n" for n in range(9))
+    project.write({"shop/cart.py": shop.FIXED_CART + more})
+    agent.stop()
+
+    assert commit_hook(project, "shop")["status"] == "passed"
+    assert "def tax_8" in model.prompts()[-1]
+
+
+def test_several_turns_cover_a_commit_of_part_of_the_working_tree(project, model, agent):
+    project.write({"mine.rb": source(30)})
+    agent.turn("One.", {"sums.rb": source(12), "other.rb": source(13)})
+    assert agent.turn("Two, a small one.", {"sums.rb": source(13)}) is None
+    agent.turn("Three.", {"sums.rb": source(26)})
+    assert len(model.requests) == 2
+    assert "Two, a small one.\n\nThree." in model.prompts()[1]
+    assert "One." not in model.prompts()[1]
+    assert not any("mine.rb" in prompt for prompt in model.prompts())
+
+    assert commit_hook(project, "sums.rb")["decision"]["rule"] == "reviewed"
+    assert len(model.requests) == 2
+    assert commit_hook(project, "mine.rb")["status"] == "passed"
+    assert "mine.rb" in model.prompts()[2]
+
+
+def test_what_the_user_wrote_before_the_turn_in_the_same_file_is_reviewed_at_the_commit(
+    project, model, agent
+):
+    project.write({"sums.rb": source(12)})
+    agent.turn("More.", {"sums.rb": source(24)})
+
+    assert commit_hook(project, "sums.rb")["status"] == "passed"
+    assert len(model.requests) == 2
+
+
+def test_a_turn_that_was_not_reviewed_says_so_and_covers_nothing(project, model, agent):
+    model.intercept = lambda handler, request: handler.reply(401, {"error": {"message": "No."}})
+    assert "NOT REVIEWED" in agent.turn("Sum.", {"sums.rb": source(12)})["systemMessage"]
+    model.intercept = lambda handler, request: False
+
+    assert commit_hook(project, "sums.rb")["status"] == "passed"
+
+
+def test_a_commit_within_the_turn_has_the_request_and_is_not_reviewed_twice(project, model, agent):
+    agent.prompt("Sum them, and commit.")
+    project.write({"sums.rb": source(12)})
+    assert commit_hook(project, "sums.rb")["author"] == "gpt-5.1-codex"
+    project.commit({"sums.rb": source(12)})
+
+    assert agent.stop() is None
+    assert ["Sum them, and commit." in prompt for prompt in model.prompts()] == [True]
+
+
+def test_a_commit_that_no_hook_saw_is_the_turns_work_and_a_checkout_is_not(project, model, agent):
+    project.git("checkout", "-qb", "theirs")
+    project.stage({"theirs.rb": source(20)})
+    project.git("commit", "-qm", "Theirs", "--date=2020-01-01T00:00:00")
+    project.git("checkout", "-q", "main")
+    agent.prompt("Go on from their branch.")
+    project.git("checkout", "-q", "theirs")
+    project.commit({"sums.rb": source(12)})
+    agent.stop()
+
+    (prompt,) = model.prompts()
+    assert "sums.rb" in prompt
+    assert "theirs.rb" not in prompt
+
+
+def test_an_interrupted_turn_is_reviewed_with_the_next_even_after_git_gc(project, model, agent):
+    agent.prompt("Sum them.")
+    project.write({"sums.rb": source(12)})
+    agent.prompt("Never mind the tests.")
+    project.git("gc", "-q", "--prune=now")
+
+    assert "passed" in agent.stop()["systemMessage"]
+    assert "Sum them.\n\nNever mind the tests." in model.prompts()[0]
+
+
+def test_a_secret_in_the_prompt_is_neither_kept_nor_sent(project, model, agent):
+    token = "ghp_" + "q7Lm2Xv9Rt4Bn8Kc1Zs6Wd3Fh5Jy0PgAe2Uo"
+    agent.turn(f"Sum them. Use {token}", {"sums.rb": source(12)})
+
+    kept = [path.read_bytes() for path in (project.root / ".git/dual-brain").rglob("*") if path.is_file()]
+    assert token.encode() not in b"".join(kept)
+    assert "Sum them. Use" in model.prompts()[0]
+    assert token not in model.prompts()[0]
