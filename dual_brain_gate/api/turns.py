@@ -33,7 +33,7 @@ class Stop(NamedTuple):
 
 def begin(repo: Repository, conversation: str, words: str, author: str) -> None:
     """Words and small changes add up until a review reads them: "yes, do that" says nothing alone."""
-    tree, head, turn = trees.working_tree(repo), repo.resolve("HEAD"), turns.load(repo, conversation)
+    tree, head, turn = turns.working_tree(repo), repo.resolve("HEAD"), turns.load(repo, conversation)
     was_interrupted = turn and turn.state == "running"
     goes_on = turn and turn.state == "waiting" and (turn.seen_tree, turn.head) == (tree, head)
     if not (turn and (was_interrupted or goes_on)):
@@ -49,7 +49,7 @@ def end(repo: Repository, conversation: str, author: str) -> Stop | None:
     """None when there is nothing new to look at."""
     if not (turn := turns.load(repo, conversation)):  # the hooks were installed within this turn
         return None
-    tree, head = trees.working_tree(repo), repo.resolve("HEAD")
+    tree, head = turns.working_tree(repo), repo.resolve("HEAD")
     if tree == turn.seen_tree and not turn.blocked_by:
         if turn.state == "running":
             turns.save(repo, conversation, turn._replace(state="waiting"))

@@ -3,7 +3,7 @@
 import atexit
 import os
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -21,11 +21,11 @@ def empty_tree(repo: Repository) -> str:
 
 def is_restaged(repo: Repository, tree: str) -> bool:
     """Whether the index holds something else than when `staged_tree` gave this tree."""
-    return _index_stamp(repo) != repo.index_stamp and staged_tree(repo) != tree
+    return _stamp(repo.index) != repo.index_stamp and staged_tree(repo) != tree
 
 
 def staged_tree(repo: Repository) -> str:
-    repo.index_stamp = _index_stamp(repo)
+    repo.index_stamp = _stamp(repo.index)
     with _scratch_index(repo, copy=True) as env:
         try:
             return repo.text(*_PLAIN_INDEX, "write-tree", "--missing-ok", env=env)
@@ -36,11 +36,28 @@ def staged_tree(repo: Repository) -> str:
             raise
 
 
-def working_tree(repo: Repository) -> str:
+def working_tree(repo: Repository, leave_out: Iterable[str] = ()) -> str:
     """Tracked and untracked files as they are on disk, without the ignored ones."""
+    paths = os.fsencode("\0".join([".", *(f":(exclude,literal){path}" for path in leave_out)]))
+    add = ("-c", "core.safecrlf=false", "add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul")
     with _scratch_index(repo, copy=True) as env:
-        repo.run(*_PLAIN_INDEX, "-c", "core.safecrlf=false", "add", "--all", env=env)
+        repo.run(*_PLAIN_INDEX, *add, stdin=paths, env=env)
         return repo.text(*_PLAIN_INDEX, "write-tree", "--missing-ok", env=env)
+
+
+def glance(repo: Repository, max_bytes: int) -> tuple[str, list[str]]:
+    """A stamp that changes when the working tree does, got without reading an untracked file. And what it
+    leaves out of those: larger files, and other repositories."""
+    stamps: list[object] = [_stamp(repo.index)]
+    left_out = []
+    for row in repo.text("ls-files", "-zt", "--modified", "--others", "--exclude-standard").split("\0")[:-1]:
+        path = row[2:]
+        stamp = _stamp(repo.root / path)
+        if row[0] == "?" and (path.endswith("/") or (stamp and stamp[0] > max_bytes)):
+            left_out.append(path)
+        else:
+            stamps.append((path, stamp))
+    return repr(stamps), left_out
 
 
 def edited_tree(repo: Repository, tree: str, files: Mapping[str, bytes]) -> str:
@@ -84,10 +101,10 @@ def update_index(
     repo.run("update-index", "-z", "--index-info", stdin=os.fsencode("".join(rows)), env=env)
 
 
-def _index_stamp(repo: Repository) -> tuple[int, ...]:
-    with suppress(FileNotFoundError):
-        status = repo.index.stat()
-        return status.st_ino, status.st_size, status.st_ctime_ns
+def _stamp(path: Path) -> tuple[int, ...]:
+    with suppress(FileNotFoundError, NotADirectoryError):
+        status = path.lstat()
+        return status.st_size, status.st_ino, status.st_ctime_ns
     return ()
 
 

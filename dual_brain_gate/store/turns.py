@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from dual_brain_gate.domain import schema
 from dual_brain_gate.domain.findings import Finding
+from dual_brain_gate.git import trees
+from dual_brain_gate.git.diff import MAX_FILE_BYTES
 from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.store import files
 
@@ -41,6 +43,16 @@ class TurnReview(NamedTuple):
     steps: Mapping[str, Sequence[str]]  # by path: the `version` before, and each that counts as read
     blocking: tuple[Finding, ...]  # with their tests verbatim
     tree: str  # the working tree that it saw
+
+
+def working_tree(repo: Repository) -> str:
+    """Hashed only if something has changed since the last prompt or stop."""
+    stamp, left_out = trees.glance(repo, MAX_FILE_BYTES)
+    path = _folder(repo, "working-tree")
+    if not ((tree := (files.read_json(path) or {}).get(stamp)) and repo.resolve(tree)):
+        tree = trees.working_tree(repo, left_out)
+        files.write_json(path, {stamp: tree})
+    return str(tree)
 
 
 def version(repo: Repository, tree: str, path: str) -> str:
