@@ -6,7 +6,7 @@ from typing import Literal
 
 from dual_brain_gate import memory
 from dual_brain_gate.domain.errors import EditError, GitError, UsageError
-from dual_brain_gate.domain.findings import Edit, Finding
+from dual_brain_gate.domain.findings import Claim, Edit, Finding
 from dual_brain_gate.domain.paths import GATE_FOLDER
 from dual_brain_gate.domain.phrases import counted
 from dual_brain_gate.domain.report import Report
@@ -19,11 +19,12 @@ from dual_brain_gate.store.ledger import Ledger
 
 
 def apply(repo: Repository, ids: Sequence[str]) -> list[str]:
-    chosen = [(report, finding, _edits(repo, report, finding)) for report, finding in _with_fixes(repo, ids)]
+    found = _with_fixes(repo, ids)
     try:
-        changed, unstaged = staging.apply_edits(
-            repo, [e for *_, edits in chosen for e in edits], chosen[0][0].change
-        )
+        try:
+            chosen, (changed, unstaged) = _apply(repo, found, at_home=True)
+        except EditError:  # such as unstaged work just where a test would go
+            chosen, (changed, unstaged) = _apply(repo, found, at_home=False)
     except EditError as error:
         hint = "Stage your edits, or move that file away, and run `dual-brain-gate run` for a fix that fits."
         raise UsageError(f"Nothing was applied. {error.message}", hint) from None
@@ -119,11 +120,34 @@ def _as_committed(report: Report) -> Report:
     return report._replace(change=report.change._replace(source="range"))
 
 
-def _edits(repo: Repository, report: Report, finding: Finding) -> list[Edit]:
-    """With its test, unless the reviewed change had that very test already."""
-    claim = finding.claim
-    is_new = claim.test and repo.read_one(report.change.new_tree, claim.test_path) is None
-    return [*claim.edits, *([Edit(claim.test_path, "", claim.test)] if is_new else [])]
+def _apply(
+    repo: Repository, found: Sequence[tuple[Report, Finding]], at_home: bool
+) -> tuple[list[tuple[Report, Finding, list[Edit]]], staging.Applied]:
+    chosen = []
+    edits: list[Edit] = []
+    for report, finding in found:
+        own = [*finding.claim.edits]
+        own += _test_edits(repo, report, finding.claim, [*edits, *own], at_home)
+        chosen.append((report, finding, own))
+        edits += own
+    return chosen, staging.apply_edits(repo, edits, found[0][0].change)
+
+
+def _test_edits(
+    repo: Repository, report: Report, claim: Claim, earlier: Sequence[Edit], at_home: bool
+) -> list[Edit]:
+    """None if the reviewed change had that very test already."""
+    from dual_brain_gate.proof import placing
+
+    if not claim.test:
+        return []
+    is_inline = placing.is_inline(claim.test_path)
+    if not is_inline and repo.read_one(report.change.new_tree, claim.test_path) is not None:
+        return []
+    home = staging.working_file_after(repo, claim.test_home or claim.test_path, earlier)
+    if claim.test_home and at_home:
+        return placing.joined(claim, home)[0]
+    return placing.apart(claim, home)
 
 
 def _note_applied(repo: Repository, report: Report, edits: Sequence[Edit]) -> None:

@@ -52,6 +52,7 @@ class Claim(NamedTuple):
     established: bool = False  # a built-in check is certain of it
     repeats: str = ""  # the id of a rejected finding that the model says this is again
     id: str = ""
+    test_home: str = ""  # the existing file that `apply` adds the test to, in place of writing `test_path`
 
     @property
     def needs_proof(self) -> bool:

@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 _CLAIM = (
     *("id", "kind", "severity", "pattern", "title", "detail", "basis", "origin", "established"),
-    *("edits", "test_path", "test", "memory_ids", "repeats"),
+    *("edits", "test_path", "test_home", "test", "memory_ids", "repeats"),
 )
 _PLACE = ("path", "line", "quote", "source", "definition", "definition_digest", "touched", "is_guess")
 _TRIAL = (
@@ -103,6 +103,7 @@ def map_prose(value: T, change: Callable[[str], str]) -> T:
 
 _NAMES = {
     *("id", "fixes", "repeats", "memory_ids", "definition_digest", "path", "test_path", "definition"),
+    "test_home",
     *("artifacts", "change", "again", "reviewer", "author", "author_model"),
 }
 

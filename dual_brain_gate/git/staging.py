@@ -53,6 +53,10 @@ def apply_edits(repo: Repository, edits: Sequence[Edit], reviewed: Reviewed) -> 
     return Applied(bool(written or staged), tuple(unstaged))
 
 
+def working_file_after(repo: Repository, path: str, edits: Sequence[Edit]) -> bytes:
+    return _edited(_read_working_file(repo, path), [e for e in dict.fromkeys(edits) if e.path == path])
+
+
 def _is_staged(repo: Repository, path: str, index_tree: str, reviewed: Reviewed) -> bool:
     """A stopped `commit -a` leaves the reviewed lines unstaged, and staging them is not the gate's job."""
     if reviewed.source != "staged":

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from dual_brain_gate.domain.codebase import Codebase, Runner
     from dual_brain_gate.domain.settings import Project
     from dual_brain_gate.languages.faults import Checked
+    from dual_brain_gate.languages.joining import Layout
     from dual_brain_gate.languages.mentions import NameResolver
     from dual_brain_gate.languages.references import Use
     from dual_brain_gate.languages.syntax.constructs import Construct
@@ -125,6 +126,7 @@ class Language:
     runners: tuple[str, ...] = ()  # as the `projects` setting names them
     manifests: tuple[str, ...] = ()  # files that mark a project's folder
     has_interpreter = False  # the `python` setting names its program, and `check_interpreters` tries that
+    has_inline_tests = False  # a test may stand in the source file that it tests
     how_to_equip = "Install the project's dependencies."
 
     @property
@@ -179,6 +181,10 @@ class Language:
 
     def can_test(self, path: str) -> bool:
         return bool(self.runners) and path.endswith(self.suffixes)
+
+    def layout(self, path: str) -> Layout | None:
+        """How to add a test to this file. Without it, the test gets a file of its own."""
+        return None
 
     def project_of(self, codebase: Codebase, path: str) -> Project | None:
         """By the repository's files alone; the settings are applied afterwards."""

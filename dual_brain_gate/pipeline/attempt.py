@@ -6,15 +6,17 @@ from typing import NamedTuple
 
 from dual_brain_gate import llm, memory
 from dual_brain_gate.domain import policy, schema
+from dual_brain_gate.domain.change import FileChange, split_lines
 from dual_brain_gate.domain.decision import Triage
-from dual_brain_gate.domain.errors import SameModelError
-from dual_brain_gate.domain.findings import FROM_MODEL, Finding, Proof, digest
+from dual_brain_gate.domain.errors import EditError, SameModelError
+from dual_brain_gate.domain.findings import FROM_MODEL, Finding, Place, Proof, digest
 from dual_brain_gate.domain.memory import Memory
 from dual_brain_gate.domain.paths import GATE_FOLDER
 from dual_brain_gate.domain.report import Evidence, Report, Request, Unreviewed, Usage
 from dual_brain_gate.domain.reviewer import Panel
 from dual_brain_gate.domain.timing import stage
 from dual_brain_gate.git.diff import compare
+from dual_brain_gate.git.repository import encode_text
 from dual_brain_gate.llm.caller import Caller
 from dual_brain_gate.pipeline import Earlier, Listener
 from dual_brain_gate.pipeline.publish import for_storage
@@ -72,7 +74,9 @@ class Attempt:
             if f.claim.test == self._workspace.text_of(f.claim.test_path)
         }
         findings += tuple(
-            Finding(Proof(claim)) for claim in scanned.claims if claim.place.path not in applied
+            Finding(Proof(claim))
+            for claim in scanned.claims
+            if claim.place.path not in applied and not self._is_in_a_joined_test(claim.place)
         )
         own = Evidence(notes=(*self._panel.notes, *self._memory.notes), author=self._panel.author)
         evidence = scanned.merge(own, evidence, self._unasked())
@@ -154,8 +158,24 @@ class Attempt:
         return all(
             (file.status == "deleted" and file.path in tests)
             or file.path.startswith(f"{GATE_FOLDER}/verdicts/")
+            or self._lacks_only_tests(file)
             for file in compare(repo, task.reviewed_tree, self._workspace.change.new_tree)
         )
+
+    def _lacks_only_tests(self, file: FileChange) -> bool:
+        from dual_brain_gate.proof.placing import joined
+
+        data = encode_text(file.new_text)
+        for claim in (each.claim for each in self._task.open if each.claim.test_home == file.path):
+            with suppress(EditError):
+                data = joined(claim, data)[1]
+        return bool(file.hunks) and data == encode_text(file.old_text)
+
+    def _is_in_a_joined_test(self, place: Place) -> bool:
+        tests = [each.claim.test for each in self._task.open if each.claim.test_home == place.path]
+        lines = split_lines(self._workspace.text_of(place.path)) if tests else []
+        line = "".join(lines[place.line - 1 : place.line]).strip()
+        return bool(line) and any(line in map(str.strip, split_lines(test)) for test in tests)
 
     def _unasked(self) -> Evidence:
         """What to say when no model could be asked."""

@@ -32,7 +32,9 @@ def with_earlier(
         if proof.outcome == "refuted":
             fixed.append(
                 Confirmation(
-                    f"Fixed: {claim.title}", f"its test now passes ({claim.test_path})", fixes=claim.id
+                    f"Fixed: {claim.title}",
+                    f"its test now passes ({claim.test_home or claim.test_path})",
+                    fixes=claim.id,
                 )
             )
             continue

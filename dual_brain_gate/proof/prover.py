@@ -1,6 +1,7 @@
 """Running a claim's test before and after the change, and saying what that shows."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -11,9 +12,9 @@ from dual_brain_gate.domain.findings import FROM_MODEL, Claim, Obstacle, Proof
 from dual_brain_gate.domain.phrases import some
 from dual_brain_gate.domain.schema import map_prose
 from dual_brain_gate.git.edits import edited_files
-from dual_brain_gate.git.repository import encode_text
+from dual_brain_gate.git.repository import decode_text
 from dual_brain_gate.languages import is_test, syntax
-from dual_brain_gate.proof import vetting
+from dual_brain_gate.proof import placing, vetting
 from dual_brain_gate.proof.related import RelatedTests
 from dual_brain_gate.redact import Redactor, recurring_secrets
 from dual_brain_gate.workspace import Workspace
@@ -41,12 +42,13 @@ class Prover:
         try:
             runner = self._runner_for(claim)
             taken = [path for path, test in self._test_files.items() if test != claim.test]
-            claim = claim._replace(test_path=vetting.place_test(self._workspace, runner, claim, taken))
+            claim = placing.place_test(self._workspace, runner, claim, taken)
             self._test_files[claim.test_path] = claim.test
             proof = (self._prove_coverage if claim.kind == "coverage" else self._prove_defect)(runner, claim)
+            proof = self._settle_home(runner, proof)
             return proof if proof.obstacle == "runner" else self._fit_for("report", proof)
         except EditError as error:
-            return _faulty_test(claim._replace(test_path=""), str(error))
+            return _faulty_test(claim._replace(test_path="", test_home=""), str(error))
         except CannotRunError as error:
             obstacle: Obstacle = "forbidden" if isinstance(error, ForbiddenError) else "runner"
             return Proof(claim, note=error.message, obstacle=obstacle, remedy=error.hint)
@@ -107,13 +109,55 @@ class Prover:
     def _run(
         self, runner: Runner, claim: Claim, tree: str = "", edited: Overlay = AS_IS, audience: Audience = ""
     ) -> TestRun:
-        overlay = {**edited, claim.test_path: encode_text(claim.test)}
+        overlay = {**edited, claim.test_path: placing.by_itself(claim, self._home(claim, tree, edited))}
         selection = Selection((claim.test_path,), traced=True)
         run = self._workspace.bench.run(
             runner, selection, tree or self._change.new_tree, overlay, audience=audience
         )
         own = recurring_secrets(claim.test, claim.test_path)  # which no tree holds
         return map_prose(run, Redactor(*own)) if own else run
+
+    def _home(self, claim: Claim, tree: str = "", edited: Overlay = AS_IS) -> bytes:
+        path = claim.test_home or claim.test_path
+        data = edited.get(path)
+        return data if isinstance(data, bytes) else self._workspace.read_bytes(path, tree) or b""
+
+    def _settle_home(self, runner: Runner, proof: Proof) -> Proof:
+        """A test that does not work among the others of its file stays by itself."""
+        claim = proof.claim
+        if not claim.test_home or proof.outcome not in ("fixed", "covered"):
+            return proof
+        with suppress(EditError, OutOfTimeError):
+            if self._works_at_home(runner, claim):
+                return proof
+        if not placing.is_inline(claim.test_path):
+            claim = claim._replace(
+                test=decode_text(placing.by_itself(claim, self._home(claim))) or claim.test
+            )
+        return proof._replace(claim=claim._replace(test_home=""))
+
+    def _works_at_home(self, runner: Runner, claim: Claim) -> bool:
+        """There too it passes with the fix and fails without, and the file's other tests fare as before."""
+        path, tree = claim.test_home, self._change.new_tree
+
+        def outcomes(overlay: Overlay, *only: str) -> Counter[tuple[str, str]]:
+            run = self._workspace.bench.run(runner, Selection((path,), only), tree, overlay)
+            return Counter((result.id, result.outcome) for result in run.results if run.finished)
+
+        fixed = edited_files(self._workspace.repo, tree, claim.edits)
+        edits, together = placing.joined(claim, self._home(claim, edited=fixed))
+        if not edits:
+            return True
+        if not (after := outcomes({**fixed, path: together})):
+            return False
+        before = outcomes(fixed)
+        added = after - before
+        if {outcome for _, outcome in added} != {"passed"} or any(o == "passed" for _, o in before - after):
+            return False
+        if not claim.edits:
+            return True
+        unfixed = outcomes({path: placing.joined(claim, self._home(claim))[1]}, *(test for test, _ in added))
+        return any(outcome in ("assertion", "crash", "broken") for _, outcome in unfixed)
 
     def _prove_coverage(self, runner: Runner, claim: Claim) -> Proof:
         claim = claim._replace(edits=())

@@ -1,23 +1,20 @@
 """What a reviewer may change: which files its edits touch, and where its test goes."""
 
-import posixpath
 import re
-from collections.abc import Collection
-from itertools import count
 
 from dual_brain_gate.domain import paths
 from dual_brain_gate.domain.change import Change, FileChange, split_lines
-from dual_brain_gate.domain.codebase import Runner, TestResult
+from dual_brain_gate.domain.codebase import TestResult
 from dual_brain_gate.domain.errors import EditError
 from dual_brain_gate.domain.findings import Claim, Edit, Place
-from dual_brain_gate.git.edits import editable_bytes, edited_files
+from dual_brain_gate.git.edits import edited_files
 from dual_brain_gate.git.repository import decode_text
 from dual_brain_gate.languages import is_test, syntax
 from dual_brain_gate.redact import PLACEHOLDER
 from dual_brain_gate.workspace import Workspace
 
 # These decide what is checked, or run outside the sandbox once a patch is applied.
-_PROTECTED = (
+PROTECTED = (
     paths.GATE_FOLDER, ".github", ".gitlab-ci.yml", ".husky", ".githooks", ".pre-commit-config.yaml",
     ".gitattributes", ".gitmodules", ".envrc", "pytest.ini", "tox.ini", "sitecustomize.py", "*.pth",
     "build.rs",
@@ -28,7 +25,7 @@ _NEAR = 60  # lines from the quote
 def vet_edits(workspace: Workspace, claim: Claim) -> tuple[tuple[Edit, ...], dict[str, bytes]]:
     """The edits, each naming one place, and the files that they give. Raises EditError."""
     for edit in claim.edits:
-        if paths.matches(edit.path, _PROTECTED) or workspace.is_private(edit.path):
+        if paths.matches(edit.path, PROTECTED) or workspace.is_private(edit.path):
             raise EditError(f"The edits change {edit.path}, which only a person may change.")
         if PLACEHOLDER in edit.old + edit.new:
             raise EditError("The edits cover a line with a redacted secret.")
@@ -46,22 +43,6 @@ def vet_edits(workspace: Workspace, claim: Claim) -> tuple[tuple[Edit, ...], dic
                 f"The edits change {path}, and a fix may correct only a test that this change adds."
             )
     return edits, files
-
-
-def place_test(workspace: Workspace, runner: Runner, claim: Claim, taken: Collection[str]) -> str:
-    """A path that the runner collects and that overwrites nothing. Raises EditError."""
-    if claim.test_path and not paths.is_inside(claim.test_path):
-        raise EditError(f"The test's path, {claim.test_path}, is outside the working tree.")
-    wanted = runner.test_path(claim.test_path, claim.place.path)
-    if paths.matches(wanted, _PROTECTED):
-        raise EditError(f"A test may not be put at {wanted}.")
-    for attempt in count(1):
-        path = wanted if attempt == 1 else _numbered(wanted, attempt)
-        existing = editable_bytes(workspace.repo, workspace.change.new_tree, path)
-        is_applied = existing is not None and existing.split() == claim.test.encode(errors="replace").split()
-        if path not in taken and (existing is None or is_applied):
-            break
-    return path
 
 
 def is_written_by(change: Change, test: TestResult) -> bool:
@@ -133,9 +114,3 @@ def _pin(workspace: Workspace, place: Place, edit: Edit) -> Edit:
         first = text.rfind("\n", 0, first - 1) + 1
     lead = text[first:start]
     return Edit(edit.path, lead + edit.old, lead + edit.new) if workspace.redact(lead) == lead else edit
-
-
-def _numbered(path: str, number: int) -> str:
-    """The number goes before the ending that marks a test: a_2_test.go, a_2.test.js, test_a_2.py."""
-    folder, name = posixpath.split(path)
-    return posixpath.join(folder, re.sub(r"(_test|_spec|Tests?)?\.|$", rf"_{number}\g<0>", name, count=1))

@@ -120,7 +120,7 @@ class Layout(NamedTuple):
                 (("    " + line, _DIFF_STYLES.get(line[:1], "")),) for line in wording.fix_lines(claim)
             )
         if finding.section == "completed" and claim.test:
-            yield ("  test: ", "dim"), (claim.test_path, "")
+            yield ("  test: ", "dim"), (claim.test_home or claim.test_path, "")
         if finding.blocking:
             advice = wording.overruling(self.program) if self.is_local else self.program + " reject {id} WHY"
             yield ("  if this is wrong: ", "dim"), (advice.replace("{id}", finding.id).replace("`", ""), "")

@@ -78,11 +78,25 @@ def test_it_refuses_a_stored_path_that_leaves_the_working_tree(reviewed, path):
     assert not (reviewed.root / path).exists()
 
 
-def test_a_test_never_takes_the_place_of_an_existing_file(shop, model):
+def test_a_test_is_added_to_the_file_that_it_names_and_a_commit_may_leave_it_behind(shop, model):
     model.finds(finding(test_path="tests/test_cart.py"))
     shop.review()
     shop.gate("apply")
-    assert (shop.read("tests/test_cart.py"), shop.read("tests/test_cart_2.py")) == (CART_TEST, PROVING_TEST)
+
+    lines = shop.read("tests/test_cart.py").splitlines()
+    assert {*CART_TEST.splitlines(), PROVING_TEST.splitlines()[-1]} <= set(lines)
+    assert "_2" not in shop.git("status", "--short")
+    shop.git("restore", "--staged", "tests/test_cart.py")
+    report = shop.review()
+    assert (report["status"], report["usage"]["calls"]) == ("passed", 0)
+
+
+def test_a_test_that_would_break_its_neighbours_gets_a_file_of_its_own(shop, model):
+    harmful = f"{PROVING_TEST}\nglobals().update(subtotal=None)\n"
+    model.finds(finding(test_path="tests/test_cart.py", test=harmful))
+    shop.review()
+    shop.gate("apply")
+    assert (shop.read("tests/test_cart.py"), shop.read("tests/test_cart_2.py")) == (CART_TEST, harmful)
 
 
 @pytest.mark.parametrize("autocrlf", ["false", "true"])

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from dual_brain_gate.domain.change import FileChange
     from dual_brain_gate.domain.codebase import Codebase, Runner
     from dual_brain_gate.domain.settings import Project
+    from dual_brain_gate.languages.joining import Layout
     from dual_brain_gate.languages.references import Use
 
 
@@ -70,6 +71,11 @@ class Go(Language):
         ]
         is_generated = "go:generate" in file.old_text + file.new_text or "DO NOT EDIT" in file.old_text
         return near if all(field_of(token) == "function" for _, token in near) and not is_generated else []
+
+    def layout(self, path: str) -> Layout:
+        from dual_brain_gate.languages.go.layout import GoLayout
+
+        return GoLayout(self.grammar)
 
     def runner(self, codebase: Codebase, project: Project) -> Runner:
         from dual_brain_gate.languages.go.runner import GoRunner

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from dual_brain_gate.domain.codebase import Codebase, Runner
     from dual_brain_gate.domain.settings import Project
     from dual_brain_gate.languages.faults import Checked
+    from dual_brain_gate.languages.joining import Layout
     from dual_brain_gate.languages.references import Use
 
 
@@ -118,6 +119,11 @@ class JavaScript(Language):
         from dual_brain_gate.languages.javascript import frameworks
 
         return frameworks.detect(codebase, path)
+
+    def layout(self, path: str) -> Layout:
+        from dual_brain_gate.languages.javascript.layout import JavaScriptLayout
+
+        return JavaScriptLayout(self.grammar_for(path))
 
     def runner(self, codebase: Codebase, project: Project) -> Runner:
         from dual_brain_gate.languages.javascript.runner import JavaScriptRunner

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from dual_brain_gate.domain.codebase import Codebase, Runner
     from dual_brain_gate.languages.faults import Checked
+    from dual_brain_gate.languages.joining import Layout
     from dual_brain_gate.languages.mentions import NameResolver
 
 
@@ -84,6 +85,11 @@ class Python(Language):
 
     def project_of(self, codebase: Codebase, path: str) -> Project:
         return super().project_of(codebase, path) or Project(runner="python")
+
+    def layout(self, path: str) -> Layout:
+        from dual_brain_gate.languages.python.layout import PythonLayout
+
+        return PythonLayout()
 
     def runner(self, codebase: Codebase, project: Project) -> Runner:
         from dual_brain_gate.languages.python.runner import PythonRunner

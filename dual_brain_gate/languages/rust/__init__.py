@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 from typing import TYPE_CHECKING
 
+from dual_brain_gate.languages import is_test
 from dual_brain_gate.languages.base import Grammar, Language
 
 if TYPE_CHECKING:
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 
     from dual_brain_gate.domain.codebase import Codebase, Runner
     from dual_brain_gate.domain.settings import Project
+    from dual_brain_gate.languages.joining import Layout
 
 
 class Rust(Language):
@@ -39,6 +41,7 @@ class Rust(Language):
     import_pattern = r"^(pub(\(.*\))? )?mod (?P<name>\w+);"
     runners = ("cargo",)
     manifests = ("Cargo.toml",)
+    has_inline_tests = True
 
     def resolve_import(self, codebase: Codebase, importer: str, name: str, files: Collection[str]) -> str:
         if "#[path" in codebase.read(importer):
@@ -46,6 +49,11 @@ class Rust(Language):
         folders = (importer.removesuffix(".rs"), posixpath.dirname(importer))
         candidates = (posixpath.join(folder, name + end) for folder in folders for end in (".rs", "/mod.rs"))
         return next((path for path in candidates if path in files), "")
+
+    def layout(self, path: str) -> Layout:
+        from dual_brain_gate.languages.rust.layout import ModuleLayout, RustLayout
+
+        return (RustLayout if is_test(path) else ModuleLayout)(self.grammar)
 
     def runner(self, codebase: Codebase, project: Project) -> Runner:
         from dual_brain_gate.languages.rust.runner import CargoRunner

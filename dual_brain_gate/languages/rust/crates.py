@@ -13,6 +13,7 @@ from dual_brain_gate.languages.syntax import bare
 
 _NOT_CODE = re.compile(r'//.*|/\*[\s\S]*?\*/|"(?:\\.|[^"\\])*"')
 _READS_SOURCE = re.compile(r'(include_str!|include_bytes!|read_to_string|read|open)\([^;]*\.rs"')
+_INCLUDED = re.compile(r'\binclude!\(\s*"([^"]+)"')
 _KEYWORDS = {"self", "as", "use", "crate", "super", "pub"}
 
 
@@ -48,10 +49,14 @@ def related_tests(codebase: Codebase, changed: Sequence[str]) -> list[str]:
     return tests + [path for path in changed if path.endswith(".rs") and path not in tests]
 
 
-def project_names(codebase: Codebase, test: str) -> set[str]:
+def project_names(codebase: Codebase, test: str, path: str) -> set[str]:
     """The names through which this test file reaches the project's code."""
     code = _NOT_CODE.sub("", test)
     names = set()
+    for module, file in (*loaded_modules(test).items(), *(("", each) for each in _INCLUDED.findall(test))):
+        loaded = posixpath.normpath(posixpath.join(posixpath.dirname(path), file))
+        if file and not is_test(loaded):
+            names |= {module} | defined_names(codebase.read(loaded))
     for folder in _folders(codebase):
         if not (crate := library_name(codebase, folder)):
             continue
@@ -61,6 +66,24 @@ def project_names(codebase: Codebase, test: str) -> set[str]:
             if "*" in imported:
                 names |= set(_public_names(codebase, folder))
     return names
+
+
+def loaded_modules(test: str) -> dict[str, str]:
+    """Those that stand in other files, each with its `#[path]`."""
+    found = re.findall(r'(?:#\[path\s*=\s*"([^"]+)"\]\s*(?:#\[.*\]\s*)*)?(?:pub\S* )?\bmod (\w+);', test)
+    return {module: file for file, module in found}
+
+
+def defined_names(source: str) -> set[str]:
+    """Outside its tests."""
+    tests = syntax.inline_tests("source.rs", source)
+    found = syntax.definitions("source.rs", source)
+    return {d.name for d in found if "." not in d.name and not any(a <= d.first <= b for a, b in tests)}
+
+
+def imported_from_crate(test: str) -> set[str]:
+    imported = " ".join(re.findall(r"\buse\s+(?:crate|super)\b([^;]*);", test))
+    return set(re.findall(r"\w+", imported)) - _KEYWORDS
 
 
 def calls_project(test: str, function: str, names: set[str]) -> bool:

@@ -1,4 +1,4 @@
-"""Rust tests, through Cargo: unit tests, and those in `tests/`, where a reviewer's test goes."""
+"""Rust tests, through Cargo: unit tests, and those in `tests/`."""
 
 import os
 import posixpath
@@ -14,6 +14,7 @@ from dual_brain_gate.languages.runners import folders_above, grouped, prefix_of,
 from dual_brain_gate.languages.runners.toolchains import ask
 from dual_brain_gate.languages.rust import crates, output
 from dual_brain_gate.languages.rust.cargo import Cargo, Target, built_program, find_toolchain, targets_of
+from dual_brain_gate.languages.rust.layout import REVIEW_MODULE
 
 
 class CargoRunner:
@@ -30,14 +31,20 @@ class CargoRunner:
         edition = crates.manifest(self._codebase, crate).get("package", {}).get("edition", "2015")
         version = "".join(ask(self._toolchain.cargo, "--version").split()[1:2])
         version += f", edition {edition}" * isinstance(edition, str)  # or else it is the workspace's
-        example = self.test_path("", source_path)
         return (
-            f"Write an integration test for Rust {version}, in a new file such as {example}. It can use"
-            f' the public items of `{library}`, or run a binary through `env!("CARGO_BIN_EXE_<name>")`.'
+            f"Write `#[test]` functions for Rust {version}. With {source_path} as their path they go into"
+            " that module, after `use super::*;`, and can use its private items. In a file such as"
+            f" {self.test_path('', source_path)} they can use the public items of `{library}`, or run a"
+            ' binary through `env!("CARGO_BIN_EXE_<name>")`.'
         )
 
     def test_path(self, proposed: str, source_path: str) -> str:
-        tests = f"{prefix_of(crates.crate_of(self._codebase, source_path))}tests"
+        crate = prefix_of(crates.crate_of(self._codebase, source_path))
+        if proposed.endswith(".rs") and proposed in self._codebase.files() and not is_test(proposed):
+            return proposed
+        if proposed.startswith(f"{crate}src/") and source_path.endswith(".rs") and not is_test(source_path):
+            return source_path  # no module would load a new file
+        tests = f"{crate}tests"
         if posixpath.dirname(proposed) == tests and re.fullmatch(r"[\w-]+\.rs", posixpath.basename(proposed)):
             return proposed
         stem = re.sub(r"\W", "_", posixpath.basename(source_path.removesuffix("/mod.rs")).split(".")[0])
@@ -84,7 +91,8 @@ class CrateRun:
 
     def runs(self, files: Sequence[str]) -> Iterator[TestRun]:
         manifest = self._folder / "Cargo.toml"
-        if self._selection.traced and re.search(r"(?m)^autotests\s*=\s*false", self._text(manifest)):
+        is_new_target = self._selection.traced and is_test(files[0])
+        if is_new_target and re.search(r"(?m)^autotests\s*=\s*false", self._text(manifest)):
             with manifest.open("a") as addition:
                 addition.write(f'\n[[test]]\nname = "{Path(files[0]).stem}"\n')
         done = self._cargo.run(self._folder, "metadata", "--no-deps", "--format-version=1")
@@ -116,6 +124,8 @@ class CrateRun:
         file_of = {
             name: self._file_of(name, target) for name in re.findall(r"(?m)^(\S+): test$", listed.output)
         }
+        if self._selection.traced:
+            file_of = dict.fromkeys(self._reviewers_tests(files[0], list(file_of)), files[0])
         chosen = [n for n, path in file_of.items() if path in files and self._selection.includes(path, n)]
 
         def run(names: Sequence[str]) -> TestRun:
@@ -130,6 +140,15 @@ class CrateRun:
         if self._selection.traced:
             self._cargo.discard(program)
         return outcome
+
+    def _reviewers_tests(self, path: str, names: Sequence[str]) -> list[str]:
+        """Not the tests of the module around them, nor of one that they load by `#[path]`."""
+        text = self._text(self._root / path)
+        if not is_test(path):
+            own = set(re.findall(rf"mod ({REVIEW_MODULE}\w*)", text)[-1:])
+            return [name for name in names if own.intersection(name.split("::"))]
+        loaded = crates.loaded_modules(text)
+        return [name for name in names if name.partition("::")[0] not in loaded]
 
     def _unbuilt(self, files: Sequence[str], said: str) -> TestRun:
         """A build without the tests tells whether the fault is theirs."""
@@ -174,7 +193,12 @@ class CrateRun:
 
     def _traced(self, result: TestResult, function: str) -> TestResult:
         test = self._text(self._root / result.path)
-        names = crates.project_names(self._codebase, test)
+        names = crates.project_names(self._codebase, test, result.path)
+        own = test
+        if not is_test(result.path):
+            source, module, rest = test.rpartition(f"mod {REVIEW_MODULE}")
+            own = module + rest
+            names |= {"crate", "super", *crates.defined_names(source), *crates.imported_from_crate(own)}
         if result.outcome == "assertion" and re.match(r"called `\w+::unwrap|.*: Os \{ code", result.message):
             # Unwrapping what the project returned is a check; anything else is the test's own set-up failing.
             place = re.search(r"at .*:(\d+)", result.output)
@@ -182,7 +206,7 @@ class CrateRun:
             if "Os { code" in result.message or not crates.uses(before, names):
                 result = result._replace(outcome="broken")
         return result._replace(
-            ran_project=bool(result.raised_in) or crates.calls_project(test, function, names)
+            ran_project=bool(result.raised_in) or crates.calls_project(own, function, names)
         )
 
     def _is_test_code(self, path: str, line: int) -> bool:

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from collections.abc import Collection
 
     from dual_brain_gate.domain.codebase import Codebase
+    from dual_brain_gate.languages.joining import Layout
 
 
 class Java(Language):
@@ -29,6 +30,11 @@ class Java(Language):
     )
     test_files = r"Tests?\.java$"
     import_pattern = r"^import (static )?(?P<name>([a-z_]\w*\.)+[A-Z]\w*)"
+
+    def layout(self, path: str) -> Layout:
+        from dual_brain_gate.languages.java.layout import JavaLayout
+
+        return JavaLayout(self.grammar)
 
     def resolve_import(self, codebase: Codebase, importer: str, name: str, files: Collection[str]) -> str:
         endings = tuple(f"/{name.replace('.', '/')}.{ending}" for ending in ("java", "kt", "groovy", "scala"))

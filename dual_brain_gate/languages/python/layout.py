@@ -1,0 +1,66 @@
+"""How a file of Python tests is laid out."""
+
+import ast
+import io
+import tokenize
+
+from dual_brain_gate.domain.errors import EditError
+from dual_brain_gate.languages.base import Grammar
+from dual_brain_gate.languages.joining import Layout, Outline, Part
+
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+
+
+class PythonLayout(Layout):
+    affects_all = (
+        r"(?m)^@.*\bautouse\s*=\s*True|^(pytestmark|pytest_plugins)\b"
+        r"|^def ((setup|teardown)_(module|function)|(setUp|tearDown)Module|load_tests|pytest_\w+)"
+    )
+    gap = "\n\n"
+
+    def __init__(self) -> None:
+        super().__init__(Grammar(""))
+
+    def bindings(self, statement: str) -> dict[str, str]:
+        node = ast.parse(statement).body[0]
+        assert isinstance(node, ast.Import | ast.ImportFrom)
+        start = statement.partition(" import")[0] + " " if isinstance(node, ast.ImportFrom) else ""
+        singles = {alias.asname or alias.name: f"{start}import {ast.unparse(alias)}" for alias in node.names}
+        return {statement if name == "*" else name: single for name, single in singles.items()}
+
+    def outline(self, text: str) -> Outline:
+        try:
+            body = ast.parse(text).body
+        except (SyntaxError, ValueError):
+            raise EditError("The file of tests does not parse.") from None
+        lines, start, imports_end = text.split("\n"), 0, 0
+        imports: list[str] = []
+        parts: list[Part] = []
+        for node in body:
+            end = node.end_lineno or 0
+            if isinstance(node, ast.If) and "__main__" in ast.unparse(node.test):
+                break  # what follows `unittest.main()` would not run as a script
+            is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+            if not parts and (is_docstring or getattr(node, "module", "") == "__future__"):
+                imports_end = end
+            elif not parts and isinstance(node, ast.Import | ast.ImportFrom):
+                imports, imports_end = [*imports, ast.unparse(node)], end
+            else:
+                parts.append(Part("\n".join(lines[start:end]).strip("\n"), _declared(node)))
+            start = end
+        return Outline(imports, parts, imports_end, start)
+
+    def renamed(self, text: str, old: str, new: str) -> str:
+        lines = text.split("\n")
+        tokens = list(tokenize.generate_tokens(io.StringIO(text).readline))
+        for before, token in reversed(list(zip([None, *tokens], tokens, strict=False))):
+            if token.string == old and not (before and before.string == "."):
+                row, column = token.start
+                lines[row - 1] = lines[row - 1][:column] + new + lines[row - 1][column + len(old) :]
+        return "\n".join(lines)
+
+
+def _declared(node: ast.stmt) -> tuple[str, ...]:
+    if isinstance(node, _DEFINITIONS):
+        return (node.name,)
+    return tuple(n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
