@@ -11,7 +11,7 @@ from dual_brain_gate.domain.decision import Triage
 from dual_brain_gate.domain.errors import CannotRunError, OutOfTimeError
 from dual_brain_gate.domain.report import Evidence
 from dual_brain_gate.domain.timing import stage
-from dual_brain_gate.languages import language_of
+from dual_brain_gate.languages import all_languages
 from dual_brain_gate.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -40,7 +40,8 @@ class Scope:
     @property
     def has_checks(self) -> bool:
         """A small change that is neither code nor named by a test costs no more than any other skip."""
-        if (small := self._triage.small) and not any(language_of(file.path) for file in small):
+        code = tuple(suffix for each in all_languages() for suffix in each.suffixes + each.embedded_in)
+        if (small := self._triage.small) and not any(file.path.endswith(code) for file in small):
             from dual_brain_gate.proof.naming import tests_naming
 
             return bool(tests_naming(self.workspace, small).files)

@@ -120,6 +120,7 @@ class Language:
     underscore_drops = False  # a value that is bound to `_` is dropped at once
     import_pattern = ""  # a regular expression for an import; its group `name` goes to `resolve_import`
     export_pattern = ""  # one for a name that is exported, though it is no function or type
+    embedded_in: tuple[str, ...] = ()  # suffixes of markup whose `<script>` blocks import like any module
     resolves_names = False  # it has a `name_resolver`
 
     # Tests
@@ -132,6 +133,10 @@ class Language:
     @property
     def globs(self) -> list[str]:
         return [f"*{suffix}" for suffix in self.suffixes]
+
+    @property
+    def importer_globs(self) -> list[str]:
+        return [f"*{suffix}" for suffix in self.suffixes + self.embedded_in]
 
     def grammar_for(self, path: str) -> Grammar:
         return self.grammar

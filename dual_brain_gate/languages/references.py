@@ -18,6 +18,7 @@ from dual_brain_gate.languages.syntax.trees import field_of, outward, parse, tex
 
 Use = tuple[Match, Node]
 _BRACKETS = ("()", "[]", "{}")
+_MARKUP = r"""(?s)(?:\A|</script>)(?:<!--.*?-->|.)*?(?:<script\b(?:"[^"]*"|[^>"])*>|\Z)"""
 _MAX_NAMES, _MAX_PLACES = 200, 1000
 _GRAMMAR_DOUBT = "The gate's grammar rejects some valid code, so let the compiler decide."
 _NAMESAKE_DOUBT = "Names are matched without types, so this may be another one of the same name."
@@ -84,10 +85,10 @@ def _lost_files(codebase: Codebase, language: Language) -> Iterator[Fault]:
     moved = {
         f.path: f.old_path
         for f in change.files
-        if f.status == "renamed" and f.path.endswith(language.suffixes)
+        if f.status == "renamed" and f.path.endswith(language.suffixes + language.embedded_in)
     }
     stems = {part.partition(".")[0] for path in gone for part in path.split("/")[-2:]}
-    matches = codebase.grep(stems, "-w", globs=language.globs)
+    matches = codebase.grep(stems, "-w", globs=language.importer_globs)
     # A file that moves loses its own relative imports.
     matches += codebase.grep(["./"], globs=[f":(literal){p}" for p in moved]) if moved else []
     for match in dict.fromkeys(matches):
@@ -124,7 +125,7 @@ def removed_names(codebase: Codebase, language: Language) -> list[tuple[FileChan
 
 def _lost_symbols(codebase: Codebase, language: Language) -> Iterator[Fault]:
     removed = removed_names(codebase, language)
-    matches = codebase.grep({bare(name) for _, name in removed}, "-w", globs=language.globs)
+    matches = codebase.grep({bare(name) for _, name in removed}, "-w", globs=language.importer_globs)
     for file, dotted in removed:
         word = re.compile(rf"(?<![\w$]){re.escape(bare(dotted))}(?![\w$])")
         places = list(
@@ -173,13 +174,17 @@ def _declares(token: Node) -> bool:
 
 
 def _token_at(codebase: Codebase, language: Language, match: Match, column: int) -> Node:
-    root = parse(language.grammar_for(match.path), codebase.read(match.path))
+    text = codebase.read(match.path)
+    if match.path.endswith(language.embedded_in):
+        text = re.sub(_MARKUP, lambda markup: re.sub(r"[^\n]", " ", markup[0]), text)
+    root = parse(language.grammar_for(match.path), text)
     row, offset = match.line - 1, len(match.text[:column].encode("utf-8", "replace"))
     return root.descendant_for_point_range((row, offset), (row, offset + 1)) or root
 
 
 def _is_code(token: Node) -> bool:
-    return not any(word in token.type for word in ("comment", "fragment", "content", "jsx_text"))
+    is_text = any(word in token.type for word in ("comment", "fragment", "content", "jsx_text"))
+    return token.parent is not None and not is_text
 
 
 def _is_guarded(token: Node) -> bool:

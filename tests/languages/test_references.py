@@ -99,3 +99,30 @@ def test_a_name_or_file_that_lives_on_in_another_form_is_not_lost(check):
     }
 
     assert verdicts(check(base, change)) == {}
+
+
+def test_vue_and_svelte_files_are_importers(project):
+    base = {
+        "jsconfig.json": '{"compilerOptions": {"baseUrl": ".", "paths": {"@/*": ["src/*"]}}}\n',
+        "kit/jsconfig.json": '{"extends": "./.svelte-kit/tsconfig.json"}\n',
+        "kit/src/lib/store.js": "export const keep = 1\nexport const count = 0\n",
+        "src/Card.vue": "<template><p>A card</p></template>\n",
+        "src/Shows.vue": "<template>\n<pre>import Card from './Card.vue'</pre>\n</template>\n",
+        "src/Old.vue": "<!-- <script>\nimport Card from './Card.vue'\n</script> -->\n",
+    }
+    blocked = {
+        "src/Page.vue": """
+            <template><p>It's <Card /></p></template>
+            <script setup lang="ts" generic="T extends Map<A, B>">
+            import Card from '@/Card.vue'
+            </script>
+        """,
+        "kit/src/App.svelte": "<script>\n  import { count } from '$lib/store'\n</script>\n{count}\n",
+    }
+    project.configure("test_budget: 0\n")
+    project.commit(base | blocked)
+
+    project.stage({"src/Card.vue": None, "src/Tile.vue": base["src/Card.vue"]})
+    assert verdicts(project.review()) == {"src/Page.vue": True}
+    project.stage({"kit/src/lib/store.js": "export const keep = 1\n"})
+    assert verdicts(project.review()) == dict.fromkeys(blocked, True)

@@ -56,7 +56,8 @@ _TYPESCRIPT = _JAVASCRIPT._replace(
 _GLOBALS = ("Buffer", "Promise", "URL", "URLSearchParams", "TextEncoder", "TextDecoder", "process")
 TYPESCRIPT_SUFFIXES = (".ts", ".tsx", ".mts", ".cts")
 _SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", *TYPESCRIPT_SUFFIXES)
-TESTED_SUFFIXES = (*_SUFFIXES, ".vue", ".svelte")
+_COMPONENTS = (".vue", ".svelte")
+TESTED_SUFFIXES = (*_SUFFIXES, *_COMPONENTS)
 
 
 class JavaScript(Language):
@@ -64,7 +65,8 @@ class JavaScript(Language):
     suffixes = _SUFFIXES
     test_files = r"\.(test|spec)\.[cm]?[jt]sx?$"
     package_file = "index"
-    import_pattern = r"""\b(from|import|require)\s*\(?\s*["'](?P<name>\.\.?(?:/[^"']*)?)["']"""
+    import_pattern = r"""\b(from|import|require)\s*\(?\s*["'](?P<name>[^"'\s]+)["']"""
+    embedded_in = _COMPONENTS
     export_pattern = (
         r"(?m)^export (?:declare |async |abstract |const (?=enum))*"
         r"(?:const|let|var|function\*?|class|enum|type|interface) ([\w$]+)"
@@ -74,7 +76,7 @@ class JavaScript(Language):
     def grammar_for(self, path: str) -> Grammar:
         if path.endswith(".tsx"):
             return _TYPESCRIPT._replace(parser="tree_sitter_typescript:language_tsx")
-        return _TYPESCRIPT if path.endswith(TYPESCRIPT_SUFFIXES) else _JAVASCRIPT
+        return _TYPESCRIPT if path.endswith(TYPESCRIPT_SUFFIXES + _COMPONENTS) else _JAVASCRIPT
 
     def is_built_in(self, name: str) -> bool:
         return name in _GLOBALS
@@ -83,6 +85,7 @@ class JavaScript(Language):
         return [
             posixpath.normpath(posixpath.join(folder, found["name"]))
             for found in re.finditer(self.import_pattern, line)
+            if found["name"].startswith(".")
         ]
 
     def check_references(self, codebase: Codebase, is_wanted: Callable[[str], bool]) -> Checked:
@@ -91,14 +94,14 @@ class JavaScript(Language):
         return typescript.check(codebase, is_wanted)
 
     def resolve_import(self, codebase: Codebase, importer: str, name: str, files: Collection[str]) -> str:
-        from dual_brain_gate.languages.javascript import imports
+        from dual_brain_gate.languages.javascript import resolution
 
-        return imports.resolve(importer, name, files)
+        return resolution.resolve(codebase, importer, name, files)
 
     def certain_uses(self, codebase: Codebase, file: FileChange, dotted: str, uses: list[Use]) -> list[Use]:
-        from dual_brain_gate.languages.javascript import imports
+        from dual_brain_gate.languages.javascript import resolution
 
-        return imports.of_removed_name(codebase, file, uses) if "." not in dotted else []
+        return resolution.of_removed_name(codebase, file, uses) if "." not in dotted else []
 
     def describe_installed(
         self, codebase: Codebase, name: list[str], mask: Callable[[str], str]

@@ -1,25 +1,18 @@
-"""Where JavaScript and TypeScript imports lead, and so which tests reach a file."""
+"""Which tests reach a JavaScript or TypeScript file through its importers."""
 
 import posixpath
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
-from dual_brain_gate.domain.change import FileChange
 from dual_brain_gate.domain.codebase import Codebase
 from dual_brain_gate.languages import is_test
 from dual_brain_gate.languages.javascript import LANGUAGE, TESTED_SUFFIXES
 from dual_brain_gate.languages.javascript.installed import package_json
-from dual_brain_gate.languages.references import Use
 from dual_brain_gate.languages.runners import nearest, with_importers
-from dual_brain_gate.languages.syntax.trees import field_of, outward, text_of
 
 _HOPS = 6
-_GLOBS = tuple(f"*{suffix}" for suffix in TESTED_SUFFIXES)
+_GLOBS = LANGUAGE.importer_globs
 _SPECIFIER = re.compile(r"""\b(?:from|import|require|mock|requireActual)\s*\(?\s*['"]([^'"]+)['"]""")
-_SCRIPT_ENDINGS = (
-    *(".ts", ".tsx", ".d.ts", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".json"),
-    *(f".{system}.{kind}" for system in ("ios", "android", "native") for kind in ("js", "jsx", "ts", "tsx")),
-)
 
 
 class ImportGraph:
@@ -76,30 +69,3 @@ def _key(importer: str, specifier: str) -> str:
 def _without_suffix(path: str) -> str:
     bare = posixpath.splitext(path)[0] if path.endswith(TESTED_SUFFIXES) else path
     return "." if bare == "index" else bare.removesuffix("/index")
-
-
-def script_candidates(importer: str, name: str) -> list[str]:
-    stem = posixpath.normpath(posixpath.join(posixpath.dirname(importer), name.partition("?")[0]))
-    # TypeScript imports `a.ts` as `a.js`.
-    stems = (stem, re.sub(r"\.[mc]?jsx?$", "", stem), posixpath.normpath(f"{stem}/index"))
-    return [stem, *(each + ending for each in stems for ending in _SCRIPT_ENDINGS), f"{stem}/package.json"]
-
-
-def resolve(importer: str, name: str, files: Collection[str]) -> str:
-    return next((path for path in script_candidates(importer, name) if path in files), "")
-
-
-def of_removed_name(codebase: Codebase, file: FileChange, uses: list[Use]) -> list[Use]:
-    """`import { name }` from a module in which that word no longer stands."""
-    may_pass_on = re.search(r"export \*|\.\.\.|exports\b|export =", file.new_text)
-    if file.status != "modified" or may_pass_on or any(match.path == file.path for match, _ in uses):
-        return []
-    files = codebase.files()
-    imports = []
-    for match, token in uses:
-        if token.parent and token.parent.type.endswith("port_specifier") and field_of(token) == "name":
-            statement = next(node for node in outward(token) if node.type.endswith("_statement"))
-            source = re.search(LANGUAGE.import_pattern, text_of(statement))
-            if source and resolve(match.path, source["name"], files) == file.path:
-                imports.append((match, token))
-    return imports

@@ -13,8 +13,8 @@ from dual_brain_gate.domain.errors import CannotRunError
 from dual_brain_gate.languages import references
 from dual_brain_gate.languages.faults import Checked, Diagnostic, Fault, may_be_built, only_new
 from dual_brain_gate.languages.javascript import LANGUAGE, TYPESCRIPT_SUFFIXES
-from dual_brain_gate.languages.javascript.imports import script_candidates
 from dual_brain_gate.languages.javascript.installed import installed_modules
+from dual_brain_gate.languages.javascript.resolution import candidates, resolve, targets
 from dual_brain_gate.languages.syntax import bare
 
 _PATTERNS = {
@@ -83,16 +83,24 @@ def _type_faults(codebase: Codebase, config: str) -> list[Fault]:
         new = [
             each for each in new if (file := change.file(each.path)) and file.touches(each.line, each.line)
         ]
+    lacking = [each for each in now if each.rule == "TS2307"]
     # What was unknown before, such as a package that is not installed, is unknown wherever it is used.
     standing = {
         each.message
         for each in before
         if each.rule in ("TS2304", "TS2307") and not _module(each).startswith(".")
     }
-    lacks_types = any(each.rule == "TS2307" and not _module(each).startswith(".") for each in now)
-    if any(_PATTERN_OF[each.rule] in ("undefined-name", "missing-module") for each in new):
+    lacks_types = any(not targets(codebase, each.path, _module(each)) for each in lacking)
+    if any(
+        _PATTERN_OF[each.rule] in ("undefined-name", "missing-module", "missing-attribute") for each in new
+    ):
         built = _ignored_declarations(codebase, config.removesuffix(posixpath.basename(config)))
         new = [each for each in new if not _is_declared_in(built, each)]
+    unseen = {path for each in lacking for path in targets(codebase, each.path, _module(each))}
+    passes_on = any(re.match(r"export (type )?\*", each.code) for each in lacking)
+    if new and (passes_on or lacks_types or any(_is_generated(codebase, path) for path in unseen)):
+        removed = {bare(name) for _, name in references.removed_names(codebase, LANGUAGE)}
+        new = [each for each in new if not _may_come_from_unseen_code(codebase, each, removed)]
     faults, unparsed = [], set()
     for each in new:
         doubt = _doubt(codebase, each, lacks_types)
@@ -106,14 +114,29 @@ def _type_faults(codebase: Codebase, config: str) -> list[Fault]:
     return faults
 
 
+def _may_come_from_unseen_code(codebase: Codebase, found: Diagnostic, removed: set[str]) -> bool:
+    """By a base class or an `export *` that leads to what the snapshot lacks, such as generated code."""
+    pattern = _PATTERN_OF[found.rule]
+    if found.message.startswith("Expected 0 ") and re.search(r"\b(new|super)\b", found.code):
+        return True
+    is_removed = removed.intersection(re.findall(r"'([\w$]+)'", found.message))
+    if pattern not in ("missing-member", "missing-attribute") or is_removed:
+        return False
+    module = "".join(re.findall(r'"([^"]+)"', found.message)[:1])
+    file = resolve(codebase, found.path, module, codebase.files())
+    return not file or bool(re.search(r"export (type )?\*", codebase.read(file)))
+
+
 def _is_declared_in(built: Mapping[str, str], found: Diagnostic) -> bool:
     """A stale `dist/` declares what the change has removed, so a name counts only in a file of globals."""
     name, pattern = _module(found), _PATTERN_OF[found.rule]
     if pattern == "missing-module":
         return posixpath.basename(name).startswith("$") and f"{posixpath.basename(name)}.d.ts" in built
     declares = rf"\b(const|let|var|function|class|interface|type) {re.escape(name)}\b"
+    declares = rf"\b{re.escape(name)}\??[:(]" if pattern == "missing-attribute" else declares
     of_globals = (text for text in built.values() if "declare global" in text or "export " not in text)
-    return pattern == "undefined-name" and any(re.search(declares, text) for text in of_globals)
+    is_global = pattern in ("undefined-name", "missing-attribute")
+    return is_global and any(re.search(declares, text) for text in of_globals)
 
 
 def _exports(lines: tuple[str, ...]) -> list[str]:
@@ -158,11 +181,10 @@ def _diagnose(codebase: Codebase, config: str, tree: str) -> list[Diagnostic]:
 def _doubt(codebase: Codebase, found: Diagnostic, lacks_types: bool) -> str | None:
     pattern = _PATTERN_OF[found.rule]
     if pattern == "missing-module":
-        if not _module(found).startswith("."):
+        if not (spelt := targets(codebase, found.path, _module(found))):
             return "Install it and declare it as a dependency, or check that such a package really exists."
-        candidates = script_candidates(found.path, _module(found))
-        exists = any(path in codebase.files() for path in candidates)
-        return None if exists or may_be_built(codebase, [candidates[0], f"{candidates[0]}.ts"]) else ""
+        exists = resolve(codebase, found.path, _module(found), codebase.files())
+        return None if exists or any(_is_generated(codebase, each) for each in spelt) else ""
     if pattern == "missing-attribute" and "typeof import(" not in found.message:
         return "The object's real value may have it."
     if pattern == "undefined-name" and lacks_types:
@@ -173,6 +195,15 @@ def _doubt(codebase: Codebase, found: Diagnostic, lacks_types: bool) -> str | No
     if is_upgraded and pattern != "syntax-error" and not re.search(r"""'"\.""", found.message):
         return "The change edits package.json, so the installed packages may be out of date."
     return ""
+
+
+def _is_generated(codebase: Codebase, target: str) -> bool:
+    """By its source's name, since `*.js` is often ignored. Other endings count if the file was built."""
+    stem = re.sub(r"\.[mc]?jsx?$", "", target)
+    paths = candidates(target)
+    existed = any(path in codebase.files(codebase.change.base_tree) for path in paths)
+    built = [path for path in paths if not existed and (codebase.root / path).is_file()]
+    return may_be_built(codebase, [stem, f"{stem}.ts", f"{stem}/index.ts", *built])
 
 
 def _module(found: Diagnostic) -> str:

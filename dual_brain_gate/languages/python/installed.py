@@ -12,7 +12,7 @@ from dual_brain_gate.languages.python.interpreter import Interpreter, find_inter
 from dual_brain_gate.languages.python.parsing import Function, parse
 from dual_brain_gate.languages.runners import project_of
 
-_MAX_REEXPORTS = 8
+_MAX_TRIED = 200  # names that re-exports lead to
 _DOCSTRING_LINES = 25
 
 
@@ -74,16 +74,28 @@ def imported_names(tree: ast.Module, package: str) -> dict[str, str]:
     return names
 
 
-def find(interpreter: Interpreter, dotted: str, hops: int = _MAX_REEXPORTS) -> Found | None:
+def stars(tree: ast.Module, package: str) -> list[str]:
+    """The modules from which this one imports `*`."""
+    imports = (node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom))
+    return [absolute(node, package) for node in imports if node.names[0].name == "*"]
+
+
+def find(interpreter: Interpreter, dotted: str) -> Found | None:
     """Where a module, class or function is really defined, through re-exports and base classes."""
-    parts = dotted.split(".")
-    for length in range(len(parts), 0, -1) if hops else ():
-        module = ".".join(parts[:length])
-        file = module_file(interpreter, module)
-        if not file or not (tree := parse(source(file))):
+    pending, tried = [dotted], set[str]()
+    while pending and len(tried) < _MAX_TRIED:
+        if (name := pending.pop()) in tried:
             continue
-        if found := _within(interpreter, Found(module, file, tree), tree, parts[length:], hops - 1):
-            return found
+        tried.add(name)
+        parts = name.split(".")
+        for length in range(len(parts), 0, -1):
+            module = ".".join(parts[:length])
+            if (file := module_file(interpreter, module)) and (tree := parse(source(file))):
+                found = _within(Found(module, file, tree), tree, parts[length:])
+                if isinstance(found, Found):
+                    return found
+                pending += reversed(found)
+                break
     return None
 
 
@@ -98,13 +110,12 @@ def members(scope: ast.AST) -> dict[str, ast.ClassDef | Function]:
     return found
 
 
-def _within(
-    interpreter: Interpreter, place: Found, tree: ast.Module, names: list[str], hops: int
-) -> Found | None:
+def _within(place: Found, tree: ast.Module, names: list[str]) -> Found | list[str]:
+    """The definition, or the dotted names under which to look next."""
     if not names:
         return place
     if member := members(place.node).get(names[0]):
-        return _within(interpreter, place._replace(node=member), tree, names[1:], hops)
+        return _within(place._replace(node=member), tree, names[1:])
     package = place.module if place.file.stem == "__init__" else place.module.rpartition(".")[0]
     if isinstance(place.node, ast.ClassDef):
         bases = (base.value if isinstance(base, ast.Subscript) else base for base in place.node.bases)
@@ -114,10 +125,8 @@ def _within(
     elif origin := imported_names(tree, package).get(names[0]):
         sources = [origin]
     else:
-        stars = (n for n in ast.walk(tree) if isinstance(n, ast.ImportFrom) and n.names[0].name == "*")
-        sources = [f"{absolute(star, package)}.{names[0]}" for star in stars]
-    attempts = (find(interpreter, ".".join([each, *names[1:]]), hops) for each in sources)
-    return next(filter(None, attempts), None)
+        sources = [f"{module}.{names[0]}" for module in stars(tree, package)]
+    return [".".join([each, *names[1:]]) for each in sources]
 
 
 def describe(codebase: Codebase, name: list[str], mask: Callable[[str], str]) -> list[str]:

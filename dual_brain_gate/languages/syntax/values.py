@@ -84,9 +84,14 @@ def _json(text: str) -> Entries:
 
     try:
         value = json.loads(text, object_pairs_hook=unique)
-    except json.JSONDecodeError:  # tsconfig.json and its kind allow comments and trailing commas
-        value = json.loads(re.sub(_JSON_EXTRAS, r"\1", text), object_pairs_hook=unique)
+    except json.JSONDecodeError:
+        value = json.loads(without_json_extras(text), object_pairs_hook=unique)
     return iter(_Locator(text).flatten(value, ()))
+
+
+def without_json_extras(text: str) -> str:
+    """tsconfig.json and its kind allow comments and trailing commas, also a comma before a comment."""
+    return re.sub(_JSON_EXTRAS, r"\1", re.sub(_JSON_EXTRAS, r"\1", text))
 
 
 def _toml(text: str) -> Entries:

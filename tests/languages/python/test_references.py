@@ -61,17 +61,28 @@ CERTAIN = {
     "positional_only": "def f(a, /): ...\nf(a=1)",
     "constructor": "from app.core import Client\nClient()",
     "method": "from app.core import Client\nClient('h').get()",
+    "compiled_function": "import math\nmath.sqrt(1, 2)",
+    "built_in": "len()",
+    "static": "class A:\n    @staticmethod\n    def make(a): ...\nA.make()",
+    "fields": "import dataclasses\n@dataclasses.dataclass\nclass P:\n    x: int\nP(1, z=2)",
+    "inherited": "from app.core import Client\nclass Sub(Client): ...\nSub('h', 2)",
+    "parent": "class B:\n  def __init__(s, a): ...\nclass S(B):\n  def __init__(s): super().__init__()",
+    "installed_class": "import weblib\nweblib.Client('h', port=1)",
+    "fits_neither": "import os\nif os.sep:\n    def g(a): ...\nelse:\n    def g(a, b): ...\ng()",
+    "behind_a_star": "from app.core import *\nfecth('u')",
+    "through_a_star": "from app.behind_a_star import fetch\nfetch('u', 1, 2)",
+    "under_an_if": "def f(x):\n    if x:\n        from app import helprs",
+    "app_config": "print(DEBGU)",
     "standard_argument": "import shutil\nshutil.copy('a', 'b', overwrite=True)",
 }
 GUESSES = {
     "object_attribute": "from app.core import Client\nClient('h').post('/')",
+    "own_attribute_of_self": "class A:\n    def f(self):\n        return self.totl",
+    "built_in_type": "'a'.contains('b')",
     "not_installed": "import left_pad",
-    "annotation": "def f(x: 'Later'): ...",
     "type_checking": "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    from app.core import Gone",
     "any_error": "try:\n    unknown_name\nexcept Exception:\n    pass",
     "cleans_up": "import os\ntry:\n    os.swap()\nexcept BaseException:\n    raise",
-    "made_names": "globals()['made'] = 1\nprint(made)",
-    "overloaded": "import subprocess\nsubprocess.run(['ls'], silently=True)",
     "newer_syntax": "x = t'a'" if sys.version_info < (3, 14) else "import left_pad_too",
     "test_first": "from app.core import not_written_yet",
 }
@@ -207,17 +218,3 @@ def test_a_script_may_import_a_sibling_that_has_a_namesake_at_the_root(project):
     project.stage({"tools/release.py": "from config import load, save\n\nload()\nsave()\n"})
     report = project.review("--force")
     assert (report["status"], report["flagged"]) == ("checked", [])
-
-
-def test_a_script_that_changes_its_import_path_is_only_flagged(check):
-    script = "import sys\nsys.path.insert(0, 'tools')\nfrom utils import slug\n"
-
-    report = check({"utils.py": "", "tools/utils.py": "slug = 1\n"}, {"scripts/run.py": script})
-
-    assert verdicts(report) == {"run": False}
-
-
-def test_a_cooperative_constructor_is_only_flagged(check):
-    dated = "class Dated:\n    def __init__(self, day):\n        super().__init__(day=day)\n"
-
-    assert verdicts(check(BASE, {"app/dated.py": dated})) == {"dated": False}

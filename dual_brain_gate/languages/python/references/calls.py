@@ -1,4 +1,4 @@
-"""Judging a call that does not fit its signature. A decorator or a subclass can make it fit after all."""
+"""A call that ty rejects is a fault only if the source of all that it may reach refuses it too."""
 
 import ast
 import builtins
@@ -6,102 +6,121 @@ import re
 import sys
 
 from dual_brain_gate.domain.codebase import Codebase
+from dual_brain_gate.languages import is_test
 from dual_brain_gate.languages.python import installed
-from dual_brain_gate.languages.python.environment import Environment
-from dual_brain_gate.languages.python.parsing import Function, parse
+from dual_brain_gate.languages.python.parsing import Function
 from dual_brain_gate.languages.python.references.complaints import Complaint
-from dual_brain_gate.languages.python.references.imports import Doubt, Modules
-from dual_brain_gate.languages.python.references.names import bindings
+from dual_brain_gate.languages.python.references.definitions import Definition, Definitions, binders, is_among
+from dual_brain_gate.languages.python.references.imports import MAKES_NAMES, Doubt, Modules
 from dual_brain_gate.languages.syntax import bare
 
-_HARMLESS = (
-    r"(\w+\.)*(staticmethod|classmethod|abstractmethod|override|overload|final|dataclass"
-    r"|(lru_)?cache|(async)?contextmanager)\b"
-)
-_UNSEEN = "What is really called may accept these arguments."
 
-
-def call_doubt(codebase: Codebase, environment: Environment, modules: Modules, complaint: Complaint) -> Doubt:
-    call, tree = complaint.call, complaint.innermost(ast.Module)
+def call_doubt(codebase: Codebase, definitions: Definitions, modules: Modules, complaint: Complaint) -> Doubt:
+    call, tree, path = complaint.call, complaint.innermost(ast.Module), complaint.diagnostic.path
     if not call or not tree:
-        return _UNSEEN
-    if re.search(r"parameters? \d+(, \d+)*$", complaint.diagnostic.message):
-        return None  # all that ty has is a `Callable` annotation, not a real signature
-    if ast.unparse(call.func).startswith("super(") and "`object." in complaint.diagnostic.message:
-        owning_class = complaint.innermost(ast.ClassDef)
-        is_mixin = owning_class and "mixin" in owning_class.name.lower()
-        return None if is_mixin else "A subclass with more bases may send this call to one that accepts it."
-    path = complaint.diagnostic.path
-    package = environment.package_of(path, codebase.files())
-    head, dot, rest = ast.unparse(call.func).partition(".")
-    origin = installed.imported_names(tree, package).get(head, "")
-    is_foreign = origin and not modules.is_own(origin, path)
-    is_dotted_name = re.fullmatch(r"[\w.]*", rest)
-    found = installed.find(environment.interpreter, origin + dot + rest) if is_foreign else None
-    if complaint.diagnostic.rule == "no-matching-overload":
-        # Mostly a matter of types. It is an invented API only if the source knows no such keyword.
-        text = installed.source(found.file) if found and not _only_inherits(found.node) else ""
-        unknown = [each.arg for each in call.keywords if text and each.arg and each.arg not in text]
-        if found and unknown and _is_plain(found.node) and _refuses(found.node, unknown[0]):
-            return modules.outdated(origin)
-        return f"Its source never mentions `{unknown[0]}`." if unknown else None
-    unpacks = ast.Starred in map(type, call.args) or any(not each.arg for each in call.keywords)
-    if unpacks and complaint.diagnostic.rule != "unknown-argument":
-        return "The call unpacks arguments, so it may fit."
-    if is_foreign and is_dotted_name:
-        if found:
-            # The complaint may come from a stub, so the real source has to bear it out.
-            agrees = complaint.diagnostic.rule != "unknown-argument" or _refuses(
-                found.node, complaint.quoted[0]
-            )
-            return modules.outdated(origin) if _is_plain(found.node) and agrees else _UNSEEN
-        return "" if origin.partition(".")[0] in sys.stdlib_module_names and "." not in rest else _UNSEEN
-    name = bare(origin) if origin and not dot else complaint.name
-    definitions = _own_definitions(codebase, name)
-    # A class without a constructor of its own is judged by the one that it inherits.
-    owner = "".join(complaint.quoted[-1:])
-    if owner.endswith(".__init__") and definitions and all(_only_inherits(node) for _, node in definitions):
-        definitions = _own_definitions(codebase, owner.removesuffix(".__init__"))
-    if not definitions:
-        return "" if not dot and hasattr(builtins, head) and not origin else _UNSEEN
-    if "bound method" in complaint.diagnostic.message:
-        is_sole = len(definitions) == 1 and bare(owner) == complaint.name
-        return "" if is_sole and owner in definitions[0][0] and _is_plain(definitions[0][1]) else _UNSEEN
-    return "" if all(_is_plain(node) for _, node in definitions) else _UNSEEN
+        return None
+    callee = ast.unparse(call.func)
+    named = re.search(r"`(\w+)\.(\w+)`$", complaint.diagnostic.message)
+    owner, method = named.groups() if named else ("", "")
+    if owner == "object" or _is_patched(codebase, {complaint.name, owner} - {"", "__init__"}, path):
+        return None
+    takes_self = "bound method" in complaint.diagnostic.message or method in ("__init__", "__new__")
+    takes_self &= not re.fullmatch(r"[\w.]+\.__init__", callee)
+    reached = definitions.of(callee, path, complaint.chain)
+    if not reached and _is_beyond_types(complaint, call) and _is_compiled(complaint, tree, callee):
+        return ""
+    if reached and all(isinstance(each.node, ast.ClassDef) for each in reached):
+        lines = [definitions.ancestry(each) for each in reached]
+        family = [each for line, _ in lines for each in line]
+        if not all(each.is_plain for each in family) or (method != "__new__" and _methods(family, "__new__")):
+            return None
+        if not named:  # a dataclass or a named tuple, whose constructor ty works out
+            is_known = len(reached) == 1 and reached[0].path and lines[0][1]
+            return "" if is_known and _is_beyond_types(complaint, call) else None
+        reached = _methods([each for each in family if len(reached) > 1 or each.node.name == owner], method)
+    elif not reached and method == complaint.name:
+        reached = _overrides(definitions, complaint, callee, owner)
+    if not reached or not all(each.is_plain and _refuses(each.node, call, takes_self) for each in reached):
+        return None
+    origin = installed.imported_names(tree, "").get(callee.partition(".")[0], callee)
+    return "" if all(each.path for each in reached) else modules.outdated(origin)
 
 
-def _own_definitions(codebase: Codebase, name: str) -> list[tuple[str, ast.AST]]:
-    matches = codebase.grep([f"def {name}", f"class {name}"], "-w", globs=["*.py"])
-    modules = (parse(codebase.read(path)) for path in {match.path for match in matches})
-    return [
-        (dotted, node)
-        for module in filter(None, modules)
-        for dotted, node in bindings(module).items()
-        if bare(dotted) == name and isinstance(node, Function | ast.ClassDef)
-    ]
+def _is_beyond_types(complaint: Complaint, call: ast.Call) -> bool:
+    return complaint.diagnostic.rule != "no-matching-overload" and not _unpacks(call)
 
 
-def _only_inherits(node: ast.AST) -> bool:
-    is_bare_class = isinstance(node, ast.ClassDef) and not (node.decorator_list or node.keywords)
-    return is_bare_class and "__init__" not in installed.members(node)
-
-
-def _is_plain(node: ast.AST) -> bool:
-    """Whether it takes exactly the arguments that its source shows."""
-    if not isinstance(node, Function | ast.ClassDef):
+def _is_compiled(complaint: Complaint, tree: ast.Module, callee: str) -> bool:
+    """A function of Python's own that has no source to read, so ty's stub decides."""
+    head, _, rest = callee.partition(".")
+    is_function = "function `" in complaint.diagnostic.message and "." not in rest
+    if not is_function or re.search(MAKES_NAMES, complaint.text):
         return False
-    if not all(re.match(_HARMLESS, ast.unparse(each)) for each in node.decorator_list):
-        return False
-    if isinstance(node, ast.ClassDef):
-        if constructor := installed.members(node).get("__init__"):
-            return not node.keywords and _is_plain(constructor)
-        return not node.keywords and all(bare(ast.unparse(base)) == "NamedTuple" for base in node.bases)
-    return True
+    bound = {node for scope in complaint.chain for node in binders(scope, head)}
+    if not bound:
+        return hasattr(builtins, callee) and "import *" not in complaint.text
+    origin = installed.imported_names(tree, "-").get(head, "")
+    return len(bound) == 1 and origin.partition(".")[0] in sys.stdlib_module_names
 
 
-def _refuses(node: ast.AST, keyword: str) -> bool:
-    function = installed.members(node).get("__init__") if isinstance(node, ast.ClassDef) else node
+def _overrides(definitions: Definitions, complaint: Complaint, callee: str, owner: str) -> list[Definition]:
+    """The method that ty names, with those that a subclass may put in its place."""
+    spelt = definitions.of(owner, complaint.diagnostic.path, complaint.chain)
+    owners = [each for each in spelt if each.path] if spelt else definitions.classes_named(owner)
+    method, caller = complaint.name, complaint.innermost(ast.ClassDef)
+    if not all(each.is_plain for start in owners for each in definitions.ancestry(start)[0]):
+        return []
+    if callee.startswith("super(") and caller:
+        # With a further base, the call goes wherever a subclass's order sends it.
+        bases = (getattr(each.node, "bases", [])[:-1] for each in definitions.classes_near(caller.name))
+        is_mixed_in = any(bare(ast.unparse(base)) == caller.name for each in bases for base in each)
+        return [] if is_mixed_in else _methods(owners, method)
+    others = (
+        each for each in definitions.classes_near(method) if binders(each.node, method) or _sets(each, method)
+    )
+    heirs = [each for each in others if any(is_among(up, owners) for up in definitions.ancestry(each)[0])]
+    return _methods(owners + heirs * (method != "__init__"), method)
+
+
+def _methods(classes: list[Definition], name: str) -> list[Definition]:
+    nodes = [(node, each.path) for each in classes for node in binders(each.node, name)]
+    functions = [Definition(node, path) for node, path in nodes if isinstance(node, Function)]
+    is_replaced = any(not each.is_plain or _sets(each, name) for each in classes)
+    return functions if len(functions) == len(nodes) and not is_replaced else []
+
+
+def _sets(owner: Definition, method: str) -> bool:
+    attributes = (node for node in ast.walk(owner.node) if isinstance(node, ast.Attribute))
+    return any(node.attr == method and isinstance(node.ctx, ast.Store) for node in attributes)
+
+
+def _is_patched(codebase: Codebase, names: set[str], caller: str) -> bool:
+    """Whether code replaces or alters one of these from outside. What a test does stays in that test."""
+    name = "|".join(map(re.escape, names))
+    patching = (
+        rf"(?<!\bself)\.({name})\s*=(?!=)|\b({name})(\.\w+)*\.__\w+__(\[.*\])?\s*=(?!=)"
+        rf"""|\b({name})\.__kwdefaults__|setattr\(\s*({name})\b"""
+        rf"""|(setattr\(|patch[(.]|\(\)\[|__dict__\[).*["'.]({name})["']"""
+    )
+    matches = codebase.grep(names, "-w", globs=["*.py"])
+    return any(re.search(patching, m.text) for m in matches if m.path == caller or not is_test(m.path))
+
+
+def _unpacks(call: ast.Call) -> bool:
+    return ast.Starred in map(type, call.args) or any(not each.arg for each in call.keywords)
+
+
+def _refuses(function: ast.AST, call: ast.Call, takes_self: bool) -> bool:
     if not isinstance(function, Function):
         return False
-    accepted = [each.arg for each in (*function.args.args, *function.args.kwonlyargs)]
-    return not function.args.kwarg and keyword not in accepted
+    takes, keywords = function.args, {each.arg for each in call.keywords if each.arg}
+    by_name = {each.arg for each in (*takes.args, *takes.kwonlyargs)}
+    if keywords - by_name and not takes.kwarg:
+        return True
+    if _unpacks(call):
+        return False
+    in_order, count = [each.arg for each in (*takes.posonlyargs, *takes.args)], len(call.args) + takes_self
+    required = in_order[count : len(in_order) - len(takes.defaults)]
+    required += (each.arg for n, each in enumerate(takes.kwonlyargs) if not takes.kw_defaults[n])
+    given, is_too_many = keywords & by_name, count > len(in_order) and not takes.vararg
+    return is_too_many or not given.isdisjoint(in_order[:count]) or not given.issuperset(required)

@@ -8,14 +8,15 @@ from collections.abc import Callable
 
 from dual_brain_gate.domain.codebase import Codebase
 from dual_brain_gate.git.repository import encode_text
-from dual_brain_gate.languages import is_test
 from dual_brain_gate.languages.faults import Fault, syntax_doubt
 from dual_brain_gate.languages.python.environment import Environment
 from dual_brain_gate.languages.python.installed import absolute
 from dual_brain_gate.languages.python.parsing import name_bound_by
+from dual_brain_gate.languages.python.references.attributes import attribute_doubt
 from dual_brain_gate.languages.python.references.calls import call_doubt
 from dual_brain_gate.languages.python.references.complaints import Complaint
-from dual_brain_gate.languages.python.references.imports import MAKES_NAMES, Doubt, Modules
+from dual_brain_gate.languages.python.references.definitions import Definitions
+from dual_brain_gate.languages.python.references.imports import Doubt, Modules
 from dual_brain_gate.languages.python.references.names import NameChanges
 
 _RAISES = {
@@ -27,6 +28,8 @@ _RAISES = {
 }
 # Put into a script's globals by gettext, IPython, Jupyter and Databricks.
 _INJECTED = ("_", "ngettext", "get_ipython", "display", "get_config", "spark", "dbutils")
+_HOSTED = ("conf.py", "config.py")  # Sphinx gives these `tags`, and Jupyter `c`
+_ELSEWHERE = ("unicode", "basestring", "long", "unichr", "xrange", "raw_input", "reload", "WindowsError")
 _SILENCED = (
     r"#\s*(type|pyright):\s*ignore(?!\[)|#\s*noqa:.*F821"
     r"|#\s*(type|pyright|pylint):.*(?i:attr|import|name|call|member|undefined)"
@@ -40,6 +43,7 @@ class Classifier:
         """`read` gives a file of the tree that was checked, which may be a patched one."""
         self._codebase, self._environment, self._changes = codebase, environment, changes
         self._modules = Modules(codebase, environment, changes, read)
+        self._definitions = Definitions(codebase, environment, self._modules)
         self._imports: dict[tuple[object, ...], tuple[str, Doubt]] = {}
 
     def fault_at(self, complaint: Complaint) -> Fault | None:
@@ -51,24 +55,19 @@ class Classifier:
             )
         if pattern != "undefined-name" and self._uses_shadowing_sibling(complaint):
             return None
-        was_removed = complaint.name in self._changes.removed
-        is_silenced = re.search(_SILENCED, found.code) and not was_removed
-        guard = complaint.guard(_RAISES[pattern])
+        guard, is_silenced = complaint.guard(_RAISES[pattern]), re.search(_SILENCED, found.code)
         # A comment that is older than the signature was written about something else.
-        is_excused = (
-            is_silenced and pattern != "undefined-name" and complaint.name not in self._changes.reshaped
-        )
-        if (guard == "expected" and not was_removed) or is_excused:
+        is_excused = guard == "expected" or (is_silenced and complaint.name not in self._changes.reshaped)
+        is_foreseen = guard and complaint.name in _ELSEWHERE
+        moves_path = pattern == "missing-member" and re.search(r"sys\.path(\.insert|\[)", complaint.text)
+        is_open = is_excused or is_foreseen or moves_path
+        if is_open and complaint.name not in self._changes.removed:
             return None
-        title, doubt = self._title_and_doubt(
-            complaint, pattern, is_guarded=guard in ("conditional", "expected")
-        )
+        title, doubt = self._title_and_doubt(complaint, pattern, guard in ("conditional", "expected"))
         if doubt is None:
             return None
-        if guard or is_silenced:
+        if guard or (is_silenced and complaint.name not in self._changes.removed):
             doubt = doubt or "The code guards this line, so it may never fail."
-        elif pattern == "missing-member" and "sys.path.insert" in complaint.text and not was_removed:
-            doubt = doubt or "The file changes `sys.path`, so it may import another module of this name."
         elif not complaint.chain:
             doubt = doubt or "The project's Python cannot parse this file, so the gate cannot see a guard."
         return Fault(found.path, found.line, pattern, title, doubt)
@@ -108,12 +107,15 @@ class Classifier:
             is_affected = self._is_written(complaint) or named & (
                 self._changes.reshaped | self._changes.removed
             )
-            doubt = call_doubt(self._codebase, self._environment, modules, complaint) if is_affected else None
-            return message, doubt
+            doubt = call_doubt(self._codebase, self._definitions, modules, complaint) if is_affected else None
+            return message, None if is_guarded and not named & self._changes.reshaped else doubt
         if (attribute := complaint.attribute) and not isinstance(attribute.ctx, ast.Load):
             return message, None
         if pattern == "missing-attribute":
-            return message, self._attribute(complaint)
+            is_written = self._is_written(complaint)
+            return message, attribute_doubt(
+                self._codebase, self._definitions, self._changes, complaint, is_written
+            )
         # A first commit can lack one package in hundreds of places, and each judgement asks git.
         key = (pattern, self._module_at(complaint), complaint.name, posixpath.dirname(path), is_guarded)
         if key not in self._imports:
@@ -143,45 +145,21 @@ class Classifier:
 
     def _undefined(self, complaint: Complaint) -> Doubt:
         name, codebase = complaint.name, self._codebase
-        if complaint.in_annotation() and not self._is_evaluated(complaint):
-            return "It stands in an annotation, which Python may never evaluate."
-        if re.search(MAKES_NAMES + r"|import \*", complaint.text):
-            return "The file makes names at run time, or imports `*`, so this may work."
+        is_lazy = complaint.in_annotation() and not self._is_evaluated(complaint)
+        is_open = is_lazy or self._modules.may_supply(complaint.diagnostic.path, name)
         if name in self._changes.removed:
-            return ""
-        injections = (f"builtins.{name}", f'builtins, "{name}"', f"builtins, '{name}'")
-        if codebase.grep(injections, "-w", globs=["*.py"]):
-            return None
-        is_hosted = name in _INJECTED or complaint.diagnostic.path.endswith(("conf.py", "config.py"))
-        return "The program that runs this file may supply it." if is_hosted else ""
+            return "It may never be evaluated, or be made at run time." if is_open else ""
+        injections = (f"builtins.{name}", f'"{name}"', f"'{name}'")
+        is_injected = any("builtins" in m.text for m in codebase.grep(injections, "-w", globs=["*.py"]))
+        is_hosted = name in _INJECTED or (
+            name in ("c", "tags") and complaint.diagnostic.path.endswith(_HOSTED)
+        )
+        return None if is_open or is_injected or is_hosted or self._modules.is_set_somewhere(name) else ""
 
     def _is_evaluated(self, complaint: Complaint) -> bool:
         is_lazy = "import annotations" in complaint.text or self._environment.version >= (3, 14)
         is_quoted = isinstance(complaint.chain[-1], ast.Constant)
         return not (is_lazy or is_quoted or complaint.innermost(ast.AnnAssign))
-
-    def _attribute(self, complaint: Complaint) -> Doubt:
-        name, codebase = complaint.name, self._codebase
-        was_removed = name in self._changes.removed
-        is_partly_there = complaint.diagnostic.rule == "missing-union-attribute"
-        # A test reaches into internals that no annotation admits to, and it is run anyway.
-        is_unchecked = self._is_written(complaint) and not is_test(complaint.diagnostic.path)
-        if not was_removed and (is_partly_there or not is_unchecked):
-            return None
-        defining = rf"""\b(def|class) {name}\b|(^\s*|\.){name}\s*(:|=(?!=))|["']{name}["']"""
-        matches = codebase.grep([name], "-w", globs=["*.py", "*.pyi"])
-        if not any(re.search(defining, match.text) for match in matches):
-            if was_removed and self._lost_member(complaint):
-                return ""
-        elif is_partly_there or (not was_removed and self._modules.is_set_somewhere(name)):
-            return None
-        return "The object's real class may have it."
-
-    def _lost_member(self, complaint: Complaint) -> bool:
-        """Whether the change takes the attribute from the very class that ty names."""
-        classes = re.findall(r"\w+", " ".join(complaint.quoted))
-        lost = (name for file in self._changes.files for name in file.removed)
-        return any(name.split(".")[-2:] == [each, complaint.name] for name in lost for each in classes)
 
     def _is_written(self, complaint: Complaint) -> bool:
         file, line = self._codebase.change.file(complaint.diagnostic.path), complaint.diagnostic.line

@@ -10,13 +10,14 @@ from dual_brain_gate.languages.python.parsing import Function, parse
 from dual_brain_gate.languages.syntax import bare
 
 N = TypeVar("N", bound=ast.AST)
-# expected: the code asks whether the name exists. conditional: it may not run. caught: so is any error.
+# expected: the code allows for a missing name. conditional: it may not run. caught: so is any error.
 Guard = Literal["", "caught", "conditional", "expected"]
 _CONDITION = (
     r"TYPE_CHECKING|\bMYPY\b|\bos\.name\b|\bsys\.implementation|find_spec|\b(dir|globals|locals|vars)\("
     r"|(?i:version|platform|(?<![a-z])(py\d+\w*|pypy|win(32|dows)?|linux|darwin|mac(os)?|posix)(?![a-z]))"
     r"|\b_?(HAS|HAVE)_|_AVAILABLE\b|_available\("
 )
+_PROBE = r"\b(exists|is_?file|is_?dir|find_spec|environ|getenv|(Base)?Exception)\b"
 
 
 class Complaint(NamedTuple):
@@ -44,8 +45,9 @@ class Complaint(NamedTuple):
         calls = [node for node in reversed(self.chain) if isinstance(node, ast.Call)]
         if self.diagnostic.rule in ("missing-argument", "no-matching-overload"):
             calls = [call for call in calls if self.starts(call)]
-            callee = re.findall(r"\w+", "".join(self.quoted[-1:]).removesuffix(".__init__"))[-1:]
-            calls.sort(key=lambda call: [bare(ast.unparse(call.func))] != callee)
+            named = "".join(self.quoted[-1:])
+            callees = (bare(named), bare(named.removesuffix(".__init__")))
+            calls.sort(key=lambda call: bare(ast.unparse(call.func)) not in callees)
         else:
             calls = [call for call in calls if any(map(self.starts, call.args + call.keywords))]
         return calls[0] if calls else None
@@ -54,6 +56,10 @@ class Complaint(NamedTuple):
     def attribute(self) -> ast.Attribute | None:
         fitting = (n for n in self.chain if isinstance(n, ast.Attribute) and n.attr == self.name)
         return next(filter(self.starts, fitting), None)
+
+    @property
+    def is_import(self) -> bool:
+        return any(isinstance(node, ast.Import | ast.ImportFrom) for node in self.chain)
 
     def starts(self, node: ast.expr | ast.keyword) -> bool:
         return (node.lineno, node.col_offset) == (self.diagnostic.line, self.offset)
@@ -90,6 +96,8 @@ class Complaint(NamedTuple):
             conditions += _early_exits(node, child)
         asks = rf"""(hasattr|getattr)\(.*['"]{re.escape(self.name)}['"]"""
         if any(re.search(errors, each) for each in caught) or any(re.search(asks, c) for c in conditions):
+            return "expected"
+        if self.is_import and any(re.search(_PROBE, each) for each in conditions + caught):
             return "expected"
         if any(re.search(_CONDITION, each) for each in conditions):
             return "conditional"

@@ -16,7 +16,10 @@ from dual_brain_gate.languages.syntax import bare
 
 # Each judgement is a doubt: "" for none, a sentence, or None when there is nothing to report.
 Doubt = str | None
-MAKES_NAMES = r"\b(globals|locals|vars)\(\)|\bexec\(|sys\.modules\[__name__|\b_convert_\(|global_enum"
+MAKES_NAMES = (
+    r"\b(globals|locals|vars)\(\)|\bexec\(|\bmodules(\[|\.get\()__name__|import_module\(__name__\)"
+    r"|\b_convert_\(|global_enum"
+)
 _MAKES_MODULES = (
     r"sys\.modules(\[[^\n]*\]\s*=(?!=)|\.(setdefault|update)\b)|meta_path|__path__|declare_namespace"
 )
@@ -79,10 +82,7 @@ class Modules:
             return None  # compiled, without a stub, or of another Python version
         parent = ".".join(parts[:there])
         if file := installed.module_file(self._interpreter, parent):
-            text = installed.source(file)
-            if re.search(_MAKES_MODULES, text) and re.search(rf"\b{parts[there]}\b", text):
-                return None
-            return _DYNAMIC if re.search(_MAKES_MODULES, text) else self.outdated(module)
+            return None if re.search(_MAKES_MODULES, installed.source(file)) else self.outdated(module)
         wanted = ".".join(parts[: there + 1])
         statements = (f"{verb} {wanted}" for verb in ("import", "from"))
         if self._codebase.grep(statements, "-w", globs=["*.py"], tree=self._base):
@@ -100,15 +100,10 @@ class Modules:
         is_package = not path or path.endswith("__init__.py")
         if name in names or (is_package and self._is_built(f"{module}.{name}", importer)):
             return None  # a stub that lags behind its module, or a module that a build makes
-        was_removed = name in self._changes.removed
-        if re.search(MAKES_NAMES, text) or "__getattr__" in names:
-            is_invented = not self._codebase.grep([name], "-w", "-m1", tree=self._base)
-            is_served = re.search(rf"""["']{name}["']""", text)
-            return _DYNAMIC if not is_served and (was_removed or is_invented) else None
-        if any(each.startswith("*") for each in names) and not was_removed:
-            return "A `*` import may supply it."
-        if self.is_set_somewhere(name):
-            return "Other code sets an attribute of this name." if was_removed else None
+        is_served = "__getattr__" in names and re.search(rf"""["']{name}["']""", text)
+        is_open = "__getattr__" in names or self.may_supply(path, name) or self.is_set_somewhere(name)
+        if is_open:
+            return _DYNAMIC if name in self._changes.removed and not is_served else None
         return ""
 
     def missing_installed_member(self, module: str, name: str) -> Doubt:
@@ -120,12 +115,28 @@ class Modules:
         if name.startswith("_") or module in ("builtins", "__main__") or self.is_set_somewhere(name):
             return None
         if _may_define(tree, name) if tree else name in text:
-            return f"The source of {module} has the name, but does not plainly define it."
+            return None
         if module.partition(".")[0] in sys.stdlib_module_names:
             return _DYNAMIC if module == "sys" else ""
         if not text:
             return "Another package may supply it."
-        return _DYNAMIC if re.search(MAKES_NAMES + r"|__getattr__|import \*", text) else self.outdated(module)
+        return None if re.search(MAKES_NAMES + r"|__getattr__|import \*", text) else self.outdated(module)
+
+    def may_supply(self, path: str, name: str, seen: tuple[str, ...] = ()) -> bool:
+        """Whether this file may get the name at run time, by making it or through `import *`."""
+        text = self._read(path)
+        tree = parse(text)
+        if (
+            not tree
+            or re.search(MAKES_NAMES, text)
+            or (seen and (name in bindings(tree) or "__getattr__" in text))
+        ):
+            return True
+        package = self._environment.package_of(path, self._files)
+        sources = {
+            self._environment.file_of(each, self._files, path) for each in installed.stars(tree, package)
+        }
+        return any(not each or self.may_supply(each, name, (*seen, path)) for each in sources - {*seen, path})
 
     def is_set_somewhere(self, name: str) -> bool:
         """Whether the project puts this attribute on some object from outside its class."""
