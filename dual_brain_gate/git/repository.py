@@ -180,7 +180,7 @@ class Repository:
         syntax, pattern = "-F", "\n".join(wanted)
         if 1 < len(wanted) <= _MAX_ALTERNATIVES:
             # Given several patterns, git scans the rest of a file for each of them again after every match.
-            syntax, pattern = "-E", "|".join(re.sub(r"[.[\\()*+?{|^$]", r"\\\g<0>", each) for each in wanted)
+            syntax, pattern = "-E", "|".join(re.sub(r"[.[\\*+?(){|^$]", r"\\\g<0>", each) for each in wanted)
         return self.search(tree, pattern, syntax, *options, globs=globs)
 
     def search(self, tree: str, pattern: str, *options: str, globs: Iterable[str] = ()) -> list[Match]:

@@ -15,8 +15,8 @@ _SECRET_FILES = (
 )
 # All of a line but its name, and all of the lines that a quoted value goes on to.
 _SETTING = (
-    r"(?m)^[ \t#]*+(?:export )?+(?:[A-Z_][A-Z\d_]*=\r?$|[\w.-]+[ \t]*[=:][ \t]*(?=[^\s=])|[a-z]+ +)?+"
-    r"""((?:"(?:\\[\s\S]|[^"\\])*+"|'[^']*'|`[^`]*`|\S)(?:\\\r?\n|[^\r\n])*)"""
+    r"(?m)^[ \t#]*+(?>export |)(?>[A-Z_][A-Z\d_]*=\r?$|[\w.-]+[ \t]*[=:][ \t]*(?=[^\s=])|[a-z]+ +|)"
+    r"""((?:"(?>(?:\\[\s\S]|[^"\\]++)*)"|'[^']*'|`[^`]*`|\S)(?:\\\r?\n|[^\r\n])*)"""
 )
 
 

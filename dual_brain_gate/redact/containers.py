@@ -16,7 +16,7 @@ _ESCAPE = (
     r"|&(?:quot|apos|amp|lt|gt|#34|#39);|\0+"
 )
 _MEANING = {"n": "\n", "r": "\r", "t": "\t", "quot": '"', "apos": "'", "amp": "&", "lt": "<", "gt": ">"}
-_BASE64 = r"[A-Za-z0-9+/]{24,}+(?:(?<=[^\s:=]{56})\r?\n[ \t]*[A-Za-z0-9+/]++(?==*['\"]?(?:\r?\n|\Z)))*+=*"
+_BASE64 = r"[A-Za-z0-9+/]{24,}+(?>(?:(?<=[^\s:=]{56})\r?\n[ \t]*[A-Za-z0-9+/]++(?==*['\"]?(?:\r?\n|\Z)))*)=*"
 
 
 def find_secrets(text: str, path: str = "", named: bool = True, depth: int = _MAX_DEPTH) -> Iterator[Secret]:

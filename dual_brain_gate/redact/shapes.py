@@ -42,7 +42,7 @@ _WRAPPED = (
         r"((?:(?!-----)[\s\S]){0,200}?[A-Za-z0-9+/]{40}"
         r"(?:(?:(?!-----)[\s\S]){0,20000}(?=-----END)|[A-Za-z0-9+/=\\\s]*))",
     ),
-    ("private key", "Private-Lines: ", r"Private-Lines: \d+\r?\n((?:[A-Za-z0-9+/=]++\r?\n)++)Private-MAC"),
+    ("private key", "Private-Lines: ", r"Private-Lines: \d+\r?\n((?>(?:[A-Za-z0-9+/=]++\r?\n)+))Private-MAC"),
     ("Slack webhook", "hooks.slack.com", r"hooks\.slack\.com/[a-z]+/([\w/]{35,})"),
     ("Azure secret", "Q~", r"(?<![\w~.-])([\w~.]{3}\dQ~[\w~.-]{31,34})(?![\w~.-])"),
     ("Telegram token", ":AA", r"(?<!\d)(\d{8,10}:AA[\w-]{33})(?![\w-])"),
