@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint lock
+.PHONY: demo test test-fast lint lock
 
 demo: .venv/installed
 	@$(BIN)/dual-brain-gate demo $(ARGS)
 
 test: .venv/installed
 	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
+
+test-fast: .venv/installed
+	$(BIN)/pytest -q $$(grep -rlx "pytestmark = pytest.mark.pure" tests --include "*.py") $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -21,7 +24,7 @@ lock:
 
 .venv/installed: pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --requirement requirements.lock
+	$(BIN)/pip install --quiet --no-deps --no-compile --requirement requirements.lock
 	$(BIN)/pip install --quiet --no-deps --editable .
 	$(BIN)/python -m compileall -q dual_brain_gate
 	@touch $@

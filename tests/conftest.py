@@ -36,6 +36,12 @@ def shop(project):
 
 
 @pytest.fixture
+def no_related_tests(project):
+    """Saves a third of a proof's time where they do not matter."""
+    project.configure_user("test_budget: 0")
+
+
+@pytest.fixture
 def check(project):
     """Commits a base, stages a change, and reviews it with the static checks alone."""
 

@@ -5,6 +5,7 @@ import re
 from importlib import import_module
 from pathlib import Path
 
+import pytest
 import yaml
 
 from dual_brain_gate.config.reader import read_settings
@@ -12,6 +13,8 @@ from dual_brain_gate.domain.decision import Decision
 from dual_brain_gate.domain.report import Report
 from dual_brain_gate.domain.settings import Settings
 from dual_brain_gate.frontends import cli as commands
+
+pytestmark = pytest.mark.pure
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -7,6 +7,8 @@ from dual_brain_gate.domain.findings import Claim, Finding, Place, Proof, Ruling
 from dual_brain_gate.domain.policy import Policy, carry_over, conclude, judge
 from dual_brain_gate.domain.report import Evidence
 
+pytestmark = pytest.mark.pure
+
 PLACE = Place("a.py", "x = 1", 3, touched="line")
 REVIEW = Decision("review", "size", "")
 

@@ -13,7 +13,7 @@ from tests.support.shop import BUGGY_CART, CART_TEST, FAULTY_LINE, FIXED_CART, P
 
 
 @pytest.fixture
-def reviewed(shop, model):
+def reviewed(shop, model, no_related_tests):
     model.finds(finding())
     assert shop.review("--depth", "quick")["completed"]
     return shop
@@ -65,17 +65,15 @@ def test_it_is_all_or_nothing(reviewed, obstacle):
     assert not (reviewed.home / "tests/test_coupon.py").exists()
 
 
-@pytest.mark.parametrize(
-    "path", ["../escape.py", ".git/hooks/pre-commit", "/tmp/escape.py", "shop/../../escape.py"]
-)
-def test_it_refuses_a_stored_path_that_leaves_the_working_tree(reviewed, path):
+def test_it_refuses_a_stored_path_that_leaves_the_working_tree(reviewed):
     (stored,) = reviewed.root.glob(".git/dual-brain/runs/*/report.json")
     report = json.loads(stored.read_text())
-    report["completed"][0]["test_path"] = path
-    stored.write_text(json.dumps(report))
+    for path in ("../escape.py", ".git/hooks/pre-commit", "/tmp/escape.py", "shop/../../escape.py"):
+        report["completed"][0]["test_path"] = path
+        stored.write_text(json.dumps(report))
 
-    assert reviewed.gate("apply").code == 2
-    assert not (reviewed.root / path).exists()
+        assert reviewed.gate("apply").code == 2, path
+        assert not (reviewed.root / path).exists()
 
 
 def test_a_test_is_added_to_the_file_that_it_names_and_a_commit_may_leave_it_behind(shop, model):

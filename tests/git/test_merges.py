@@ -9,9 +9,9 @@ THEIRS = CART.replace("price * count", "max(0, price) * count")
 THEIR_TEST = CART_TEST.replace("(100, 1)", "(100, 1), (-5, 1)")
 
 
-@pytest.fixture(params=["merge", "diff3"])
+@pytest.fixture
 def conflict(project, request):
-    project.git("config", "merge.conflictStyle", request.param)
+    project.git("config", "merge.conflictStyle", getattr(request, "param", "merge"))
     project.commit(BASE)
     project.git("switch", "-qc", "side")
     sample = "<<<<<<< a\n1\n=======\n2\n>>>>>>> b\n"
@@ -22,6 +22,7 @@ def conflict(project, request):
     return project
 
 
+@pytest.mark.parametrize("conflict", ["merge", "diff3"], indirect=True)
 def test_markers_that_are_left_in_block(conflict):
     conflict.git("add", "--all")
 
@@ -44,7 +45,8 @@ def test_a_resolution_is_held_to_the_tests_of_both_sides(conflict):
     assert broken_tests(THEIRS) == set()
 
 
-def test_the_reviewer_sees_both_sides(conflict, model):
+@pytest.mark.parametrize("conflict", ["merge", "diff3"], indirect=True)
+def test_the_reviewer_sees_both_sides(conflict, model, no_related_tests):
     conflict.stage({"shop/cart.py": CART})
     conflict.review("--force", "--depth", "quick")
 

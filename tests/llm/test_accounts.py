@@ -7,6 +7,8 @@ import pytest
 from dual_brain_gate.llm.accounts import claude_account, codex_account, gemini_account
 from dual_brain_gate.llm.base import NotAskedError
 
+pytestmark = pytest.mark.pure
+
 
 @pytest.fixture
 def set_up(tmp_path, monkeypatch):

@@ -3,11 +3,14 @@
 import json
 from typing import get_args
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dual_brain_gate.llm.apis import APIS
 from dual_brain_gate.llm.response import Fault, Response
+
+pytestmark = pytest.mark.pure
 
 KEYS = """
     choices message delta content text refusal finish_reason usage output item response status type error

@@ -6,6 +6,8 @@ import pytest
 
 from tests.support.shop import BUGGY_CART, CART, FAULTY_LINE, FIXED_CART, finding
 
+pytestmark = pytest.mark.usefixtures("no_related_tests")
+
 
 @pytest.fixture
 def blocked(shop, model):

@@ -8,6 +8,8 @@ from dual_brain_gate.domain.change import Change
 from dual_brain_gate.proof.anchor import find_quote
 from tests.support.shop import BUGGY_CART, FAULTY_LINE
 
+pytestmark = pytest.mark.pure
+
 WORKSPACE = SimpleNamespace(text_of=lambda path: BUGGY_CART, change=Change("staged", "", "", ()))
 
 

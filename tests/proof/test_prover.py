@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.shop import BASE, BUGGY_CART, CART, FAULTY_LINE, FIXED_LINE, edit, finding
 
+pytestmark = pytest.mark.usefixtures("no_related_tests")
+
 IMPORTS = "import inspect, os, random\nimport pytest\nfrom shop import cart\n\n"
 CALL = 'cart.goods([(300, 1)], "WELCOME")'
 
@@ -79,6 +81,7 @@ BAD_FINDINGS = {
 def test_a_bad_finding_neither_blocks_nor_is_completed(shop, model, case):
     proposed, section, proof = BAD_FINDINGS[case]
     model.finds(proposed)
+    shop.configure(f"test_budget: {20 if case == 'patch that breaks another test' else 0}")
 
     report = shop.review("--depth", "quick")
 
@@ -113,14 +116,13 @@ def test_a_flaky_test_is_inconclusive(shop, model):
 
 
 def test_an_endless_test_is_stopped(shop, model):
-    shop.configure("test_timeout: 1\ntest_budget: 0")
+    shop.configure("test_timeout: 1")
     model.finds(with_test(f"while True: {CALL}"))
     report = shop.review()
     assert (report["status"], only_finding(report)[1]["proof"]) == ("passed", "inconclusive")
 
 
 def test_a_proof_cut_short_by_the_deadline_is_not_a_pass(shop, model):
-    shop.configure("test_budget: 0")
     model.finds(with_test(f"while True: {CALL}"))
     result = shop.gate("run", "--deadline", "4")
     assert result.code == 3
@@ -145,6 +147,7 @@ OWN_TEST = f"from shop import cart\n\n\ndef test_welcome():\n    assert {CALL} =
 
 
 def test_a_patch_may_correct_a_new_test_that_expects_the_fault(shop, model):
+    shop.configure("test_budget: 20")
     shop.stage({"tests/test_welcome.py": OWN_TEST})
     corrected = finding(edits=[edit(FAULTY_LINE, FIXED_LINE), edit("-200", "0", "tests/test_welcome.py")])
     model.scripts["findings"] = [{"findings": [finding()]}, {"findings": [corrected]}]

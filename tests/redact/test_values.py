@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from dual_brain_gate.redact import Redactor, find_secrets
 from tests.support.fakes import PASSWORD, TOKEN, key_block, made_up
 
+pytestmark = pytest.mark.pure
+
 
 def b64(text):
     return base64.b64encode(text.encode()).decode()

@@ -1,6 +1,7 @@
 """A real repository, with a scratch HOME and an environment that holds nothing of this machine's."""
 
 import atexit
+import compileall
 import json
 import multiprocessing
 import os
@@ -56,6 +57,7 @@ def project_python():
         for metadata in Path(find_spec("pluggy").origin).parents[1].glob("pluggy-*.dist-info"):
             shutil.copytree(metadata, site_packages / metadata.name)
         shutil.copy(find_spec("py").origin, site_packages)
+        compileall.compile_dir(site_packages, quiet=2)  # the sandbox cannot write bytecode there
         with suppress(OSError):  # another worker was quicker
             draft.rename(folder)
         shutil.rmtree(draft, ignore_errors=True)

@@ -3,6 +3,8 @@ import pytest
 from dual_brain_gate.domain import paths
 from dual_brain_gate.languages import is_test
 
+pytestmark = pytest.mark.pure
+
 TESTS = """
     tests/helpers.py test/helpers.py test.py shop/tests.py shop/test/test_cart.py shop/conftest.py
     cart_test.go

@@ -6,6 +6,8 @@ import pytest
 
 from dual_brain_gate.languages.runners import junit
 
+pytestmark = pytest.mark.pure
+
 SOURCES = [
     "a/src/shop/Cart.java",
     "a/src/old/Cart.java",

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import gc
 import json
 import os
 import sys
@@ -31,10 +32,13 @@ def main() -> None:
     with open(os.path.join(HERE, "plan.json")) as file:
         plan = json.load(file)
     hide_working_tree(plan)
+    gc.disable()  # the runner's own objects live to the end, and searching them takes a tenth of a short run
     if plan["runner"] == "pytest":
         from .with_pytest import run
     else:
         from .with_unittest import run
+    gc.freeze()
+    gc.enable()
     recorder = Recorder(plan)
     with ExitStack() as stack:
         try:
