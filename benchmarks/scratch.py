@@ -37,8 +37,8 @@ class Scratch:
         if not Path(GATE).exists():
             sys.exit(f"The gate is not installed in {BIN}. Run this with the Python that has it.")
         self.root, self.home = folder / "repo", folder / "home"
-        self.root.mkdir(parents=True)
-        self.home.mkdir()
+        self.root.mkdir(parents=True, exist_ok=True)
+        self.home.mkdir(exist_ok=True)
         (self.home / ".gitconfig").write_text(
             "[user]\nname = Benchmark\nemail = benchmark@example.invalid\n"
             "[init]\ndefaultBranch = main\n[gc]\nauto = 0\n[maintenance]\nauto = false\n"

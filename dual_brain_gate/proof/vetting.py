@@ -64,9 +64,14 @@ def is_new_test(change: Change, test: TestResult) -> bool:
 
 
 def _bodies(path: str, text: str, name: str) -> list[str]:
-    lines = split_lines(text)
-    named = (each for each in syntax.definitions(path, text) if each.name == name)
-    return ["".join("".join(lines[each.first - 1 : each.last]).split()) for each in named]
+    """In a source file, only the lines that are tests: a function's doctest is not the function."""
+    lines, inline = split_lines(text), [] if is_test(path) else syntax.inline_tests(path, text)
+    spans = [(each.first, each.last) for each in syntax.definitions(path, text) if each.name == name]
+    bodies = []
+    for first, last in [(1, len(lines))] if inline and not name else spans:
+        parts = [(a, b) for a, b in inline if first <= a and b <= last] or [(first, last)]
+        bodies.append("".join(word for a, b in parts for line in lines[a - 1 : b] for word in line.split()))
+    return bodies
 
 
 def _touches_an_earlier_test(file: FileChange | None, path: str, old: str, new: str) -> bool:

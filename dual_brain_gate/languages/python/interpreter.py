@@ -16,7 +16,7 @@ from dual_brain_gate.domain.codebase import Codebase
 from dual_brain_gate.domain.errors import CannotRunError
 from dual_brain_gate.domain.settings import Project
 from dual_brain_gate.languages.base import Diagnosis
-from dual_brain_gate.languages.python import editable
+from dual_brain_gate.languages.python import editable, managers
 from dual_brain_gate.languages.runners import prefix_of, project_of
 from dual_brain_gate.sandbox.environment import library_path
 
@@ -76,13 +76,18 @@ def _in_environment(folder: Path) -> Path:
 
 
 def _candidates(codebase: Codebase, folder: str) -> Iterator[Path]:
-    for tree in codebase.working_trees:
-        for parent in (Path(folder), *Path(folder).parents):
-            yield from (_in_environment(tree / parent / name) for name in (".venv", "venv", "env"))
+    folders = (Path(folder), *Path(folder).parents)
+    places = [(tree, parent.as_posix()) for tree in codebase.working_trees for parent in folders]
+    for tree, parent in places:
+        yield from (_in_environment(tree / parent / name) for name in (".venv", "venv", "env"))
     hook_environment = Path(sys.prefix) if _is_hook_environment() else None
-    for variable in ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "CONDA_PREFIX"):
+    # conda's base is active in every shell, whatever the project. It is on PATH too.
+    conda = () if os.environ.get("CONDA_DEFAULT_ENV") == "base" else ("CONDA_PREFIX",)
+    for variable in ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", *conda):
         if (active := os.environ.get(variable)) and Path(active) != hook_environment:
             yield _in_environment(codebase.root / active)
+    for tree, parent in places:
+        yield from map(_in_environment, managers.environments(codebase, tree, parent))
     for entry in map(Path, os.get_exec_path()):
         if entry.is_absolute() and entry.parent != hook_environment:
             yield from (entry / name for name in ("python3", "python", "python.exe"))

@@ -14,10 +14,10 @@ from dual_brain_gate.domain import paths, schema
 from dual_brain_gate.domain.codebase import Codebase, Command, Overlay, Selection, Site, TestResult, TestRun
 from dual_brain_gate.domain.settings import Project
 from dual_brain_gate.languages import module_stem, test_pattern
-from dual_brain_gate.languages.python import LANGUAGE
+from dual_brain_gate.languages.python.collection import Collection, is_test_module
 from dual_brain_gate.languages.python.environment import import_roots, module_name
 from dual_brain_gate.languages.python.interpreter import find_interpreter
-from dual_brain_gate.languages.runners import folders_above, prefix_of, reading, with_importers
+from dual_brain_gate.languages.runners import prefix_of, reading
 
 _HARNESS = Path(__file__).with_name("harness")
 _BUILT_FILE = r"(_?_?version_?_?|\w+_pb2\w*)\.py|.+\.(so|pyd)"
@@ -25,7 +25,6 @@ _DENIED = (
     r"\[Errno (1|13|30|99|101|111|-2|-3)\]|gaierror|MemoryError"
     r"|unable to open database file|not a git repository|InvalidGitRepository|git\b.* exit status 128"
 )
-_HOPS = 4
 
 
 class PythonRunner:
@@ -33,6 +32,7 @@ class PythonRunner:
         self._codebase = codebase
         self._folder = project.path
         self._listing = codebase.files()
+        self._collection = Collection(codebase, project.path)
         self._interpreter = find_interpreter(codebase, project.path, project.python)
         self.name = "pytest" if self._interpreter.has("pytest") else "unittest"
 
@@ -56,7 +56,7 @@ class PythonRunner:
         return posixpath.join(usual[0][0] if usual else f"{prefix}tests", f"test_{stem}_review.py")
 
     def related(self, changed: Sequence[str]) -> list[str]:
-        return related_tests(self._codebase, changed)
+        return self._collection.related(changed)
 
     def extras(self) -> Overlay:
         """Version files and compiled modules that a build put into the packages, and git ignores."""
@@ -75,9 +75,12 @@ class PythonRunner:
     def run(self, selection: Selection, site: Site) -> TestRun:
         work = Path(mkdtemp(dir=site.scratch), "dual_brain_harness")
         shutil.copytree(_HARNESS, work)
+        doctests = [] if selection.traced else [f for f in selection.files if f in self._collection.doctests]
         plan = {
             **selection._asdict(),
             "runner": self.name,
+            "doctests": doctests,
+            "doctests_only": [path for path in doctests if not self._collection.is_test(path)],
             "root": str(site.root),
             "working_trees": [str(tree) for tree in self._codebase.working_trees],
             "installed": [str(path) for path in self._interpreter.readable],
@@ -159,40 +162,3 @@ def _with_failed_import(result: TestResult, cwd: Path, root: Path) -> TestResult
     frames = re.findall(r'(?m)^(?:\s*File ")?(\S[^:"\n]*\.py)(?::|", line )(\d+)[:,] in ', result.output)
     places = ((cwd / file, int(line)) for file, line in reversed(frames))
     return reading.compile_error(result, places, root)._replace(ran_project=True)
-
-
-def is_test_module(path: str) -> bool:
-    return re.search(r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$", path) is not None
-
-
-def related_tests(codebase: Codebase, changed: Sequence[str]) -> list[str]:
-    """Tests named after the files, then those that import them, then those that import their importers."""
-    own_names = _configured_names(codebase, changed)
-    tests = dict.fromkeys(
-        path for path in codebase.files() if is_test_module(path) or paths.matches(path, own_names)
-    )
-    stems = {module_stem(path) for path in changed}
-    found = [path for path in tests if re.sub(r"^test_|_test$", "", module_stem(path)) in stems]
-    for path in with_importers(changed, lambda modules: _importers(codebase, modules), _HOPS):
-        if posixpath.basename(path) == "conftest.py":
-            found += [test for test in tests if test.startswith(path.removesuffix("conftest.py"))]
-        elif path in tests:
-            found.append(path)
-    return list(dict.fromkeys(found))
-
-
-def _configured_names(codebase: Codebase, changed: Sequence[str]) -> list[str]:
-    """pytest's `python_files`. A bare `*.py` would make a test of every module."""
-    folders = {folder for path in changed for folder in folders_above(path)}
-    configs = (prefix_of(folder) + name for folder in folders for name in LANGUAGE.manifests)
-    text = "\n".join(codebase.read(path) for path in configs)
-    values = re.findall(r"(?m)^python_files\s*=(.*(?:\n[ \t]+\S.*)*)", text)
-    return [name for name in re.findall(r"[\w*/-]+\.py", " ".join(values)) if name != "*.py"]
-
-
-def _importers(codebase: Codebase, modules: Sequence[str]) -> list[str]:
-    """Importing `a.b` also runs `a/__init__.py`, so a match on any part of the dotted name counts."""
-    matches = codebase.grep(set(map(module_stem, modules)), "-w", globs=["*.py"])
-    # The second form is one name on its own line, inside the brackets of `from a import (...)`.
-    statement = re.compile(r"\s*(from\s+\S+\s+import\b|import\s|\w+( as \w+)?,\s*$)|.*import_module\(")
-    return [match.path for match in matches if statement.match(match.text)]

@@ -1,6 +1,7 @@
 """Python's `Syntax`: its definitions, where names are declared and used, and which are public."""
 
 import ast
+import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from functools import lru_cache
@@ -54,8 +55,13 @@ def calls(text: str, name: str) -> Iterator[Call]:
                 yield Call(called.end_lineno or called.lineno, ast.unparse(called.value))
 
 
-def inline_tests(text: str) -> list[tuple[int, int]]:
-    return []
+def inline_tests(text: str) -> Iterator[tuple[int, int]]:
+    """Doctests: from a prompt to a blank line, or to the end of the string."""
+    line, position = 1, 0
+    for example in re.finditer(r"""(?ms)^[ \t]*>>> .*?(?=\n[ \t\r]*$|"{3}|'{3}|\Z)""", text):
+        line += text.count("\n", position, example.start())
+        position = example.start()
+        yield line, line + example[0].rstrip().count("\n")
 
 
 def _definitions(parent: ast.AST, prefix: str) -> Iterator[Definition]:

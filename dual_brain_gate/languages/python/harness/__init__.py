@@ -148,9 +148,15 @@ class Recorder:
         return [row[3] for row in rows]
 
 
+def documented_by(doctest: str, namespace: dict[str, Any]) -> str:
+    """`Cart.total`, of `shop.cart.Cart.total`. Empty for the examples of a whole file."""
+    module = f"{namespace.get('__name__')}."
+    return doctest[len(module) :] if doctest.startswith(module) else ""
+
+
 def _names_in(name: str, function: Any) -> set[str]:
     """A test's own name, and those that its code mentions."""
-    names = {name.split("[")[0].split("::")[-1]}
+    names = {re.split(r"::|\.", name.split("[")[0])[-1]}
     pending = [getattr(getattr(function, "__wrapped__", function), "__code__", None)]
     for code in pending:
         names.update(getattr(code, "co_names", ()))

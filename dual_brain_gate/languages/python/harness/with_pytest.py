@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import doctest
 import importlib.util
 import io
 import os
@@ -10,7 +11,7 @@ from typing import Any
 
 import pytest
 
-from . import HERE, Recorder
+from . import HERE, Recorder, documented_by
 
 
 class Plugin:
@@ -24,9 +25,10 @@ class Plugin:
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
-        items[:] = self.recorder.choose(
-            [(*self.locate(item), getattr(item, "function", None), item) for item in items]
-        )
+        rows = [(*self.locate(item), getattr(item, "function", None), item) for item in items]
+        # pytest takes any file that it is given for a test file, and a function `test_connection` for a test.
+        sources = self.recorder.plan["doctests_only"]
+        items[:] = self.recorder.choose([r for r in rows if r[0] not in sources or hasattr(r[3], "dtest")])
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_make_collect_report(self, collector: Any) -> Any:
@@ -55,15 +57,24 @@ class Plugin:
             return
         self.details["outcome"] = "skipped" if report.skipped else "broken"
         if report.failed and call.excinfo:
-            is_assertion = call.when == "call" and call.excinfo.errisinstance(
-                (AssertionError, pytest.fail.Exception)
-            )
-            self.details.update(self.recorder.describe(call.excinfo.value, is_assertion))
+            error = call.excinfo.value
+            if type(error).__name__ == "MultipleDoctestFailures":
+                error = error.failures[0]
+            if isinstance(error, doctest.DocTestFailure):
+                error = AssertionError(
+                    f"{error.example.source.strip()} gave {error.got.strip() or 'nothing'}"
+                )
+            elif isinstance(error, doctest.UnexpectedException):
+                error = error.exc_info[1]
+            is_assertion = call.when == "call" and isinstance(error, (AssertionError, pytest.fail.Exception))
+            self.details.update(self.recorder.describe(error, is_assertion))
             self.details["output"] = report.longreprtext
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: Any) -> Any:
         self.details = {"outcome": "passed", "seconds": 0.0}
+        if hasattr(item, "dtest"):
+            self.details["definition"] = documented_by(item.dtest.name, item.dtest.globs)
         if (yield).excinfo is None:  # not after pytest.exit() or an interrupt
             self.recorder.note_data_used_by(getattr(item, "function", None))
             self.recorder.record(*self.locate(item), self.details)
@@ -72,6 +83,8 @@ class Plugin:
 def run(recorder: Recorder, files: list[str]) -> bool:
     args = [*files, "-q", "--tb=short", "--maxfail=0", "--continue-on-collection-errors", "-p", "no:randomly"]
     args += ["-o", "cache_dir=" + os.path.join(HERE, "cache")]
+    for name in map(os.path.basename, recorder.plan["doctests"]):
+        args.append("--doctest-modules" if name.endswith(".py") else "--doctest-glob=" + name)
     overrides = (("xdist", "-n0"), ("pytest_cov", "--no-cov"))
     switches = [switch for plugin, switch in overrides if importlib.util.find_spec(plugin)]
     code = pytest.main(args + switches, [Plugin(recorder)])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import doctest
 import importlib
 import os
 import sys
@@ -10,7 +11,7 @@ import traceback
 import unittest
 from typing import Any
 
-from . import Recorder
+from . import Recorder, documented_by
 
 
 class Result(unittest.TestResult):
@@ -21,6 +22,8 @@ class Result(unittest.TestResult):
 
     def startTest(self, test: Any) -> None:
         self.details: dict[str, Any] = {"outcome": "passed"}
+        examples = getattr(test, "_dt_test", None)
+        self.place = {"definition": documented_by(examples.name, examples.globs)} if examples else {}
         self.started = time.perf_counter()
         self.watch = self.recorder.watching()
         self.watch.__enter__()
@@ -28,9 +31,8 @@ class Result(unittest.TestResult):
     def stopTest(self, test: Any) -> None:
         self.watch.__exit__(None, None, None)
         self.recorder.note_data_used_by(getattr(test, test._testMethodName, None))
-        self.recorder.record(
-            *self.pending.pop(id(test)), {**self.details, "seconds": time.perf_counter() - self.started}
-        )
+        seconds = time.perf_counter() - self.started
+        self.recorder.record(*self.pending.pop(id(test)), {**self.details, **self.place, "seconds": seconds})
 
     def addError(self, test: Any, err: Any) -> None:
         output = self._exc_info_to_string(err, test)  # type: ignore[attr-defined]
@@ -58,7 +60,7 @@ def run(recorder: Recorder, files: list[str]) -> bool:
     rows = []
     for path, file in zip(recorder.plan["files"], files):  # noqa: B905 (no `strict` before 3.10)
         try:
-            tests = flatten(unittest.defaultTestLoader.loadTestsFromModule(import_file(file)))
+            tests = load(file, path in recorder.plan["doctests"])
         except (Exception, SystemExit) as error:
             recorder.record_unloaded(
                 path, traceback.format_exc(limit=-3), isinstance(error, unittest.SkipTest)
@@ -66,12 +68,23 @@ def run(recorder: Recorder, files: list[str]) -> bool:
             continue
         for test in tests:
             method = test._testMethodName
-            rows.append((path, f"{type(test).__name__}::{method}", getattr(test, method, None), test))
+            if isinstance(test, doctest.DocTestCase):
+                rows.append((path, test.id(), None, test))
+            elif path not in recorder.plan["doctests_only"]:
+                rows.append((path, f"{type(test).__name__}::{method}", getattr(test, method, None), test))
     chosen = recorder.choose(rows)
     chosen_ids = set(map(id, chosen))
     pending = {id(test): (path, name) for path, name, _, test in rows if id(test) in chosen_ids}
     unittest.TestSuite(chosen).run(Result(recorder, pending))
     return not pending
+
+
+def load(file: str, has_doctests: bool) -> list[Any]:
+    if not file.endswith(".py"):
+        return flatten(doctest.DocFileSuite(file, module_relative=False))
+    module = import_file(file)
+    examples = flatten(doctest.DocTestSuite(module)) if has_doctests else []
+    return flatten(unittest.defaultTestLoader.loadTestsFromModule(module)) + examples
 
 
 def import_file(file: str) -> Any:
