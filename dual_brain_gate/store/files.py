@@ -9,6 +9,8 @@ from typing import Any
 
 from dual_brain_gate.git.repository import Repository
 
+STATE = "dual-brain"
+
 
 def worktree_folder(repo: Repository) -> Path:
     """For reports and tasks, which belong to one working tree."""
@@ -22,7 +24,7 @@ def shared_folder(repo: Repository) -> Path:
 
 def _writable(git_dir: Path) -> Path:
     if os.access(git_dir, os.W_OK):
-        return git_dir / "dual-brain"
+        return git_dir / STATE
     # Some agents' sandboxes make the git directory read-only, and the home folder too.
     import getpass
     import tempfile

@@ -33,7 +33,9 @@ def new_folder(repo: Repository, trivial: bool) -> Path:
 def folders(repo: Repository) -> list[Path]:
     """Those that hold a report, newest first."""
     written = {}
-    for path in (files.worktree_folder(repo) / "runs").glob("*/report.json"):
+    # In an agent's sandbox these differ, and its hooks ran outside it.
+    homes = {files.worktree_folder(repo), repo.git_dir / files.STATE}
+    for path in (path for home in homes for path in home.glob("runs/*/report.json")):
         with suppress(FileNotFoundError):  # another run is pruning
             written[path.parent] = path.stat().st_mtime_ns
     return sorted(written, key=written.__getitem__, reverse=True)

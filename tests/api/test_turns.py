@@ -1,16 +1,22 @@
 """A turn's review, and the commit that follows it."""
 
+import json
+import re
+import shutil
+import sys
+
 import pytest
 
 from tests.llm.helpers import source
 from tests.support import shop
-from tests.support.agents import Conversation
+from tests.support.agents import TOKEN, Conversation
+from tests.support.project import GATE
 
 
 @pytest.fixture
 def agent(project, model):
     project.configure("depth: quick\ntest_budget: 0\n")
-    project.commit(shop.BASE)
+    project.commit({"README": "Sums."})
     return Conversation(project)
 
 
@@ -19,7 +25,8 @@ def commit_hook(project, *paths):
     return project.review("--hook")
 
 
-def test_a_confirmed_fix_needs_no_review_at_the_stop_or_the_commit(project, model, agent):
+def test_a_finding_is_open_until_its_test_passes_and_no_model_is_asked_again(project, model, agent):
+    project.commit(shop.BASE)
     model.finds(shop.finding())
     sent_back = agent.turn("Add coupons.", {"shop/cart.py": shop.BUGGY_CART})
     assert shop.PROVING_TEST.strip() in sent_back["reason"]
@@ -27,18 +34,21 @@ def test_a_confirmed_fix_needs_no_review_at_the_stop_or_the_commit(project, mode
     assert len(sent_back["reason"].split()) < 300
     calls = len(model.requests)
 
-    project.write({"shop/cart.py": shop.FIXED_CART, "tests/test_coupon.py": shop.PROVING_TEST})
+    more_tests = shop.PROVING_TEST + "".join(f"\n\ndef test_{n}():\n    assert {n}\n" for n in range(9))
+    project.write({"shop/cart.py": shop.FIXED_CART, "tests/test_coupon.py": more_tests})
     assert "Fixed: A coupon" in agent.stop()["systemMessage"]
-    report = commit_hook(project, "shop", "tests")
+    shutil.rmtree(project.root / ".git/dual-brain/tasks")  # as after many other commits
+    report = commit_hook(project, "shop")
 
     assert (report["status"], report["decision"]["rule"]) == ("skipped", "reviewed")
+    assert any("Fixed: A coupon" in each["claim"] for each in report["confirmed"])
     assert len(model.requests) == calls
+    (review,) = (project.root / ".git/dual-brain/turn-reviews").iterdir()
+    assert list(json.loads(review.read_text())["steps"]) == ["shop/cart.py"]  # the tests outgrew the fix
 
 
-def test_after_two_returns_the_user_is_told_and_the_commit_is_blocked(project, model, agent):
-    model.finds(shop.finding())
-    first = agent.turn("Add coupons.", {"shop/cart.py": shop.BUGGY_CART})
-    calls = len(model.requests)
+def test_after_two_returns_the_user_is_told(project, agent):
+    first = agent.turn("Add the key.", {"key.rb": f'key = "{TOKEN}"'})
     agent.prompt(f"<hook_prompt>{first['reason']}</hook_prompt>")  # no new request, so no new count
 
     assert "will not ask again" in agent.stop()["reason"]
@@ -46,23 +56,6 @@ def test_after_two_returns_the_user_is_told_and_the_commit_is_blocked(project, m
     assert list(last) == ["systemMessage"]
     assert "blocks the commit" in last["systemMessage"]
     assert agent.stop() is None
-
-    for task in (project.root / ".git/dual-brain/tasks").iterdir():  # as after many other commits
-        task.unlink()
-    assert commit_hook(project, "shop")["status"] == "blocked"
-    assert len(model.requests) == calls
-
-
-def test_new_work_that_came_with_a_fix_is_reviewed_at_the_commit(project, model, agent):
-    model.finds(shop.finding())
-    agent.turn("Add coupons.", {"shop/cart.py": shop.BUGGY_CART})
-    model.finds()
-    more = "".join(f"\n\ndef tax_{n}(amount):\n    return amount * {n}\n" for n in range(9))
-    project.write({"shop/cart.py": shop.FIXED_CART + more})
-    agent.stop()
-
-    assert commit_hook(project, "shop")["status"] == "passed"
-    assert "def tax_8" in model.prompts()[-1]
 
 
 def test_several_turns_cover_a_commit_of_part_of_the_working_tree(project, model, agent):
@@ -134,11 +127,33 @@ def test_an_interrupted_turn_is_reviewed_with_the_next_even_after_git_gc(project
     assert "Sum them.\n\nNever mind the tests." in model.prompts()[0]
 
 
+def test_a_turn_that_changed_nothing_hashes_nothing_and_loads_no_heavy_library(project, model, agent):
+    project.write({"notes.txt": "Mine.", "dump.sql": b"x" * (2**21 + 1)})
+    project.git("init", "-q", "nested")
+    assert agent.prompt("What is a sum?") is None
+    assert project.shell("git", "cat-file", "-e", project.git("hash-object", "dump.sql")).code
+
+    event, env = (
+        json.dumps(agent.common | {"hook_event_name": "Stop"}),
+        {"GIT_TRACE": str(project.tmp / "git")},
+    )
+    result = project.shell(
+        sys.executable, "-X", "importtime", GATE, "agent-hook", "codex", stdin=event, env=env
+    )
+
+    assert result.out == ""
+    assert re.findall(r"built-in: git (\S+)", (project.tmp / "git").read_text()) == [
+        "rev-parse",
+        "ls-files",
+        "cat-file",
+    ]
+    assert not re.search(r"openai|pydantic|rich|yaml|tree_sitter|sqlite3|pipeline", result.err)
+
+
 def test_a_secret_in_the_prompt_is_neither_kept_nor_sent(project, model, agent):
-    token = "ghp_" + "q7Lm2Xv9Rt4Bn8Kc1Zs6Wd3Fh5Jy0PgAe2Uo"
-    agent.turn(f"Sum them. Use {token}", {"sums.rb": source(12)})
+    agent.turn(f"Sum them. Use {TOKEN}", {"sums.rb": source(12)})
 
     kept = [path.read_bytes() for path in (project.root / ".git/dual-brain").rglob("*") if path.is_file()]
-    assert token.encode() not in b"".join(kept)
+    assert TOKEN.encode() not in b"".join(kept)
     assert "Sum them. Use" in model.prompts()[0]
-    assert token not in model.prompts()[0]
+    assert TOKEN not in model.prompts()[0]

@@ -215,6 +215,11 @@ def test_a_read_only_git_directory(shop, model):
     assert shop.shell("git", "apply", "--check", result.json["artifacts"]["patch"]).code == 0
     assert "COMPLETED" in shop.shell(*read_only, "dual-brain-gate", "report").out
 
+    shutil.move(
+        next(shop.tmp.glob("dual-brain-state-*/*")), shop.root / ".git/dual-brain"
+    )  # as a hook leaves it
+    assert "COMPLETED" in shop.shell(*read_only, "dual-brain-gate", "report").out
+
 
 LINES = st.lists(
     st.sampled_from(["a", "b", "", "\r", "@@ -1 +1 @@", "diff --git a b", "-- x", "++ y", "\\ z", "\x0c"])

@@ -19,12 +19,10 @@ def init(project, agent="claude"):
 
 
 @pytest.mark.parametrize("agent", AGENTS)
-def test_the_hooks_go_in_once_and_uninstall_leaves_nothing(project, agent):
+def test_the_hooks_go_in_and_uninstall_leaves_nothing(project, agent):
     name, on_prompt, on_stop = AGENTS[agent]
     assert init(project, agent).code == 0
     settings = json.loads(text := project.read(name))
-    assert "already" in init(project, agent).out
-    assert project.read(name) == text
 
     assert list(settings["hooks"]) == [on_prompt, on_stop]
     assert settings.get("version") == (1 if agent == "cursor" else None)
@@ -58,6 +56,7 @@ def test_every_other_setting_stays(project, is_edited_since):
     assert settings["hooks"]["Stop"][:-1] == THEIRS["hooks"]["Stop"]
     if is_edited_since:
         path.write_text(json.dumps(settings | {"model": "opus"}))
+        assert "already" in init(project).out
 
     project.gate("uninstall")
 

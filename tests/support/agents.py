@@ -3,6 +3,7 @@
 import json
 
 SAID = "I am sure that my clamping is right."
+TOKEN = "ghp_" + "q7Lm2Xv9Rt4Bn8Kc1Zs6Wd3Fh5Jy0PgAe2Uo"
 MODELS = {"claude": "claude-opus-4-5", "codex": "gpt-5.1-codex", "gemini": "gemini-3-pro", "cursor": "grok-4"}
 _EVENTS = {"gemini": ("BeforeAgent", "AfterAgent"), "cursor": ("beforeSubmitPrompt", "stop")}
 

@@ -25,7 +25,7 @@ GATE = str(BIN / "dual-brain-gate")
 # Importing openai takes a second, so most runs are forked from a process that has done it once.
 _PRELOADED = """
     llm.transport llm.server config.reader frontends.cli.run frontends.cli.github api.findings
-    triggers.security frontends.cli.init frontends.cli.doctor frontends.cli.uninstall
+    triggers.security frontends.cli.init frontends.cli.doctor frontends.cli.uninstall frontends.cli.agent_hook
     pipeline.examination pipeline.publish workspace.running finders.brains.model_review finders.brains.ruling
     finders.references finders.regressions finders.fix_tests finders.same_bug finders.secrets
 """

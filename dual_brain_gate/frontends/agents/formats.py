@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from dual_brain_gate.domain.agents import AGENTS
 from dual_brain_gate.domain.errors import UsageError
+from dual_brain_gate.frontends.agents.messages import SENT_BACK
 
 MAX_EVENT_BYTES = 2**20
 _TRANSCRIPT_TAIL = 2**20
@@ -36,13 +37,14 @@ def read_event(agent: str, data: bytes) -> Event | None:
     # Cursor also runs Claude Code's hooks.
     if (agent != "cursor" and "cursor_version" in given) or given.get("status", "completed") != "completed":
         return None
-    prompt = _text(given, "prompt")
+    is_prompt, prompt = name == AGENTS[agent].on_prompt, _text(given, "prompt")
+    if is_prompt and _is_automatic(prompt):  # the turn goes on, with its request and its count of returns
+        return None
     return Event(
-        name == AGENTS[agent].on_prompt,
+        is_prompt,
         f"{agent}-{_text(given, 'conversation_id') or _text(given, 'session_id')}",
         _text(given, "cwd") or None,  # Cursor starts a project's hooks in that project
-        # Claude Code submits what a background task or a subagent reports as if it were a prompt.
-        "" if prompt.lstrip().startswith(("<task-notification", "<teammate-message")) else prompt,
+        prompt.partition("--- Content from referenced files ---")[0],  # Gemini CLI appends each `@file`
         _model(agent, given),
     )
 
@@ -58,6 +60,13 @@ def tell_user(agent: str, text: str) -> dict[str, object]:
     return {} if agent == "cursor" else {"systemMessage": text}
 
 
+def _is_automatic(prompt: str) -> bool:
+    """The gate's own text, which an agent may wrap; or in Claude Code, a background task's report."""
+    return SENT_BACK in prompt[:200] or prompt.lstrip().startswith(
+        ("<task-notification", "<teammate-message")
+    )
+
+
 def _model(agent: str, given: Mapping[str, Any]) -> str:
     """Where no model is known, the agent's name at least keeps its own program from reviewing."""
     model = _text(given, "model") or _last_model(_text(given, "transcript_path"))
@@ -65,7 +74,7 @@ def _model(agent: str, given: Mapping[str, Any]) -> str:
 
 
 def _last_model(transcript: str) -> str:
-    """Claude Code and Gemini CLI name it only there, one JSON object a line."""
+    """Gemini CLI and older Claude Code name it only there, one JSON object a line."""
     lines = []
     with suppress(OSError, ValueError), open(transcript, "rb") as file:
         file.seek(max(0, os.path.getsize(transcript) - _TRANSCRIPT_TAIL))

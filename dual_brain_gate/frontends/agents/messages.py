@@ -7,8 +7,9 @@ from dual_brain_gate.domain.phrases import counted
 from dual_brain_gate.domain.report import Report
 from dual_brain_gate.render import wording
 
-# Some agents submit the gate's text as a prompt, which is known by this.
 MARK = f"[{wording.PROGRAM}]"
+# Some agents submit the gate's text as a prompt, which is known by this.
+SENT_BACK = f"{MARK} Your change is blocked by"
 _IN_FULL = 2
 _LISTED = 5
 _BLOCK_CHARACTERS = 1200
@@ -17,7 +18,7 @@ _LINE_CHARACTERS = 300
 
 def for_agent(report: Report, is_last: bool, program: str) -> str:
     blocking = report.blocking
-    lines = [f"{MARK} Your change is blocked by {counted(len(blocking), 'finding')}."]
+    lines = [f"{SENT_BACK} {counted(len(blocking), 'finding')}."]
     for finding in blocking[:_IN_FULL]:
         lines += ["", *_in_full(finding)]
     lines += ["", *_listed(blocking[_IN_FULL:])]

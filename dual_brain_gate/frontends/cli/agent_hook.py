@@ -47,8 +47,7 @@ def _reply(agent: str) -> dict[str, object]:
         return {}
     with opened(event.folder) as repo:
         if event.is_prompt:
-            if messages.MARK not in event.prompt[:200]:  # an agent may put a few words before it
-                turns.begin(repo, event.conversation, event.prompt, event.model)
+            turns.begin(repo, event.conversation, event.prompt, event.model)
             return {"continue": True} if agent == "cursor" else {}
         if not (stop := turns.end(repo, event.conversation, event.model)):
             return {}

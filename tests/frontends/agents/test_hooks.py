@@ -5,9 +5,8 @@ import json
 import pytest
 
 from tests.llm.helpers import source
-from tests.support.agents import MODELS, SAID, Conversation
+from tests.support.agents import MODELS, SAID, TOKEN, Conversation
 
-KEY = 'key = "ghp_' + 'q7Lm2Xv9Rt4Bn8Kc1Zs6Wd3Fh5Jy0PgAe2Uo"\n'
 BACK = {
     "claude": {"decision": "block", "reason": ...},
     "codex": {"decision": "block", "reason": ...},
@@ -24,7 +23,7 @@ def test_the_reviewer_gets_the_users_words_and_the_agent_gets_its_own_format(pro
     assert agent.stop() is None
     before = project.state()
 
-    answer = agent.turn("Then add one.", {"sums.rb": source(12) + KEY})
+    answer = agent.turn("Then add one.", {"sums.rb": source(12) + f'key = "{TOKEN}"'})
 
     assert {key: ... if "sums.rb:13" in value else value for key, value in answer.items()} == BACK[name]
     assert "q7Lm2X" not in json.dumps(answer)
@@ -47,10 +46,11 @@ def test_what_is_not_the_users_or_not_a_finished_turn_is_left_alone(project, mod
     project.configure("depth: quick\n")
     claude, cursor = Conversation(project, "claude"), Conversation(project, "cursor")
     cursor.prompt("Sum.")
-    claude.prompt("Sum.")
+    claude.prompt(f"Sum like @notes\n--- Content from referenced files ---\n{SAID}")
+    claude.stop()
+    project.write({"sums.rb": source(12)})  # by a background task
     claude.prompt(f"<task-notification>{SAID}</task-notification>")
     claude.prompt(SAID, agent_id="sub-1")
-    project.write({"sums.rb": source(12)})
 
     assert cursor.stop(status="aborted") is None
     assert claude.stop(cursor_version="3.7.21") is None
@@ -59,6 +59,7 @@ def test_what_is_not_the_users_or_not_a_finished_turn_is_left_alone(project, mod
     assert not model.requests
     del project.env["DUAL_BRAIN_REVIEWING"]
     claude.stop()
+    assert "Sum like @notes" in model.prompts()[0]
     assert SAID not in model.prompts()[0]
 
 
