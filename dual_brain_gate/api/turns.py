@@ -54,7 +54,7 @@ def end(repo: Repository, conversation: str, author: str) -> Stop | None:
         if turn.state == "running":
             turns.save(repo, conversation, turn._replace(state="waiting"))
         return None
-    base = _base(repo, turn, head)
+    base = _base(repo, turn._replace(base_tree=turn.seen_tree) if turn.state == "reviewed" else turn, head)
     change = Change("worktree", base, tree, compare(repo, base, tree), head)
     turn = _by(turn, author)._replace(base_tree=base, seen_tree=tree, head=head)
     blocker = turns.review(repo, turn.blocked_by) if turn.blocked_by and change.files else None
@@ -67,7 +67,7 @@ def end(repo: Repository, conversation: str, author: str) -> Stop | None:
     if returns:
         turn = turn._replace(state="running", blocked_by=key, returns=returns)
     elif blocker or report.status in ("passed", "checked", "blocked"):
-        turn = turn._replace(state="reviewed", blocked_by="", base_tree=tree)
+        turn = turn._replace(state="reviewed", blocked_by="")
     else:
         turn = turn._replace(state="waiting", blocked_by="")
     turns.save(repo, conversation, turn)

@@ -16,17 +16,19 @@ from dual_brain_gate.store import tasks, turns
 from dual_brain_gate.store.tasks import Task
 from dual_brain_gate.workspace import Workspace
 
+_CONVERSATIONS = 5
 _LONGEST_TURN = 6 * 3600  # seconds; an interrupted turn never says that it has ended
 
 
 def with_request(workspace: Workspace, request: Request) -> Request:
-    """An agent that commits within its turn is reviewed on what the user asked of it."""
+    """A commit that holds a turn's work is reviewed on what the user asked, and not by that turn's model."""
     repo, change = workspace.repo, workspace.change
-    for turn in () if request.text else turns.latest(repo):
+    for turn in () if request.text else turns.latest(repo)[:_CONVERSATIONS]:
         is_live = turn.state == "running" and time.time() - turn.began < _LONGEST_TURN
-        if is_live and repo.resolve(turn.base_tree):
-            before, now = repo.listing(turn.base_tree), repo.listing(change.new_tree)
-            if any(before.get(file.path) != now.get(file.path) for file in change.files):
+        ends = (turn.base_tree, change.new_tree if is_live else turn.seen_tree)
+        if ends[0] != ends[1] and all(map(repo.resolve, ends)):
+            before, after, now = map(repo.listing, (*ends, change.new_tree))
+            if any(before.get(f.path) != after.get(f.path) == now.get(f.path) for f in change.files):
                 authors = ",".join(filter(None, (request.author_model, *turn.authors)))
                 return request._replace(text=turn.request, author_model=authors)
     return request

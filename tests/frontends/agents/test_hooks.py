@@ -34,11 +34,13 @@ def test_the_reviewer_gets_the_users_words_and_the_agent_gets_its_own_format(pro
     assert project.state().keys() - before.keys() == {project.root / "sums.rb"}
 
 
-def test_the_author_does_not_review_itself(project, model):
+def test_the_author_does_not_review_itself_at_the_stop_or_the_commit(project, model):
     project.env["DUAL_BRAIN_MODEL"] = MODELS["claude"]
     answer = Conversation(project, "claude").turn("Sum.", {"sums.rb": source(12)})
 
     assert "cannot review it" in answer["systemMessage"]
+    project.git("add", "sums.rb")
+    assert project.review("--hook")["status"] == "not_reviewed"
     assert not model.requests
 
 
