@@ -156,10 +156,17 @@ def _note_applied(repo: Repository, report: Report, edits: Sequence[Edit]) -> No
     def advanced(task: tasks.Task) -> tasks.Task:
         with suppress(EditError, GitError):  # an older report's fix: the next attempt is reviewed afresh
             if task.reviewed_tree:
-                tree = trees.edited_tree(
-                    repo, task.reviewed_tree, edited_files(repo, task.reviewed_tree, edits)
+                edited = edited_files(repo, task.reviewed_tree, edits)
+                return task._replace(
+                    reviewed_tree=trees.edited_tree(repo, task.reviewed_tree, edited), applied=True
                 )
-                return task._replace(reviewed_tree=tree, applied=True)
         return task
 
     tasks.update(repo, report.change, advanced)
+    head, as_staged = repo.resolve("HEAD"), report.change._replace(source="staged")
+    if head != report.change.base_commit and (earlier := tasks.saved(repo, as_staged)).asked:
+        # A late finding's fix is a commit of its own.
+        start = earlier._replace(reviews=0, reviewed_tree=repo.resolve("HEAD^{tree}"), open=(), blocked_at={})
+        tasks.update(
+            repo, as_staged._replace(base_commit=head), lambda task: advanced(task if task.asked else start)
+        )

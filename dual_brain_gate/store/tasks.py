@@ -49,8 +49,8 @@ def load(repo: Repository, change: Change) -> tuple[Task, tuple[str, ...]]:
         found = "was taken from the last reports" if task.open else "could not be found in the last reports"
         return task, (f"{path} was damaged. What blocked earlier attempts at this commit {found}.",)
     if task is None:  # committing something else first does not excuse the lines that blocked
-        saved = (each for data in _latest_files(path.parent) for each in data.get("open", ()))
-        still_added = (each for each in saved if change.adds(each["path"], each["quote"]))
+        earlier = (each for data in _latest_files(path.parent) for each in data.get("open", ()))
+        still_added = (each for each in earlier if change.adds(each["path"], each["quote"]))
         return Task(
             open=tuple({each["id"]: schema.finding_from_json(each) for each in still_added}.values())
         ), ()
@@ -67,16 +67,19 @@ def load(repo: Repository, change: Change) -> tuple[Task, tuple[str, ...]]:
     return task._replace(open=tuple(kept)), ()
 
 
+def saved(repo: Repository, change: Change | Reviewed) -> Task:
+    with suppress(ValueError):
+        return _read(_path(repo, change)) or Task()
+    return Task()
+
+
 def update(repo: Repository, change: Change | Reviewed, edit: Callable[[Task], Task]) -> None:
     """Read, edit and write as one step, so that runs side by side lose nothing of each other's."""
     path = _path(repo, change)
     with files.locked(path.parent.with_suffix(".lock")):
-        task = Task()
-        with suppress(ValueError):
-            task = _read(path) or task
-        if (task := edit(task)) != Task() or path.exists():
-            saved = {"open": list(map(schema.finding_to_json, task.open)), "blocked_at": task.blocked_at}
-            files.write_json(path, schema.encode(task._replace(open=())) | saved)
+        if (task := edit(saved(repo, change))) != Task() or path.exists():
+            kept = {"open": list(map(schema.finding_to_json, task.open)), "blocked_at": task.blocked_at}
+            files.write_json(path, schema.encode(task._replace(open=())) | kept)
             files.prune(path.parent, _KEEP)
 
 

@@ -81,9 +81,9 @@ def test_a_late_finding_is_shown_once_and_stops_the_push_until_it_is_fixed(clone
 
     assert clone.gate("apply").code == 0
     assert clone.read("shop/cart.py") == FIXED_CART
-    model.finds()
+    calls = len(model.requests)
     clone.git("commit", "-qm", "Fix")
-    assert push(clone).code == 0
+    assert (push(clone).code, len(model.requests)) == (0, calls)
     assert clone.git("for-each-ref", "refs/dual-brain") == ""
 
 
