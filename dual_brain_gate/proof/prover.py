@@ -33,6 +33,7 @@ class Prover:
     def __init__(self, workspace: Workspace, related: RelatedTests) -> None:
         self._workspace, self._related, self._change = workspace, related, workspace.change
         self._test_files: dict[str, str] = {}
+        self._test_names: dict[str, set[str]] = {}  # by file
 
     def prove(self, claim: Claim) -> Proof:
         if not (claim.place.line and claim.needs_proof):
@@ -114,6 +115,7 @@ class Prover:
         run = self._workspace.bench.run(
             runner, selection, tree or self._change.new_tree, overlay, audience=audience
         )
+        self._test_names.setdefault(claim.test_path, set()).update(result.name for result in run.results)
         own = recurring_secrets(claim.test, claim.test_path)  # which no tree holds
         return map_prose(run, Redactor(*own)) if own else run
 
@@ -137,20 +139,26 @@ class Prover:
         return proof._replace(claim=claim._replace(test_home=""))
 
     def _works_at_home(self, runner: Runner, claim: Claim) -> bool:
-        """There too it passes with the fix and fails without, and the file's other tests fare as before."""
+        """There too it passes with the fix and fails without, and the file's other tests fare as before.
+
+        In a file that is slow, the others are not waited for.
+        """
         path, tree = claim.test_home, self._change.new_tree
 
         def outcomes(overlay: Overlay, *only: str) -> Counter[tuple[str, str]]:
-            run = self._workspace.bench.run(runner, Selection((path,), only), tree, overlay)
+            seconds = None if only else self._workspace.settings.test_timeout / 6
+            run = self._workspace.bench.run(runner, Selection((path,), only), tree, overlay, seconds)
             return Counter((result.id, result.outcome) for result in run.results if run.finished)
 
         fixed = edited_files(self._workspace.repo, tree, claim.edits)
         edits, together = placing.joined(claim, self._home(claim, edited=fixed))
         if not edits:
             return True
-        if not (after := outcomes({**fixed, path: together})):
-            return False
-        before = outcomes(fixed)
+        after = outcomes({**fixed, path: together})
+        before = outcomes(fixed) if after else None
+        if not before:
+            own = [f"{path}::{name}" for name in self._test_names[claim.test_path]]
+            after, before = outcomes({**fixed, path: together}, *own), outcomes(fixed, *own)
         added = after - before
         if {outcome for _, outcome in added} != {"passed"} or any(o == "passed" for _, o in before - after):
             return False

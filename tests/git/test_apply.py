@@ -9,7 +9,16 @@ from dual_brain_gate.domain.findings import Edit
 from dual_brain_gate.git import diff, trees
 from dual_brain_gate.git.edits import edited_files
 from dual_brain_gate.git.repository import Repository
-from tests.support.shop import BUGGY_CART, CART_TEST, FAULTY_LINE, FIXED_CART, PROVING_TEST, edit, finding
+from tests.support.shop import (
+    BASE,
+    BUGGY_CART,
+    CART_TEST,
+    FAULTY_LINE,
+    FIXED_CART,
+    PROVING_TEST,
+    edit,
+    finding,
+)
 
 
 @pytest.fixture
@@ -95,6 +104,15 @@ def test_a_test_that_would_break_its_neighbours_gets_a_file_of_its_own(shop, mod
     shop.review()
     shop.gate("apply")
     assert (shop.read("tests/test_cart.py"), shop.read("tests/test_cart_2.py")) == (CART_TEST, harmful)
+
+
+def test_a_slow_file_gets_the_test_too(project, model, no_related_tests):
+    slow = CART_TEST + "\n\ndef test_slow():\n    __import__('time').sleep(600)\n"
+    project.commit(BASE | {"tests/test_cart.py": slow})
+    project.stage({"shop/cart.py": BUGGY_CART})
+    project.configure("test_timeout: 12")
+    model.finds(finding(test_path="tests/test_cart.py"))
+    assert project.review()["completed"][0]["test_home"] == "tests/test_cart.py"
 
 
 @pytest.mark.parametrize("autocrlf", ["false", "true"])
