@@ -13,7 +13,7 @@ from dual_brain_gate.domain.errors import CannotRunError, OutOfTimeError
 from dual_brain_gate.domain.phrases import counted, some
 from dual_brain_gate.domain.settings import Project
 from dual_brain_gate.languages import all_languages, is_test, runners
-from dual_brain_gate.proof.sample import shows_life, test_files, trouble_of
+from dual_brain_gate.proof.sample import shows_life, test_files, trouble_of, uncollected
 from dual_brain_gate.triggers import kinds
 from dual_brain_gate.workspace import Workspace
 
@@ -120,7 +120,8 @@ def _trial(workspace: Workspace, runner: Runner, sources: list[str]) -> list[Res
     bench, tree = workspace.bench, workspace.change.new_tree
     found = list(islice(test_files(workspace, runner, sources[:20], tree), 100))
     if not (files := tuple(found[:: -(-len(found) // _FILES) or 1])):
-        return []
+        foreign = uncollected(workspace, runner)
+        return [Result("warning", foreign.cause, foreign.remedy)] if foreign else []
     run = bench.run(runner, Selection(files), tree, seconds=_SECONDS)
     if run.timed_out and not run.results:  # a cold build, or a slow start
         run = bench.run(runner, Selection(files := files[:1]), tree)

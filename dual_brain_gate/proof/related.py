@@ -21,13 +21,14 @@ from dual_brain_gate.domain.report import Untried
 from dual_brain_gate.domain.timing import Deadline
 from dual_brain_gate.languages import syntax
 from dual_brain_gate.proof.naming import NamingTests, tests_naming
-from dual_brain_gate.proof.sample import shows_life, test_files, trouble_of
+from dual_brain_gate.proof.sample import shows_life, test_files, trouble_of, uncollected
 from dual_brain_gate.redact import PLACEHOLDER
 from dual_brain_gate.workspace import Workspace
 
 TITLE = "the related tests"
 _DATA = (".json", ".yaml", ".yml", ".toml", ".ini", ".csv", ".xml", ".sql", ".html", ".j2")
 _MANIFESTS = ("package*.json", "tsconfig*.json", "pyproject.toml", "Cargo.toml", ".*")
+_RAISE_BUDGET = "Raise `test_budget` in the config."
 _SAMPLE = 3  # test files
 _REWRITE = 300  # changed lines
 _GRACE = 1 / 5  # of the budget: what the other tests get when the reply is cached, or there is no model
@@ -89,7 +90,10 @@ class RelatedTests:
             # In a monorepo a test of another package may reach the change; its own project runs it.
             tests: dict[Runner, dict[str, None]] = defaultdict(dict)
             for runner, sources in by_runner.items():
-                for file in runner.related(sources):
+                related = runner.related(sources)
+                if not related and (foreign := uncollected(self._workspace, runner)):
+                    self._could_not_run(foreign)
+                for file in related:
                     if file not in self._started and (not self._naming or file in self._naming.files):
                         tests[self._runner_for(file) or runner][file] = None
             budget = Deadline(self.budget)
@@ -103,7 +107,9 @@ class RelatedTests:
                 self._closest_ran.set()
             grace = Deadline(budget.seconds * _GRACE)
             for runner, rest in () if self._naming else others.items():
-                self._run_others(runner, rest, budget, lambda: self._hurried and grace.expired)
+                # Not every runner keeps to the order of its files, so the closest may need a run of its own.
+                for part in (rest,) if self.results[runner] else (rest[:1], rest[1:]):
+                    self._run_others(runner, part, budget, lambda: self._hurried and grace.expired)
             self._started.update(file for files in tests.values() for file in files)
             self._covered.update(fresh)
 
@@ -215,11 +221,8 @@ class RelatedTests:
             run = self._workspace.bench.run(runner, selection, self._change.new_tree, seconds=seconds)
             self._record(runner, closest, run)
         if run.timed_out:
-            cause, remedy = (
-                f"They ran out of budget after {len(run.results)}.",
-                "Raise `test_budget` in the config.",
-            )
-            self.untried.append(Untried(closest[0], f"{TITLE} in {some(closest)}", cause, "budget", remedy))
+            title, cause = f"{TITLE} in {some(closest)}", f"They ran out of budget after {len(run.results)}."
+            self.untried.append(Untried(closest[0], title, cause, "budget", _RAISE_BUDGET))
         return tuple(file for file in files if file not in closest or (run.left_out and run.finished))
 
     def _run_others(
@@ -232,6 +235,9 @@ class RelatedTests:
             # With no result at all, it may be the change that hangs.
             was_stopped = run.timed_out and not budget.expired and bool(run.results or self.results[runner])
             self._record(runner, files, run, was_stopped)
+            if run.timed_out and not self.results[runner]:
+                cause = f"{runner.name} gave no result before the rest of the review was done."
+                self._could_not_run(Untried(files[0], TITLE, cause, "budget", _RAISE_BUDGET))
 
     def _record(
         self, runner: Runner, files: tuple[str, ...], run: TestRun, was_stopped: bool = False

@@ -3,21 +3,47 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain
+from itertools import islice
 
 from dual_brain_gate.domain.codebase import Runner, TestResult, TestRun
 from dual_brain_gate.domain.errors import CannotRunError
+from dual_brain_gate.domain.phrases import some
+from dual_brain_gate.domain.report import Untried
 from dual_brain_gate.languages import is_test
 from dual_brain_gate.workspace import Workspace
 
+_CHECKS = ("assert", "expect(", "test(", "Test", "should", "must_")
+_MAX_CANDIDATES = 100
+
 
 def test_files(workspace: Workspace, runner: Runner, sources: Sequence[str], tree: str) -> Iterator[str]:
-    """This runner's, those closest to the sources first."""
-    listing, related = workspace.files(tree), dict.fromkeys(runner.related(sources))
-    for path in chain(related, (path for path in listing if is_test(path) and path not in related)):
+    """This runner's, those closest to the sources first. A folder of tests also holds files that are none."""
+    listing, closest = workspace.files(tree), dict.fromkeys(runner.related(sources))
+    yield from _own(workspace, runner, (path for path in closest if path in listing))
+    others = runner.related(list(islice(_checking(workspace, runner), _MAX_CANDIDATES)))
+    yield from _own(workspace, runner, (path for path in others if path in listing and path not in closest))
+
+
+def uncollected(workspace: Workspace, runner: Runner) -> Untried | None:
+    """For a project whose tests are written for another runner, or named in a way that the gate misses."""
+    files = list(islice(_checking(workspace, runner), _MAX_CANDIDATES))
+    if not files or runner.related(files):
+        return None
+    cause = f"{runner.name} finds no test in {some(files)}."
+    remedy = "If another runner runs them, name its `command` under `projects` in the config."
+    return Untried(files[0], "the project's tests", cause, "runner", remedy)
+
+
+def _checking(workspace: Workspace, runner: Runner) -> Iterator[str]:
+    """This project's files that look like tests."""
+    matches = workspace.grep(_CHECKS, "-m1", globs=[":(icase)*test*", "*spec*"])
+    return _own(workspace, runner, (match.path for match in matches if is_test(match.path)))
+
+
+def _own(workspace: Workspace, runner: Runner, paths: Iterable[str]) -> Iterator[str]:
+    for path in paths:
         with suppress(CannotRunError):
-            is_own = path in listing and workspace.bench.runner_for(path) is runner
-            if is_own and (path in related or runner.test_path(path, sources[0]) == path):
+            if workspace.bench.runner_for(path) is runner:
                 yield path
 
 

@@ -192,8 +192,10 @@ class Diagnoser:
         return found
 
     def _in_user(self, setting: str) -> str:
-        entry = f'repositories: {{"{self._workspace.working_trees[-1]}": {{{setting}}}}}'
-        return f"Add `{entry}` to {config.user_config_path()}."
+        root, file = self._workspace.working_trees[-1], config.user_config_path()
+        if file.is_file() and re.search(rb"(?m)^repositories:", file.read_bytes()):  # a key may stand once
+            return f'Add `{setting}` to the entry "{root}" under `repositories` in {file}.'
+        return f'Add `repositories: {{"{root}": {{{setting}}}}}` to {file}.'
 
 
 def _in_project(setting: str) -> str:

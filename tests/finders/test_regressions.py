@@ -137,7 +137,9 @@ def test_the_left_brain_does_not_wait_for_tests_that_name_no_changed_code(projec
         return {"findings": []}
 
     model.scripts["findings"] = [findings]
-    assert (project.review()["status"], overlapped) == ("passed", [True])
+    report = project.review()
+    assert (report["status"], overlapped) == ("passed", [True])
+    assert "gave no result" in report["untried"][0]["cause"]
 
 
 def test_a_cut_among_the_tests_that_name_changed_code_is_reported(project):

@@ -106,3 +106,12 @@ def test_what_the_user_passes_reaches_the_tests_and_neither_a_model_nor_a_report
     stored = [path.read_bytes() for path in (project.root / ".git/dual-brain").rglob("*") if path.is_file()]
     for spelling in (variable, in_file, base64.b64encode(variable.encode()).decode()[:12]):
         assert spelling not in str([report, model.prompts(), stored])
+
+
+def test_tests_for_a_runner_that_the_gate_lacks_are_not_passed_over_in_silence(project):
+    test = "import rates\n\ndef check_usual():\n    assert rates.USUAL\n"
+    project.commit({"rates.py": "USUAL = 19\n", "tests/usual.py": test})
+    project.stage({"rates.py": "USUAL = 0\n"})
+    said = "pytest finds no test in tests/usual.py."
+    assert said in project.gate("doctor").text
+    assert [each["cause"] for each in project.review("--force")["untried"]] == [said]
