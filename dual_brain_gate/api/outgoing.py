@@ -61,7 +61,7 @@ def review_push(repo: Repository, updates: Sequence[Update], options: Options) -
     unique = tuple({finding.id: finding for finding in still_open}.values())
     failures = tuple(f"{commit.id[:8]}: {each}" for commit, report in fresh for each in report.failures)
     reviewed = [report for _, report in fresh if report.decision.action == "review"]
-    reason = f"{counted(len(seen), 'commit')}, of which {len(reviewed)} needed a review now"
+    reason = f"{len(reviewed) or 'nothing'} left to review in {counted(len(seen), 'commit')}"
     remarks = {f.id: f for report in reviewed for f in report.flagged + report.completed if not f.blocking}
     report = Report(
         "blocked" if unique else "not_reviewed" if failures else "skipped",

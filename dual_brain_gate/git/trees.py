@@ -39,7 +39,8 @@ def staged_tree(repo: Repository) -> str:
 def working_tree(repo: Repository, leave_out: Iterable[str] = ()) -> str:
     """Tracked and untracked files as they are on disk, without the ignored ones."""
     paths = os.fsencode("\0".join([".", *(f":(exclude,literal){path}" for path in leave_out)]))
-    add = ("-c", "core.safecrlf=false", "add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul")
+    plain = ("-c", "core.safecrlf=false", "-c", "core.sparseCheckout=false")  # else a file outside is refused
+    add = (*plain, "add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul")
     with _scratch_index(repo, copy=True) as env:
         repo.run(*_PLAIN_INDEX, *add, stdin=paths, env=env)
         return repo.text(*_PLAIN_INDEX, "write-tree", "--missing-ok", env=env)

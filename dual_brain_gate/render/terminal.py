@@ -12,7 +12,7 @@ from dual_brain_gate.domain.timing import Background
 from dual_brain_gate.render.text import Line
 from dual_brain_gate.render.wording import printable
 
-_WIDEST = 100
+_NARROWEST = 40
 _REDRAW_SECONDS = 0.1
 
 
@@ -29,13 +29,13 @@ def show(lines: Sequence[Line], colour: bool = True) -> None:
 
 
 def width() -> int:
-    """pre-commit and git may have taken stdout, so any stream that is a terminal tells."""
+    """0 with no terminal. pre-commit and git may have taken stdout, so any stream that is one tells."""
     if os.environ.get("COLUMNS", "").isdigit():
-        return min(max(int(os.environ["COLUMNS"]), 40), _WIDEST)
+        return max(int(os.environ["COLUMNS"]), _NARROWEST)
     for stream in (1, 2):
         with suppress(OSError):
-            return min(max(os.get_terminal_size(stream).columns or 80, 40), _WIDEST)
-    return _WIDEST
+            return max(os.get_terminal_size(stream).columns or 80, _NARROWEST)
+    return 0
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """The report for a terminal, laid out like a compiler's messages. What stops the commit comes first."""
 
+import os
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -10,19 +12,32 @@ from dual_brain_gate.render import wording
 Span = tuple[str, str]  # text, and a style in rich's notation
 Line = tuple[Span, ...]
 
+_WIDEST = 100
 _OUTPUT_LINES = 14
 _TOLD_IN_FULL = 5  # and all that block; the rest get a line each
 _STATUS_STYLES = {"blocked": "bold red", "not_reviewed": "bold yellow", "passed": "bold green"}
 _DIFF_STYLES = {"-": "red", "+": "green", "@": "cyan"}
+_GLUE = "\N{NO-BREAK SPACE}"
 _BLANK: Line = ()
 
 
 class Layout(NamedTuple):
     program: str = wording.PROGRAM  # how the reader can start the gate
-    width: int = 100
+    columns: int = 0  # of the terminal, if there is one
     is_local: bool = True  # False where the reader can type no command but `reject`
 
+    @property
+    def width(self) -> int:
+        return min(self.columns or _WIDEST, _WIDEST)
+
     def report(self, report: Report, dismissed: bool = False) -> list[Line]:
+        verdict = wording.verdict(report, self.program if self.is_local else "")
+        return [
+            *self._body(report, dismissed),
+            *self._last_line(verdict, _STATUS_STYLES.get(report.status, "")),
+        ]
+
+    def _body(self, report: Report, dismissed: bool = False) -> list[Line]:
         lines = [line for finding in report.blocking for line in (*self._finding(finding), _BLANK)]
         room = _TOLD_IN_FULL - len(report.blocking)
         for heading, findings in wording.sections(report):
@@ -43,11 +58,7 @@ class Layout(NamedTuple):
                 f"{finding.title} ({wording.place(finding)}) {finding.why}",
                 "dim",
             )
-        lines += self._closing(report, dismissed)
-        verdict = wording.verdict(report, self.program if self.is_local else "")
-        return _printable(
-            [*lines, ((f"{wording.PROGRAM}: ", "dim"), (verdict, _STATUS_STYLES.get(report.status, "")))]
-        )
+        return _printable([*lines, *self._closing(report, dismissed)])
 
     def late(self, report: Report) -> list[Line]:
         """The review of an earlier commit, which must not be taken for this one's."""
@@ -57,7 +68,7 @@ class Layout(NamedTuple):
             else wording.again(report, self.program)
         )
         heading: Line = (("The review of an earlier commit has ended:", "bold"),)
-        return [heading, *self.report(report)[:-1], *self._paragraph("", ending, style="bold"), _BLANK]
+        return [heading, *self._body(report), *self._paragraph("", ending, style="bold"), _BLANK]
 
     def status(self, status: BranchStatus) -> list[Line]:
         lines = [line for finding in status.open for line in (*self._finding(finding), _BLANK)]
@@ -79,7 +90,7 @@ class Layout(NamedTuple):
         )
         ending = " Each open finding stops `git push` until it is fixed or rejected." * bool(status.open)
         summary = f"{', '.join(counts) or 'nothing is pending or open'}.{ending}"
-        return _printable([*lines, ((f"{wording.PROGRAM}: ", "dim"), (summary, ""))])
+        return [*_printable(lines), *self._last_line(summary)]
 
     def finding(self, finding: Finding) -> list[Line]:
         return _printable(self._finding(finding))
@@ -94,12 +105,9 @@ class Layout(NamedTuple):
         reason = finding.ruling.why if finding.ruling else ""
         yield from self._paragraph(f"{level}[{finding.id}]: ", reason or claim.title, style, "bold", indent=2)
         if place.path:
-            inside = f" in {place.definition}" if place.definition else ""
-            yield (
-                ("  --> ", "blue"),
-                (wording.place(finding), ""),
-                (f"{inside} ({claim.kind}, {claim.severity})", "dim"),
-            )
+            about = f" in {place.definition}" * bool(place.definition) + f" ({claim.kind}, {claim.severity})"
+            fits = len(f"  --> {wording.place(finding)}{about}") <= self.width
+            yield ("  --> ", "blue"), (wording.place(finding), ""), (about * fits, "dim")
         for number, line in enumerate(place.source.split("\n") if place.source else (), place.line):
             yield (f"{number:>5} | ", "blue"), (self._clipped(line, 8), "")
         for label, text in wording.before_and_after(proof):
@@ -116,14 +124,19 @@ class Layout(NamedTuple):
             )
         if wording.has_patch(proof):
             yield (("  fix:", "dim"),)
-            yield from (
-                (("    " + line, _DIFF_STYLES.get(line[:1], "")),) for line in wording.fix_lines(claim)
-            )
+            for line in wording.fix_lines(claim):
+                room, style = self.width - 4, _DIFF_STYLES.get(line[:1], "")
+                yield from ((("    " + line[at : at + room], style),) for at in range(0, len(line), room))
         if finding.section == "completed" and claim.test:
             yield ("  test: ", "dim"), (claim.test_home or claim.test_path, "")
         if finding.blocking:
-            advice = wording.overruling(self.program) if self.is_local else self.program + " reject {id} WHY"
-            yield ("  if this is wrong: ", "dim"), (advice.replace("{id}", finding.id).replace("`", ""), "")
+            advice = (
+                wording.overruling(self.program) if self.is_local else f"`{self.program} reject {{id}} WHY`"
+            )
+            rows = self._paragraph(
+                "  if this is wrong: ", advice.replace("{id}", finding.id), "dim", indent=4
+            )
+            yield from (tuple((text.replace("`", ""), style) for text, style in row) for row in rows)
 
     def _closing(self, report: Report, dismissed: bool) -> Iterator[Line]:
         untried = (
@@ -142,14 +155,19 @@ class Layout(NamedTuple):
         for sentence in (wording.how_to_name_a_model(report), wording.provenance(report)):
             yield from self._paragraph("", sentence, style="dim")
         if report.shown and report.artifacts.report:
-            yield ((f"Full report: {report.artifacts.report}", "dim"),)
+            path = report.artifacts.report.removeprefix(os.getcwd() + os.sep)
+            yield ((f"Full report: {path}", "dim"),)
         if report.dismissed and self.is_local and not dismissed:
             yield ((f"To list what was dismissed: {self.program} report --dismissed", "dim"),)
         if report.completed and self.is_local and not wording.is_ci():
-            yield (
-                ("To stage what is COMPLETED, each fix with its test: ", ""),
-                (f"{self.program} apply", "bold"),
-            )
+            yield ("To stage what is COMPLETED, with its tests: ", ""), (f"{self.program} apply", "bold")
+
+    def _last_line(self, text: str, style: str = "") -> list[Line]:
+        """A program or a log gets it in one piece."""
+        label = f"{wording.PROGRAM}: "
+        if self.columns and len(label + text) > self.width:
+            return _printable(self._paragraph(label, text, "dim", style, indent=2))
+        return _printable([((label, "dim"), (text, style))])
 
     def _paragraph(
         self, label: str, text: str, label_style: str = "", style: str = "", indent: int = 0
@@ -164,8 +182,9 @@ class Layout(NamedTuple):
         )
         for line in text.split("\n"):
             wrapper.initial_indent = label
-            for row in wrapper.wrap(line):
-                yield (row[: len(label)], label_style), (row[len(label) :], style)
+            # A command stays on one line, so that it can be copied.
+            for row in wrapper.wrap(re.sub(r"`[^`]{1,80}`", lambda code: code[0].replace(" ", _GLUE), line)):
+                yield (row[: len(label)], label_style), (row[len(label) :].replace(_GLUE, " "), style)
                 label = margin
 
     def _clipped(self, line: str, taken: int) -> str:

@@ -247,3 +247,10 @@ def test_the_hunks_turn_the_old_file_into_the_new(project):
             assert lines == split_lines(new[file.path].decode())
 
     check()
+
+
+def test_a_sparse_working_tree_may_hold_a_new_file_outside_its_folders(project):
+    project.commit({"in/a.c": "", "out/b.c": ""})
+    project.git("sparse-checkout", "set", "in")
+    project.write({"far/c.c": code("other")})
+    assert [file["path"] for file in project.review("--worktree")["decision"]["files"]] == ["far/c.c"]

@@ -32,7 +32,7 @@ def _walk(repo: Repository) -> None:
         print("No finding of the last report is waiting for a verdict.")
     for number, finding in enumerate(waiting, 1):
         print(f"\nFinding {number} of {len(waiting)}")
-        terminal.show(text.Layout(width=terminal.width()).finding(finding))
+        terminal.show(text.Layout(columns=terminal.width()).finding(finding))
         key = ""
         while key not in ("a", "r", "s", "q"):
             key = input("[a]ccept, [r]eject, [s]kip or [q]uit? ").strip().lower()[:1]

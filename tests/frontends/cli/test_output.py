@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.project import GATE
-from tests.support.shop import PROVING_TEST, finding
+from tests.support.shop import FAULTY_LINE, FIXED_LINE, PROVING_TEST, edit, finding
 
 
 def test_the_json_has_the_documented_shape_and_the_artifacts_exist(shop, model):
@@ -108,3 +108,23 @@ def test_done_with_nothing_staged_asks_for_a_base(project):
     result = project.gate("run", "--done", "--request", "Add coupons")
     assert result.code == 2
     assert "--base" in result.err
+
+
+def test_a_report_fits_the_terminal_and_keeps_its_commands_whole(shop, model, no_related_tests):
+    model.finds(finding(edits=[edit(FAULTY_LINE, f"{FIXED_LINE}  # {'never below zero, ' * 5}")]))
+    blocked = shop.gate("run", env={"COLUMNS": "72"})
+    failed = shop.gate(
+        "run",
+        "--force",
+        "--base-url",
+        model.url,
+        "--model",
+        "x",
+        "--deadline",
+        "0.001",
+        env={"COLUMNS": "72"},
+    )
+
+    assert max(map(len, (blocked.out + failed.out).split("\n"))) <= 72
+    assert re.search(r'dual-brain-gate reject \w+ --why "REASON"', blocked.out)
+    assert re.search(r"`dual-brain-gate run --again .+`", failed.out)
