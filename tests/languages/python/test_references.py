@@ -63,6 +63,7 @@ CERTAIN = {
     "method": "from app.core import Client\nClient('h').get()",
     "compiled_function": "import math\nmath.sqrt(1, 2)",
     "built_in": "len()",
+    "too_many_for_a_method": "from app.core import Client\ndef f(c: Client):\n    c.get('/', 2)",
     "static": "class A:\n    @staticmethod\n    def make(a): ...\nA.make()",
     "fields": "import dataclasses\n@dataclasses.dataclass\nclass P:\n    x: int\nP(1, z=2)",
     "inherited": "from app.core import Client\nclass Sub(Client): ...\nSub('h', 2)",

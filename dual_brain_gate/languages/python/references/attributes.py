@@ -10,7 +10,7 @@ from dual_brain_gate.languages.python.references.definitions import Definitions
 from dual_brain_gate.languages.python.references.imports import Doubt
 from dual_brain_gate.languages.python.references.names import NameChanges
 
-_FIXED_TYPES = ("str", "LiteralString", "Literal", "bytes", "list", "set", "dict", "Path", "datetime", "date")
+_FIXED_TYPES = ("str", "LiteralString", "Literal", "bytes", "list", "set", "Path", "datetime", "date")
 _SETS_ANY = r"setattr(__)?\(|__dict__|\bvars\("
 _MAY_HAVE_IT = "The object's real class may have it."
 

@@ -20,7 +20,7 @@ def call_doubt(codebase: Codebase, definitions: Definitions, modules: Modules, c
     if not call or not tree:
         return None
     callee = ast.unparse(call.func)
-    named = re.search(r"`(\w+)\.(\w+)`$", complaint.diagnostic.message)
+    named = re.search(r"`(\w+)\.(\w+)`", complaint.diagnostic.message)
     owner, method = named.groups() if named else ("", "")
     if owner == "object" or _is_patched(codebase, {complaint.name, owner} - {"", "__init__"}, path):
         return None
@@ -64,7 +64,7 @@ def _is_compiled(complaint: Complaint, tree: ast.Module, callee: str) -> bool:
 
 
 def _overrides(definitions: Definitions, complaint: Complaint, callee: str, owner: str) -> list[Definition]:
-    """The method that ty names, with those that a subclass may put in its place."""
+    """The method that ty names, with those of subclasses and of other classes that the caller knows."""
     spelt = definitions.of(owner, complaint.diagnostic.path, complaint.chain)
     owners = [each for each in spelt if each.path] if spelt else definitions.classes_named(owner)
     method, caller = complaint.name, complaint.innermost(ast.ClassDef)
@@ -78,7 +78,12 @@ def _overrides(definitions: Definitions, complaint: Complaint, callee: str, owne
     others = (
         each for each in definitions.classes_near(method) if binders(each.node, method) or _sets(each, method)
     )
-    heirs = [each for each in others if any(is_among(up, owners) for up in definitions.ancestry(each)[0])]
+    known = set(re.findall(r"\w+", complaint.text))
+    heirs = [
+        each
+        for each in others
+        if each.node.name in known or any(is_among(up, owners) for up in definitions.ancestry(each)[0])
+    ]
     return _methods(owners + heirs * (method != "__init__"), method)
 
 
@@ -91,7 +96,7 @@ def _methods(classes: list[Definition], name: str) -> list[Definition]:
 
 def _sets(owner: Definition, method: str) -> bool:
     attributes = (node for node in ast.walk(owner.node) if isinstance(node, ast.Attribute))
-    return any(node.attr == method and isinstance(node.ctx, ast.Store) for node in attributes)
+    return any(node.attr in (method, "__class__") and isinstance(node.ctx, ast.Store) for node in attributes)
 
 
 def _is_patched(codebase: Codebase, names: set[str], caller: str) -> bool:

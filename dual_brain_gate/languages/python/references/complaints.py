@@ -87,6 +87,8 @@ class Complaint(NamedTuple):
             elif isinstance(node, ast.With):
                 managers = (ast.unparse(item.context_expr) for item in node.items)
                 caught += (each for each in managers if re.search(r"suppress|[rR]aises", each))
+            elif isinstance(node, ast.Call) and re.search(r"[rR]aises\w*$", ast.unparse(node.func)):
+                caught += map(ast.unparse, node.args[:1])
             elif isinstance(node, ast.If | ast.IfExp) and child is not node.test:
                 conditions.append(ast.unparse(node.test))
             elif isinstance(node, ast.BoolOp):

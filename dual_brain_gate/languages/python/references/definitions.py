@@ -19,7 +19,8 @@ _HARMLESS_DECORATOR = (
     r"|(async)?contextmanager)\b|(dataclasses\.)?dataclass\b"
 )
 _HARMLESS_BASES = {"ABC", "Generic", "NamedTuple", "Enum", "IntEnum", "StrEnum", *dir(builtins)} - {"type"}
-_REBINDS = r"\b(globals|locals|vars)\(\)(\[.*\]\s*=(?!=)|\.update\()|\bmodules\[__name__"
+_HOOKS = {"__init_subclass__", "__getattribute__"}
+_REBINDS = r"\b(globals|locals|vars)\(\)(\[.*\]\s*=(?!=)|\.update\()|\bmodules\[__name__|defaults__ = "
 _MAX_HOPS = 8
 
 
@@ -29,11 +30,14 @@ class Definition(NamedTuple):
 
     @property
     def is_plain(self) -> bool:
-        """No decorator, metaclass or hook can have made it other than its source shows."""
+        """It is what its source shows: no protocol, and unaltered by a decorator, metaclass or hook."""
         node = self.node
         if isinstance(node, ast.ClassDef):
-            has_metaclass = any(not ast.unparse(each).endswith("ABCMeta") for each in node.keywords)
-            if has_metaclass or "__init_subclass__" in installed.members(node):
+            header = " ".join(map(ast.unparse, (*node.bases, *node.keywords)))
+            if (
+                re.search(r"=(?!(abc\.)?ABCMeta)|\bProtocol\b", header)
+                or _HOOKS & installed.members(node).keys()
+            ):
                 return False
         return all(re.match(_HARMLESS_DECORATOR, ast.unparse(each)) for each in node.decorator_list)
 
@@ -102,6 +106,9 @@ class Definitions:
         """The class with the project's own that it inherits from, and whether these tell all about it."""
         line, is_whole = [start], True
         for each in line:  # it grows
+            tree = parse(self._codebase.read(each.path))
+            maker = installed.imported_names(tree, "").get("dataclass") if tree else None
+            is_whole &= maker in (None, "dataclasses.dataclass")
             for base in getattr(each.node, "bases", ()):
                 name = ast.unparse(base).partition("[")[0]
                 own = [found for found in self.of(name, each.path) if found.path]

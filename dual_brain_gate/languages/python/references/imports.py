@@ -177,7 +177,8 @@ class Modules:
         recipes = ("*setup.py", "*meson.build", "*Cargo.toml", "*CMakeLists.txt", "*pyproject.toml")
         if not existed and name not in self._changes.removed:
             quoted = (f"{quote}{module}{quote}" for quote in "\"'")
-            if self._codebase.grep(quoted, globs=recipes):
+            registered = (f"modules[{quote}{module}{quote}] =" for quote in "\"'")
+            if self._codebase.grep(quoted, globs=recipes) or self._codebase.grep(registered, globs=["*.py"]):
                 return True
         return may_be_built(self._codebase, [f"{stem}.py" for stem in stems])
 
