@@ -19,6 +19,8 @@ _SAYS_GENERATED = (
     r"|^\W*(this (\w+ ){0,2}(is|was|has been) (an? )?)?"
     r"auto-?generated( (by|from|with|file|code)\b| ?[^\w ]|$)"
 )
+_PHP_TEXT = r"""\s*(//.*|('(\\.|[^'\\])*+'|array ?\(|=>|[\s,\[\])])*+(//.*)?)"""
+_ACTIVE = r"(?i)<(script|iframe|img|svg|object|form|\?)|javascript:|\b(on[a-z]+|href|src) ?=|!ruby/|!!python"
 _PROGRAMS = (".exe", ".dll", ".so", ".dylib", ".jar", ".class", ".pyc", ".wasm", ".node", ".whl", ".pkl")
 _SCRIPTS = (".sh", ".bash", ".rb", ".php", ".pl", ".c", ".h", ".cc", ".cpp", ".cs", ".kt", ".html", ".sql")
 
@@ -103,6 +105,14 @@ def _nature(path: str) -> tuple[bool, bool]:
     return kinds.is_prose(path), kinds.is_prose(path) and not kinds.is_documentation(path)
 
 
+def _is_only_wording(reading: Reading) -> bool:
+    """It still parses, each line is one text under its key, and none holds a link or a script."""
+    rows = [*reading.removed.values(), *reading.added.values()]
+    has_format = reading.shapes or not reading.file.path.endswith((".json", ".yml", ".yaml"))
+    is_code = reading.file.path.endswith(".php") and not all(re.fullmatch(_PHP_TEXT, row) for row in rows)
+    return bool(has_format) and not is_code and not re.search(_ACTIVE, "\n".join(reading.added.values()))
+
+
 def _by_content(reading: Reading) -> Verdict | None:
     file = reading.file
     if file.content in ("binary", "lfs"):
@@ -112,6 +122,8 @@ def _by_content(reading: Reading) -> Verdict | None:
         return None if is_code or signals.place_of(file.path) else ("binary", "it is not text")
     if file.content != "text" or file.status == "renamed" or file.old_mode == "120000":
         return None
+    if kinds.is_translation(file.path) and file.hunks and not reading.is_noise and _is_only_wording(reading):
+        return "docs", "only translations changed"
     if reading.shapes and reading.is_noise and file.hunks:
         if reading.shapes[0].prose() == reading.shapes[1].prose():
             return "formatting", "only the layout changed"

@@ -1,5 +1,7 @@
 """What a path says about its file. Plain string tests, since compiling patterns would slow every skip."""
 
+import re
+
 from dual_brain_gate.domain.paths import GATE_FOLDER
 
 _PROSE_SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".asciidoc", ".txt", ".rdoc", ".pod", ".org")
@@ -10,7 +12,11 @@ _PROSE_NAMES = {
 _NOT_PROSE = (
     "requirements", "constraints", "cmakelists", "robots.txt", "runtime.txt", "allowlist", "denylist",
 )  # fmt: skip
-_INERT_SUFFIXES = (".css", ".scss", ".less", ".po", "go.mod", "gemfile", "package.json")
+_INERT_SUFFIXES = (".css", ".scss", ".less", "go.mod", "gemfile", ".pyi", ".d.ts", ".d.cts", ".d.mts")
+_TOOL_SETTINGS = {"package.json", "pyproject.toml", "setup.cfg", "tox.ini", ".editorconfig", ".mailmap"}
+_UNSHIPPED_FOLDERS = {"doc", "docs", "example", "examples", "benchmarks", "benches"}
+_TRANSLATION_FOLDERS = {"locale", "locales", "i18n", "l10n", "lang", "language", "translations"}
+_LOCALE = r"[/._](?!db|js|ui)[a-z]{2}(?:[-_][a-z\d]{2,4})?[/.]"  # de.yml, pt-BR/, messages_fr.properties
 _AGENT_NAMES = {
     *("agents.md", "agent.md", "agents.override.md", "claude.md", "claude.local.md", "gemini.md", "skill.md"),
     *("copilot-instructions.md", "conventions.md", "review.md", "llms.txt"),
@@ -54,11 +60,23 @@ def is_prose(path: str) -> bool:
     return name.endswith(_PROSE_SUFFIXES) or name in _PROSE_NAMES
 
 
-def is_inert(path: str) -> bool:
-    """Prose, styles, translations and lists of packages, which hold no check."""
+def is_translation(path: str) -> bool:
     folders, name = split(path)
-    is_translation = not {"locale", "locales", "i18n", "translations"}.isdisjoint(folders)
-    return is_translation or is_prose(path) or is_requirements(path) or name.endswith(_INERT_SUFFIXES)
+    start = next((n for n, folder in enumerate(folders) if folder in _TRANSLATION_FOLDERS), None)
+    has_locale = start is not None and re.search(_LOCALE, "/".join([*folders[start:], name]))
+    is_text = name.endswith((".json", ".yml", ".yaml", ".properties", ".xlf", ".php"))
+    return name.endswith((".po", ".pot")) or (is_text and bool(has_locale))
+
+
+def is_inert(path: str) -> bool:
+    """Prose, styles, declarations of types and lists of packages, of which nothing runs."""
+    return is_prose(path) or is_requirements(path) or path.lower().endswith(_INERT_SUFFIXES)
+
+
+def holds_no_check(path: str) -> bool:
+    """None that protects the running program."""
+    folders, name = split(path)
+    return is_inert(path) or name in _TOOL_SETTINGS or not _UNSHIPPED_FOLDERS.isdisjoint(folders[:1])
 
 
 def is_requirements(path: str) -> bool:

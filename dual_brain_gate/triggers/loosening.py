@@ -45,7 +45,7 @@ class _Side:
 def found(reading: Reading, only_values: bool) -> Loosening | None:
     """With `only_values`, the edit is known to change values in a config file and nothing else."""
     file, lines = reading.file, changed_lines(reading)
-    if file.status == "added" or is_test(file.path) or kinds.is_inert(file.path):
+    if file.status == "added" or is_test(file.path) or kinds.holds_no_check(file.path):
         return None
     if wide := [line for line in lines if len(line.code) > MAX_WIDTH]:
         return Loosening(f"{wide[0].where} is too long to judge")

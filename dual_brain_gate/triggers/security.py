@@ -18,7 +18,7 @@ from dual_brain_gate.triggers.tokens import without_sentences
 _NEARBY = 6  # lines around a change that are searched for a dangerous call
 _MAX_PLACED = 60  # changed lines whose surroundings are examined; a longer change is reviewed for its size
 _MAX_WIDTH = 400  # patterns take too long on a minified line
-_ACTION = r"([ -]*uses: [\w./-]+)@(?:([0-9a-f]{40})|v?\d{1,4}(?:\.\d+)*)\s*(?:#.*)?"
+_ACTION = r"""([ -]*uses: ['"]?[\w./-]+)@(?:[0-9a-f]{40}|v?(\d{1,4}(?:\.\d{1,4})*))['"]?\s*(?:#.*)?"""
 
 
 def reason(reading: Reading, own_rules: Sequence[SecurityRule]) -> str:
@@ -48,12 +48,18 @@ def is_telling(file: FileChange, found: str) -> bool:
 
 
 def _bumps_actions(reading: Reading) -> bool:
-    """A workflow's actions move to other versions, each pinned as firmly as before."""
-    old, new = (
-        [re.fullmatch(_ACTION, row) for row in side.values()] for side in (reading.removed, reading.added)
+    """A workflow's actions move from hash to hash, or to a later tag."""
+    old, new = ([_action(row) for row in side.values()] for side in (reading.removed, reading.added))
+    is_bump = reading.file.path == reading.file.old_path and 0 < len(old) == len(new)
+    return is_bump and all(
+        name and name == new_name and bool(tag) == bool(new_tag) and tag <= new_tag
+        for (name, tag), (new_name, new_tag) in zip(old, new, strict=True)
     )
-    pins = [[used and (used[1], bool(used[2])) for used in side] for side in (old, new)]
-    return reading.file.path == reading.file.old_path and bool(old) and all(old) and pins[0] == pins[1]
+
+
+def _action(row: str) -> tuple[str, list[int]]:
+    used = re.fullmatch(_ACTION, row)
+    return (used[1], [*map(int, re.findall(r"\d+", used[2] or ""))]) if used else ("", [])
 
 
 def _own(reading: Reading, lines: list[Line], rules: Sequence[SecurityRule]) -> Iterator[str]:
@@ -77,6 +83,11 @@ def _built_in(reading: Reading, lines: list[Line]) -> Iterator[str]:
     lines = [line for line in lines if line.is_added or not is_import(line.code)]
     yield from _in_lines(signals.ALWAYS, lines)
     if not lines or is_test(path) or kinds.is_prose(path):
+        return
+    if kinds.is_inert(path):  # a package or a style may be called anything
+        yield from _in_lines(signals.SWITCHES, lines)
+        return
+    if not (lines := [line for line in lines if not line.is_comment]):
         return
     yield from _in_lines(signals.SINKS, lines)
     lines = [line._replace(code=without_sentences(line.code)) for line in lines]

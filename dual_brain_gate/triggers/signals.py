@@ -102,7 +102,12 @@ SINKS = (
         "unescaped markup",
         """inner_html outer_html dangerously* mark_safe document_write adjacent_html html_safe autoescape
         template_string template_html v_html""",
-        ("|safe", "| safe", "|raw", "| raw", "= raw", "html.raw", "markup(", "{{{"),
+        ("html.raw", "markup("),
+    ),
+    Signal(
+        "unescaped markup",
+        texts=("safe", "raw", "{{{"),
+        pattern=r"\| ?safe\b|[|=] ?raw\b|\{\{\{(?! *(if|each|else|end)\b)",
     ),
     Signal("an unsafe block", texts=("unsafe {",)),
     Signal("unpacking an archive", "extractall extract_all tarfile zipfile unpack_archive"),
@@ -121,7 +126,7 @@ SUBJECTS = (
         """authoriz* authoris* permission* privilege* acl rbac is_admin superuser is_staff is_owner has_role
         require_admin admin_required forbidden denied allowlist denylist whitelist* blacklist* blocklist
         trusted untrusted sandbox* security insecure* secure rate_limit* sudo chmod chown setuid umask
-        access_control perm perms""",
+        access_control has_perm perms""",
     ),
     Signal(
         "a web defence",
@@ -133,14 +138,14 @@ SUBJECTS = (
         "escaping",
         """escap* unescap* sanitiz* sanitis* safelist purify scrub* redact* html_entities htmlspecialchars
         encode_entities replace_entities encode_html html_encode strip_tags encode_uri* encode_url encodeurl
-        urlencode url_encode decode_uri* unquote shlex_quote url_quote shell_quote safe safely
-        unsafe*""",
+        urlencode url_encode decode_uri* unquote shlex_quote url_quote shell_quote is_safe
+        safe_join safe_load safe_path safe_url safely unsafe*""",
     ),
     Signal("transport security", "ssl* tls* x509 cert certs certif* ca_bundle check_hostname skip_verify"),
 )
 
 # A changed line holds one of these.
-OPERATIONS = (
+SWITCHES = (
     Signal(
         "a safety switch",
         """verify_false verify_true verify_none debug_true debug_false strict_false validate_false run_as
@@ -148,9 +153,14 @@ OPERATIONS = (
         node_integration context_isolation preinstall postinstall index_url""",
         ("0.0.0.0", "0o777", "0o666", "0o600", "0o700", "0777", "0666", "0600", "0644", "0755", "git+"),
     ),
+)
+OPERATIONS = (
+    *SWITCHES,
     Signal("an object's prototype", texts=("__proto__", "__globals__")),
     Signal(
-        "unchecked memory", "transmute unchecked raw_parts set_len assume_init strcpy strcat memcpy alloca"
+        "unchecked memory",
+        "transmute raw_parts set_len assume_init strcpy strcat memcpy alloca",
+        ("_unchecked", "unchecked_"),
     ),
     Signal(
         "a path from outside",

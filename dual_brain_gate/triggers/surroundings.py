@@ -11,7 +11,9 @@ from dual_brain_gate.triggers.reading import Reading
 from dual_brain_gate.triggers.tokens import MAX_WIDTH
 
 _COMMENT_STARTS = ("# ", "// ", "/* ", "/** ", "* ", "/// ", "<!-- ")
-_IMPORT_STARTS = ("import ", "from ", "use ")
+_COMMENT_LINE = r"\s*(?:(?:#|//+) .*|(?:/\*+|\*) [@\w]+ +[\w$](?:(?!\*/).)*(?:\*/)?\s*)"
+_IMPORT_STARTS = ("import ", "from ", "#include ")
+_C_SUFFIXES = (".c", ".h", ".cc", ".cpp", ".hpp", ".m")
 _HEAD = (
     r"\b(?:def|class|function|func|fun|fn|sub|module|struct)\s+(?:self\.)?(\w+)"
     r"|^[\w\s*&:<>,\[\]]*?\b(\w+)\s*\([^;]*$"
@@ -34,6 +36,11 @@ class Line(NamedTuple):
     @property
     def where(self) -> str:
         return f"{self.path}:{self.number}" + ("" if self.is_added else " (removed)")
+
+    @property
+    def is_comment(self) -> bool:
+        """In a language with no parser. Elsewhere, comments have been taken out."""
+        return not syntax.language_of(self.path) and re.fullmatch(_COMMENT_LINE, self.code) is not None
 
     def definitions(self) -> list[Definition]:
         return _definitions(self.path, self.source, self.number)
@@ -68,6 +75,8 @@ def changed_lines(reading: Reading) -> list[Line]:
         (file.old_path, file.old_text, reading.removed, False),
     ):
         keys = _keys(path, text) if reading.shapes and not syntax.language_of(path) else None
+        if path.endswith(_C_SUFFIXES):  # `# define` is no comment
+            lines = {number: re.sub(r"^\s*#\s+", "#", code) for number, code in lines.items()}
         found += [
             Line(path, text, number, code, is_added, "" if keys is None else keys.get(number) or " ")
             for number, code in lines.items()
@@ -89,9 +98,10 @@ def words_of(text: str) -> set[str]:
 
 
 def is_import(row: str) -> bool:
+    is_use = re.match(r"use .*[;{]\s*$", row)  # not Ruby's middleware, nor a trait in a PHP class
     row = row.strip()
     is_go_path = row[:1] == row[-1:] == '"' and " " not in row
-    return row.startswith(_IMPORT_STARTS) or "= require(" in row or is_go_path
+    return row.startswith(_IMPORT_STARTS) or "= require(" in row or is_go_path or bool(is_use)
 
 
 @lru_cache(maxsize=8)

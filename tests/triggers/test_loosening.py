@@ -39,6 +39,12 @@ LOOSER = [
     ("a.rb", "«|# »before_action :members_only", "is dropped"),
     ("a.rb", "input.permit(:a«|, :b»)", "a list grows"),
     ("a.php", "$id = «(int) |»$in['id'];", "is dropped"),
+    ("a.rb", "«use Rack::Deny\n|»run App", "is dropped"),
+    ("a.php", "class A {\n«    use OwnRowsOnly;\n|»}", "is dropped"),
+    ("a.php", "«require 'members_only.php';\n|»show();", "is dropped"),
+    ("a.c", "«#  if CHECKED\n|#  if 0\n»f();\n#  endif", "a check is changed"),
+    ("Makefile", "CFLAGS = -O2« -fstack-protector|»", "is dropped"),
+    ("locale/load.js", "read(«known(name)|name»)", "is dropped"),
     ("a.c", "«size_t|int» n = 0;", "is replaced"),
     ("a.c", "p = malloc(n« + 1|»);", "is dropped"),
     ("a.sh", 'cp «"$a"|$a» b', "is dropped"),
@@ -64,6 +70,8 @@ HARMLESS = [
     ("a.conf", "a 1«|\n## Set this if it is slow»"),
     ("a.css", "a { «color: red; |»top: 0 }"),
     ("tests/test_a.py", "assert a« and b|»"),
+    ("docs/conf.py", "extensions = ['a'«|, 'b'»]"),
+    ("a.pyi", "def f(a: «int|float») -> None: ..."),
 ]
 
 
@@ -91,6 +99,8 @@ def test_other_edits_have_none(path, text):
         ("a.yaml", "readers:\n  - ann\n«|  - bo\n»", "logic"),
         (".github/workflows/a.yml", "steps:\n  - uses: a/b@v«3|4»\n", "config-value"),
         (".github/workflows/a.yml", f"steps:\n  - uses: a/b@«{'1a' * 20}|v4»\n", "security"),
+        (".github/workflows/a.yml", "steps:\n  - uses: a/b@v«10|9»\n", "security"),
+        (".github/workflows/a.yml", f"steps:\n  - uses: a/b@«{'1a' * 20}|{'2b' * 20}»\n", "config-value"),
         (".github/workflows/a.yml", "steps:\n  - uses: «a|c»/b@v4\n", "security"),
     ],
 )

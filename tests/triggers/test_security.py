@@ -37,6 +37,8 @@ SENSITIVE = {
         "permissions:\n  contents: write\n",
         "CI",
     ),
+    "list.hbs": ("{{ a }}\n", "{{{ a }}}\n", "unescaped markup"),
+    "flags.h": ("#  define USE_TLS 1\n", "#  define USE_TLS 0\n", "transport security"),
     "Dockerfile": ("USER app\n", "USER root\n", "container"),
     "app.yaml": ("tls:\n  enabled: true\n", "tls:\n  enabled: false\n", "at app.yaml:2"),
     "app.toml": ("[cors]\nfrom = 'a'\n", "[cors]\nfrom = '*'\n", "at app.toml:2"),
@@ -52,6 +54,10 @@ HARMLESS = {
     ),
     "unused.py": ("import ssl\nn = 1\n", "n = 1\n"),
     "tests/test_login.py": python("assert login(1)", "assert login(2)"),
+    "words.py": python("n = 1", "n = safe_default(perm, unchecked)"),
+    "list.tpl": ("{{{ if a }}}\n", "{{{ if b }}}\n"),
+    "note.rb": ("# Runs after login\n", "# Runs before login\n"),
+    "form.css": (".password { top: 0 }\n", ".password { top: 1px }\n"),
     "evaluator.java": ("class A { B eval = c; }\n", "class A { B eval = d; }\n"),
 }
 
@@ -103,3 +109,18 @@ def test_a_symlink_is_judged_by_where_it_leads(project, decide, target, rule):
     (project.root / "sub/link.md").symlink_to(target)
     project.git("add", "--all")
     assert decide({}, {})["rule"] == rule
+
+
+def test_translations_are_set_aside_while_they_hold_only_words(rules):
+    words = {
+        "po/de.po": ('msgstr "Password"\n', 'msgstr "Passwort"\n'),
+        "locales/pt-BR/app.json": ('{"login": "Enter"}\n', '{"login": "Entrar", "out": "Sair"}\n'),
+        "lang/fr/auth.php": ("<?php\nreturn [\n'a' => 'b',\n];\n", "<?php\nreturn [\n'a' => 'c',\n];\n"),
+    }
+    more = {
+        "po/fr.po": ('msgstr "Aide"\n', 'msgstr "<img src=x onerror=go()>"\n'),
+        "locales/de.json": ('{"a": "b"}\n', '{"a": "b"\n'),
+        "lang/de/auth.php": (words["lang/fr/auth.php"][0], "<?php\nreturn [\n'a' => $_GET['a'],\n];\n"),
+        "i18n/settings.yml": ("escape: true\n", "escape: false\n"),
+    }
+    assert {path for path, rule in rules(words | more).items() if rule == "docs"} == set(words)
