@@ -58,6 +58,8 @@ def run(phase: Phase, scope: Scope) -> Evidence:
     evidence = Evidence()
     for name in FINDERS[phase]:
         try:
+            if phase != "scan" and (deadline := scope.workspace.deadline).expired:
+                raise OutOfTimeError(f"The deadline of {deadline.seconds:g} s passed during the checks.")
             with stage(name.replace("_", " ")):
                 evidence = evidence.merge(import_module(f"{__name__}.{name}").find(scope))
         except CannotRunError as error:

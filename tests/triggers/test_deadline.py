@@ -85,6 +85,19 @@ def test_a_change_that_cannot_be_read_in_time_is_refused(project, monkeypatch):
     assert "too large to be read before the deadline" in result.err
 
 
+def test_after_the_deadline_no_check_and_no_call_is_begun(project, model):
+    project.stage({"a.py": CODE})
+
+    report = project.review("--deadline", "0.001")
+
+    assert (report["status"], model.requests) == ("not_reviewed", [])
+    assert [file["path"] for file in report["unreviewed"]] == ["a.py"]
+    assert {failure.partition(" passed ")[2] for failure in report["failures"]} >= {
+        "during the checks.",
+        "before the model had read everything.",
+    }
+
+
 def test_masking_that_ran_out_of_time_hides_all_that_could_be_a_password():
     text = "login failed for tr0ub4dor33 at localhost"
     assert Redactor()(text) == text

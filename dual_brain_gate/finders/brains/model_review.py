@@ -40,7 +40,11 @@ class ModelReview:
         self._limit = part_limit(workspace.settings.context_tokens)
         self._files = sources.shown_changes(workspace, triage.files)
         readable = (file for file in self._files if file.content in ("text", "symlink"))
-        self._parts = parts.divide([excerpt_of(file, workspace.redact) for file in readable], self._limit)
+        excerpts = [  # none will be sent after the deadline, and masking them takes time
+            Excerpt(file, ()) if workspace.deadline.expired else excerpt_of(file, workspace.redact)
+            for file in readable
+        ]
+        self._parts = parts.divide(excerpts, self._limit)
         self._brief = brief._replace(focus=self._focus())
 
     def run(self, conversation: Conversation, checks: Callable[[], Evidence]) -> Evidence:
@@ -99,6 +103,9 @@ class ModelReview:
     def _review(
         self, conversation: Conversation, part: parts.Part, checks: Callable[[], Evidence], budget: int
     ) -> Evidence:
+        if (deadline := self._workspace.deadline).expired:
+            late = f"The deadline of {deadline.seconds:g} s passed before the model had read everything."
+            return _unreviewed(part, ReviewerError(late))
         if any(len(row) > self._limit for excerpt in part for row in excerpt.rows):
             return _unreviewed(part, ReviewerError("A changed line is too long for one call.", _TOO_LARGE))
         debate = self._debate(part, budget)
