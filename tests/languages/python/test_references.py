@@ -73,13 +73,14 @@ CERTAIN = {
     "behind_a_star": "from app.core import *\nfecth('u')",
     "through_a_star": "from app.behind_a_star import fetch\nfetch('u', 1, 2)",
     "under_an_if": "def f(x):\n    if x:\n        from app import helprs",
-    "app_config": "print(DEBGU)",
     "standard_argument": "import shutil\nshutil.copy('a', 'b', overwrite=True)",
 }
 GUESSES = {
     "object_attribute": "from app.core import Client\nClient('h').post('/')",
     "own_attribute_of_self": "class A:\n    def f(self):\n        return self.totl",
     "built_in_type": "'a'.contains('b')",
+    "hosted_config": "c.port = 1",
+    "untranslated": "print(_('text'))",
     "not_installed": "import left_pad",
     "type_checking": "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    from app.core import Gone",
     "any_error": "try:\n    unknown_name\nexcept Exception:\n    pass",

@@ -26,9 +26,8 @@ _RAISES = {
     "undefined-name": "NameError|UnboundLocalError",
     "wrong-arguments": "TypeError",
 }
-# Put into a script's globals by gettext, IPython, Jupyter and Databricks.
-_INJECTED = ("_", "ngettext", "get_ipython", "display", "get_config", "spark", "dbutils")
-_HOSTED = ("conf.py", "config.py")  # Sphinx gives these `tags`, and Jupyter `c`
+# Put into a script's globals by IPython, Jupyter and Databricks.
+_INJECTED = ("get_ipython", "display", "get_config", "spark", "dbutils")
 _ELSEWHERE = ("unicode", "basestring", "long", "unichr", "xrange", "raw_input", "reload", "WindowsError")
 _SILENCED = (
     r"#\s*(type|pyright):\s*ignore(?!\[)|#\s*noqa:.*F821"
@@ -149,12 +148,12 @@ class Classifier:
         is_open = is_lazy or self._modules.may_supply(complaint.diagnostic.path, name)
         if name in self._changes.removed:
             return "It may never be evaluated, or be made at run time." if is_open else ""
-        injections = (f"builtins.{name}", f'"{name}"', f"'{name}'")
-        is_injected = any("builtins" in m.text for m in codebase.grep(injections, "-w", globs=["*.py"]))
-        is_hosted = name in _INJECTED or (
-            name in ("c", "tags") and complaint.diagnostic.path.endswith(_HOSTED)
-        )
-        return None if is_open or is_injected or is_hosted or self._modules.is_set_somewhere(name) else ""
+        if is_open or name in _INJECTED or self._modules.is_set_somewhere(name):
+            return None
+        if name in ("_", "ngettext"):
+            return None if codebase.grep([".install("], globs=["*.py"]) else "gettext may supply it."
+        is_hosted = complaint.diagnostic.path.endswith(("conf.py", "config.py"))
+        return "The program that runs this file may supply it." if is_hosted else ""
 
     def _is_evaluated(self, complaint: Complaint) -> bool:
         is_lazy = "import annotations" in complaint.text or self._environment.version >= (3, 14)
