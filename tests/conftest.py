@@ -57,7 +57,7 @@ def check(project):
 @pytest.fixture
 def change(project):
     """A staged change that needs a review, in a language for which no check or test runs."""
-    project.stage({"sums.rb": source(12)})
+    project.stage({"sums.pl": source(12)})
     return project
 
 

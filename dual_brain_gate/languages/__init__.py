@@ -14,13 +14,13 @@ REGISTRY = (
     "go",
     "rust",
     "java",
+    "ruby",
 )
 # Folders of tests, and the test files of languages that only a command runs.
 # Deep in a Python package, a `test` folder is that package's own code, as django/test/ is.
 _OTHER_TESTS = (
     r"(^|/)(tests|__tests__|testdata)/|(^|(^|/)src/)test/|/test/(?!.*\.py$)"
-    r"|(^|/)(test_[^/]*|[^/]*_test|tests?)\.(rb|sh)$|\.(test|spec)\.coffee$|Tests?\.(kt|cs|php)$"
-    r"|(_spec|(^|/)spec/.*)\.rb$"
+    r"|(^|/)(test_[^/]*|[^/]*_test|tests?)\.sh$|\.(test|spec)\.coffee$|Tests?\.(kt|cs|php)$"
 )
 
 

@@ -134,7 +134,9 @@ def _lost_symbols(codebase: Codebase, language: Language) -> Iterator[Fault]:
         if len(places) > _MAX_PLACES:
             continue  # so common a word has other meanings
         tokens = ((match, _token_at(codebase, language, match, column)) for match, column in places)
-        uses = [(match, token) for match, token in tokens if "identifier" in token.type]
+        uses = [
+            (match, token) for match, token in tokens if re.search("identifier|constant|symbol", token.type)
+        ]
         certain = language.certain_uses(codebase, file, dotted, uses)
         title = f"`{bare(dotted)}` is removed from {file.old_path}, but still used"
         for match, _ in certain or _guesses(codebase, file, dotted, uses):

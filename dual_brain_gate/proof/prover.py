@@ -23,7 +23,8 @@ from dual_brain_gate.workspace.running import Audience
 # How a sound test fails in its own line when the project hands back a wrong value.
 _TRIPPED = (
     r"(KeyError|IndexError|StopIteration)\b|ValueError: .* values to unpack|\w+Error: .*\bNoneType\b"
-    r"|TypeError: Cannot read properties of (undefined|null)"
+    r"|TypeError: Cannot read properties of (undefined|null)|NoMethodError: .* for nil\b"
+    r"|Cannot invoke .* because the return value of"
 )
 _WITHHELD = "(Its output is withheld, because it depends on private files, variables or servers.)"
 _SEE_DOCTOR = "`dual-brain-gate doctor` shows what the project's tests lack."

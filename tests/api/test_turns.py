@@ -48,7 +48,7 @@ def test_a_finding_is_open_until_its_test_passes_and_no_model_is_asked_again(pro
 
 
 def test_after_two_returns_the_user_is_told(project, agent):
-    first = agent.turn("Add the key.", {"key.rb": f'key = "{TOKEN}"'})
+    first = agent.turn("Add the key.", {"key.pl": f'key = "{TOKEN}"'})
     agent.prompt(f"<hook_prompt>{first['reason']}</hook_prompt>")  # no new request, so no new count
 
     assert "will not ask again" in agent.stop()["reason"]
@@ -59,44 +59,44 @@ def test_after_two_returns_the_user_is_told(project, agent):
 
 
 def test_several_turns_cover_a_commit_of_part_of_the_working_tree(project, model, agent):
-    project.write({"mine.rb": source(30)})
-    agent.turn("One.", {"sums.rb": source(12), "other.rb": source(13)})
-    assert agent.turn("Two, a small one.", {"sums.rb": source(13)}) is None
-    agent.turn("Three.", {"sums.rb": source(26)})
+    project.write({"mine.pl": source(30)})
+    agent.turn("One.", {"sums.pl": source(12), "other.pl": source(13)})
+    assert agent.turn("Two, a small one.", {"sums.pl": source(13)}) is None
+    agent.turn("Three.", {"sums.pl": source(26)})
     assert len(model.requests) == 2
     assert "Two, a small one.\n\nThree." in model.prompts()[1]
     assert "One." not in model.prompts()[1]
-    assert not any("mine.rb" in prompt for prompt in model.prompts())
+    assert not any("mine.pl" in prompt for prompt in model.prompts())
 
-    assert commit_hook(project, "sums.rb")["decision"]["rule"] == "reviewed"
+    assert commit_hook(project, "sums.pl")["decision"]["rule"] == "reviewed"
     assert len(model.requests) == 2
-    assert commit_hook(project, "mine.rb")["status"] == "passed"
-    assert "mine.rb" in model.prompts()[2]
+    assert commit_hook(project, "mine.pl")["status"] == "passed"
+    assert "mine.pl" in model.prompts()[2]
 
 
 def test_what_the_user_wrote_before_the_turn_in_the_same_file_is_reviewed_at_the_commit(
     project, model, agent
 ):
-    project.write({"sums.rb": source(12)})
-    agent.turn("More.", {"sums.rb": source(24)})
+    project.write({"sums.pl": source(12)})
+    agent.turn("More.", {"sums.pl": source(24)})
 
-    assert commit_hook(project, "sums.rb")["status"] == "passed"
+    assert commit_hook(project, "sums.pl")["status"] == "passed"
     assert len(model.requests) == 2
 
 
 def test_a_turn_that_was_not_reviewed_says_so_and_covers_nothing(project, model, agent):
     model.intercept = lambda handler, request: handler.reply(401, {"error": {"message": "No."}})
-    assert "NOT REVIEWED" in agent.turn("Sum.", {"sums.rb": source(12)})["systemMessage"]
+    assert "NOT REVIEWED" in agent.turn("Sum.", {"sums.pl": source(12)})["systemMessage"]
     model.intercept = lambda handler, request: False
 
-    assert commit_hook(project, "sums.rb")["status"] == "passed"
+    assert commit_hook(project, "sums.pl")["status"] == "passed"
 
 
 def test_a_commit_within_the_turn_has_the_request_and_is_not_reviewed_twice(project, model, agent):
     agent.prompt("Sum them, and commit.")
-    project.write({"sums.rb": source(12)})
-    assert commit_hook(project, "sums.rb")["author"] == "gpt-5.1-codex"
-    project.commit({"sums.rb": source(12)})
+    project.write({"sums.pl": source(12)})
+    assert commit_hook(project, "sums.pl")["author"] == "gpt-5.1-codex"
+    project.commit({"sums.pl": source(12)})
 
     assert agent.stop() is None
     assert ["Sum them, and commit." in prompt for prompt in model.prompts()] == [True]
@@ -104,22 +104,22 @@ def test_a_commit_within_the_turn_has_the_request_and_is_not_reviewed_twice(proj
 
 def test_a_commit_that_no_hook_saw_is_the_turns_work_and_a_checkout_is_not(project, model, agent):
     project.git("checkout", "-qb", "theirs")
-    project.stage({"theirs.rb": source(20)})
+    project.stage({"theirs.pl": source(20)})
     project.git("commit", "-qm", "Theirs", "--date=2020-01-01T00:00:00")
     project.git("checkout", "-q", "main")
     agent.prompt("Go on from their branch.")
     project.git("checkout", "-q", "theirs")
-    project.commit({"sums.rb": source(12)})
+    project.commit({"sums.pl": source(12)})
     agent.stop()
 
     (prompt,) = model.prompts()
-    assert "sums.rb" in prompt
-    assert "theirs.rb" not in prompt
+    assert "sums.pl" in prompt
+    assert "theirs.pl" not in prompt
 
 
 def test_an_interrupted_turn_is_reviewed_with_the_next_even_after_git_gc(project, model, agent):
     agent.prompt("Sum them.")
-    project.write({"sums.rb": source(12)})
+    project.write({"sums.pl": source(12)})
     agent.prompt("Never mind the tests.")
     project.git("gc", "-q", "--prune=now")
 
@@ -151,7 +151,7 @@ def test_a_turn_that_changed_nothing_hashes_nothing_and_loads_no_heavy_library(p
 
 
 def test_a_secret_in_the_prompt_is_neither_kept_nor_sent(project, model, agent):
-    agent.turn(f"Sum them. Use {TOKEN}", {"sums.rb": source(12)})
+    agent.turn(f"Sum them. Use {TOKEN}", {"sums.pl": source(12)})
 
     kept = [path.read_bytes() for path in (project.root / ".git/dual-brain").rglob("*") if path.is_file()]
     assert TOKEN.encode() not in b"".join(kept)

@@ -3,7 +3,7 @@ import yaml
 
 from tests.llm.helpers import source
 
-CHANGE = {"sums.rb": source(12)}
+CHANGE = {"sums.pl": source(12)}
 
 
 @pytest.fixture(autouse=True)

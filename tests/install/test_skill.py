@@ -48,17 +48,17 @@ def test_every_command_that_the_skill_teaches_is_one_that_the_gate_takes(project
 
 
 def test_a_finished_task_is_its_commits_and_what_is_staged(project):
-    project.commit({"a.rb": "a = 1\n"})
+    project.commit({"a.pl": "a = 1\n"})
     project.git("checkout", "-qb", "task")
-    project.commit({"coupons.rb": "coupons = 1\n"})
-    project.stage({"receipt.rb": "receipt = 1\n"})
+    project.commit({"coupons.pl": "coupons = 1\n"})
+    project.stage({"receipt.pl": "receipt = 1\n"})
 
     def read(*options):
         decision = project.gate("triage", "--format", "json", "--done", "--base", "main", *options).out
-        return set(re.findall(r"\w+\.rb", decision))
+        return set(re.findall(r"\w+\.pl", decision))
 
-    assert read() == {"coupons.rb", "receipt.rb"}
-    assert read("--head", "HEAD") == {"coupons.rb"}
+    assert read() == {"coupons.pl", "receipt.pl"}
+    assert read("--head", "HEAD") == {"coupons.pl"}
 
 
 def test_an_agent_in_a_sandbox_without_network_is_told_what_to_do(change, model):

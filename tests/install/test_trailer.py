@@ -17,14 +17,14 @@ def commit(project, *options, **env):
 def test_a_commit_carries_the_outcome_for_its_own_tree(project, clone, stage):
     project.configure("record: trailer\n")
     clone.init("--stage", stage)
-    project.stage({"sums.rb": source(12)})
+    project.stage({"sums.pl": source(12)})
     commit(project, "-m", "#12 Add sums\n\nCo-authored-by: A <a@example.invalid>", DUAL_BRAIN_SKIP="no\ntime")
     assert project.git("log", "-1", "--format=%B").endswith("invalid>\nDual-Brain: waived: no time")
 
     commit(project, "--amend", "-m", "Add the sums")
     assert trailers(project) == ["waived: no time"]
 
-    project.stage({"sums.rb": source(24)})
+    project.stage({"sums.pl": source(24)})
     commit(project, "--amend", "--no-edit", "--no-verify")
     assert trailers(project) == ["not reviewed"]
 
@@ -33,7 +33,7 @@ def test_a_setting_made_after_init_takes_effect_and_names_the_model(project, clo
     clone.init()
     assert not list(project.root.glob(".git/hooks/*commit-msg"))
     project.configure("record: trailer\ndepth: quick\n")
-    project.stage({"sums.rb": source(12)})
+    project.stage({"sums.pl": source(12)})
     clone.executable({".git/editor": '#!/bin/sh\nprintf "Add sums\\n%s" "$(cat "$1")" >"$1"\n'})
 
     assert commit(project, "--verbose", GIT_EDITOR=".git/editor").code == 0

@@ -328,6 +328,72 @@ def tip(amount, percent):
     },
 )
 
+
+def ruby(test_file, wrapping, case, check):
+    def test(*statements):
+        return wrapping.format("".join(case.format(n, each) for n, each in enumerate(statements)))
+
+    return Kit(
+        equip=toolchains.use_ruby,
+        base={
+            "Gemfile": "",
+            "lib/cart.rb": "module Cart\n  def self.subtotal(prices)\n    prices.sum\n  end\nend\n",
+            test_file: test(check.format("Cart.subtotal([1, 2])", 3)),
+        },
+        source="lib/cart.rb",
+        addition=f"""
+module Cart
+  WELCOME = 500
+
+  # {BASIS}
+  def self.goods(prices)
+    subtotal(prices) - WELCOME
+  end
+
+  def self.first(prices)
+    prices.fetch(0)
+  end
+
+  def self.tip(amount, percent)
+    raise ArgumentError, "negative tip" if percent < 0
+    exact = amount * percent
+    exact / 100
+  end
+end
+""",
+        fix=("subtotal(prices) - WELCOME", "[0, subtotal(prices) - WELCOME].max"),
+        regression=("prices.sum", "prices.max"),
+        existing_test=test_file,
+        test_path=test_file.replace("cart", "coupon"),
+        test=test,
+        statements={
+            "failing": check.format("Cart.goods([300])", 0),
+            "passing": check.format("Cart.goods([900])", 400),
+            "crashing": "Cart.first([])",
+            "intended": check.format("Cart.tip(100, -1)", 0),
+            "not compiling": "Cart.goods([300]",
+            "own mistake": "Cart.goods([300], true)",
+            "no call": check.format(1, 2),
+            "reads source": "Cart.goods([]); " + check.format('File.read("lib/cart.rb")["max"]', '"max"'),
+            "exits": "Cart.goods([]); exit!(0)",
+            "not installed": 'Cart.goods([]); require "left_pad"',
+        },
+    )
+
+
+RSPEC = ruby(
+    "spec/cart_spec.rb",
+    'require "cart"\n\nRSpec.describe Cart do\n{}end\n',
+    '  it "works{}" do\n    {}\n  end\n',
+    "expect({}).to eq({})",
+)
+MINITEST = ruby(
+    "test/cart_test.rb",
+    'require "minitest/autorun"\nrequire "cart"\n\nclass CartTest < Minitest::Test\n{}end\n',
+    "  def test_works{}\n    {}\n  end\n",
+    "assert_equal({1}, {0})",
+)
+
 KITS = {
     "node": NODE,
     "vitest": VITEST,
@@ -335,6 +401,8 @@ KITS = {
     "mocha": MOCHA,
     "go": GO,
     "rust": RUST,
+    "rspec": RSPEC,
+    "minitest": MINITEST,
     "command": COMMAND,
 }
 TYPESCRIPT_KITS = {"node-typescript": NODE_TYPESCRIPT, "jest-typescript": JEST_TYPESCRIPT}

@@ -58,7 +58,9 @@ def test_an_unknown_runner_is_refused_with_the_known_ones(project):
 
     assert result.code == 2
     assert "config.yaml:1: `runner` cannot be 'nose'" in result.text
-    assert "auto, python, node, vitest, jest, mocha, go, cargo, command" in result.text
+    assert (
+        "auto, python, node, vitest, jest, mocha, go, cargo, maven, rspec, minitest, command" in result.text
+    )
 
 
 def test_the_registry_loads_no_parser_checker_or_runner():

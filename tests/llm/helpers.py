@@ -74,7 +74,7 @@ def failure(project, *args, **options):
     """The one message of a run that could not review. The run must say so in every other way too."""
     result = project.gate("run", "--format", "json", *args, **options)
     assert (result.code, result.json["status"]) == (3, "not_reviewed"), result.err
-    assert "sums.rb" in [entry["path"] for entry in result.json["unreviewed"]]
+    assert "sums.pl" in [entry["path"] for entry in result.json["unreviewed"]]
     assert "Traceback" not in result.err
     (message,) = result.json["failures"]
     assert message in result.err

@@ -71,7 +71,7 @@ def gemini(fails):
     for name in ("--model", "-p", "-o", "--policy", "-e", "--allowed-mcp-server-names"):
         add(name)
     args = parser.parse_args()
-    claim = {"claim": "Sets \\@total_0", "path": "sums.rb", "quote": "\\@total_0 = add(first_amount"}
+    claim = {"claim": "Sets \\@total_0", "path": "sums.pl", "quote": "\\@total_0 = add(first_amount"}
     reply = json.dumps(REPLY | {"confirmed": [claim]})
     stats = {
         "models": {"gemini": {"tokens": {"prompt": 1000, "cached": 997, "candidates": 20, "thoughts": 30}}}

@@ -175,9 +175,9 @@ def test_a_run_reads_the_trailer_of_its_message(panel):
 
 
 def test_every_author_of_a_range_is_left_out(panel):
-    base = panel.commit({"sums.rb": source(1)})
-    panel.commit({"a.rb": source(12)}, "A\n\nCo-authored-by: Claude Opus 4.5 <noreply@anthropic.com>")
-    panel.stage({"b.rb": source(12, "b")})
+    base = panel.commit({"sums.pl": source(1)})
+    panel.commit({"a.pl": source(12)}, "A\n\nCo-authored-by: Claude Opus 4.5 <noreply@anthropic.com>")
+    panel.stage({"b.pl": source(12, "b")})
     panel.git("commit", "-m", "B", "--author", "gpt-5 <noreply@openai.com>")
     panel.configure_user(panel.read(".dual-brain/config.yaml"))
 

@@ -8,7 +8,7 @@ from dual_brain_gate.domain.errors import PromptTooLongError
 from dual_brain_gate.llm.response import Response
 from tests.llm.helpers import always, answer, error, source
 
-FILES = {f"{name}.rb": source(200, name) for name in ("apples", "pears")}
+FILES = {f"{name}.pl": source(200, name) for name in ("apples", "pears")}
 LONG = 16_000  # characters: more than a prompt with one of the files, less than one with both
 
 OVERFLOWS = {

@@ -181,7 +181,7 @@ def test_a_reviewer_cannot_start_the_gate(agents):
 
 
 def test_a_long_prompt_is_split_when_the_program_says_so(agents):
-    agents.stage({"sums.rb": source(200), "more.rb": source(200, "more")})
+    agents.stage({"sums.pl": source(200), "more.pl": source(200, "more")})
     behave(agents, "overflow")
 
     assert agents.review()["status"] == "passed"

@@ -223,7 +223,7 @@ def test_hooks_pass_over_a_provider_that_hung_until_it_answers_again(change, mod
     assert len(model.requests) == 1
 
     assert change.review()["status"] == "passed"
-    change.stage({"more.rb": source(12, "more")})
+    change.stage({"more.pl": source(12, "more")})
     assert change.review("--hook")["usage"]["calls"] == 2
 
 
@@ -259,7 +259,7 @@ def test_a_short_manual_deadline_is_no_outage(reviewers, model):
 
 def test_an_outage_is_not_paid_for_again_by_each_part(change, model):
     change.configure("context_tokens: 2000")
-    change.stage({f"part{n}/code.rb": source(40) for n in range(16)})
+    change.stage({f"part{n}/code.pl": source(40) for n in range(16)})
     model.intercept = always(503, error("Down"))
 
     assert change.review()["status"] == "not_reviewed"

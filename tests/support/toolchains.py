@@ -44,6 +44,18 @@ def use_cargo(project):
     project.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME") or str(Path.home() / ".rustup")
 
 
+def use_maven(project):
+    """With Debian's builds of its plugins and of JUnit."""
+    _use(project, "mvn")
+    if not Path("/usr/share/maven-repo/org/apache/maven/surefire").is_dir():
+        _absent("libsurefire-java")
+    project.env["MAVEN_OPTS"] = "-Dmaven.repo.local=/usr/share/maven-repo"
+
+
+def use_ruby(project):
+    _use(project, "rspec")
+
+
 def use_git_filter(project, program):
     _use(project, program)
 

@@ -23,19 +23,19 @@ def packages(project):
 
 
 def test_a_virtual_environment_is_named_once_and_the_advice_unstages_it(project, model, packages):
-    project.write({"a.rb": CODE, "web/node_modules/a/node_modules/b/index.js": "eval(b)\n"})
+    project.write({"a.pl": CODE, "web/node_modules/a/node_modules/b/index.js": "eval(b)\n"})
     project.git("add", "--all")
 
     report = project.review()
 
     assert (report["status"], report["decision"]["rule"]) == ("passed", "size")
-    assert {file["path"] for file in report["decision"]["files"]} == {"a.rb", "my env", "web/node_modules"}
+    assert {file["path"] for file in report["decision"]["files"]} == {"a.pl", "my env", "web/node_modules"}
     assert "eval" not in "".join(model.prompts())
     notes = [note for note in report["notes"] if "is staged" in note]
     assert "my env/ (a virtual environment)" in notes[0]
     for note in notes:
         assert project.shell(*shlex.split(note.split("`")[1]), cwd=project.root / "web").code == 0
-    assert project.git("diff", "--cached", "--name-only") == "a.rb"
+    assert project.git("diff", "--cached", "--name-only") == "a.pl"
     assert (packages / "tool/run.py").exists()
 
 

@@ -205,9 +205,9 @@ def test_a_file_that_only_sounds_like_a_test_is_judged_as_code(rules):
 
 
 def test_the_commit_that_ignores_a_file_lists_it_as_unreviewed(project, model):
-    project.stage({".dual-brain/config.yaml": "ignore: [plans/]\n", "plans/a.rb": lines(12, "merger")})
+    project.stage({".dual-brain/config.yaml": "ignore: [plans/]\n", "plans/a.pl": lines(12, "merger")})
     report = project.review()
-    assert [file["path"] for file in report["unreviewed"]] == ["plans/a.rb"]
+    assert [file["path"] for file in report["unreviewed"]] == ["plans/a.pl"]
     assert model.requests
     assert "merger" not in "".join(model.prompts())
 

@@ -1,7 +1,9 @@
-"""Java. Its tests run through a command from the config."""
+"""Java."""
 
 from __future__ import annotations
 
+import posixpath
+import re
 from typing import TYPE_CHECKING
 
 from dual_brain_gate.languages.base import Grammar, Language
@@ -9,7 +11,8 @@ from dual_brain_gate.languages.base import Grammar, Language
 if TYPE_CHECKING:
     from collections.abc import Collection
 
-    from dual_brain_gate.domain.codebase import Codebase
+    from dual_brain_gate.domain.codebase import Codebase, Runner
+    from dual_brain_gate.domain.settings import Project
     from dual_brain_gate.languages.joining import Layout
 
 
@@ -30,6 +33,26 @@ class Java(Language):
     )
     test_files = r"Tests?\.java$"
     import_pattern = r"^import (static )?(?P<name>([a-z_]\w*\.)+[A-Z]\w*)"
+    runners = ("maven",)
+    manifests = ("pom.xml",)
+    how_to_equip = "Run `mvn test` once, so that Maven downloads what the tests need."
+
+    def project_of(self, codebase: Codebase, path: str) -> Project | None:
+        """The outermost build that lists the file's module, so that its siblings come from the snapshot."""
+        from dual_brain_gate.languages.runners import folders_above, prefix_of
+
+        if not (project := super().project_of(codebase, path)):
+            return None
+        for folder in folders_above(project.path):
+            modules = re.findall(r"<module>\s*([^<\s]+)", codebase.read(f"{prefix_of(folder)}pom.xml"))
+            if project.path in (posixpath.normpath(posixpath.join(folder, each)) for each in modules):
+                project = project._replace(path=folder)
+        return project
+
+    def runner(self, codebase: Codebase, project: Project) -> Runner:
+        from dual_brain_gate.languages.java.maven import MavenRunner
+
+        return MavenRunner(codebase, project)
 
     def layout(self, path: str) -> Layout:
         from dual_brain_gate.languages.java.layout import JavaLayout

@@ -64,7 +64,7 @@ def _result(case: ElementTree.Element, path: str, tree: Tree) -> TestResult:
     name, group = case.get("name", ""), case.get("classname", "")
     method = name.partition("(")[0].partition("[")[0]
     result = TestResult(path, f"{group}.{name}".lstrip("."), "passed")
-    result = result._replace(definition=f"{group.rpartition('.')[2]}.{method}")
+    result = result._replace(definition=f"{group.rpartition('.')[2]}.{method}".replace("$", "."))
     with suppress(ValueError):
         result = result._replace(seconds=float(case.get("time", "0")))
     problem = next((child for child in case if child.tag in ("failure", "error")), None)

@@ -48,6 +48,14 @@ def ask(program: Path, *args: str, env: Mapping[str, str] = {}) -> str:
         raise CannotRunError(f"{program} does not start.", "Mend or reinstall it.") from None
 
 
+def ignored_files(codebase: Codebase, paths: Iterable[str]) -> dict[str, bytes]:
+    """A library's lock file is often ignored by git, yet it names the versions that are downloaded."""
+    files = {path: codebase.root / path for path in paths if path not in codebase.files()}
+    return {
+        path: file.read_bytes() for path, file in files.items() if file.is_file() and not file.is_symlink()
+    }
+
+
 def search_path(*first: Path) -> str:
     return os.pathsep.join([*map(str, first), *os.get_exec_path()])
 

@@ -11,7 +11,7 @@ from dual_brain_gate.domain.codebase import Codebase, Overlay, Selection, Site, 
 from dual_brain_gate.domain.settings import Project
 from dual_brain_gate.languages import is_test, syntax
 from dual_brain_gate.languages.runners import folders_above, grouped, prefix_of, reading
-from dual_brain_gate.languages.runners.toolchains import ask
+from dual_brain_gate.languages.runners.toolchains import ask, ignored_files
 from dual_brain_gate.languages.rust import crates, output
 from dual_brain_gate.languages.rust.cargo import Cargo, Target, built_program, find_toolchain, targets_of
 from dual_brain_gate.languages.rust.layout import REVIEW_MODULE
@@ -54,14 +54,8 @@ class CargoRunner:
         return crates.related_tests(self._codebase, changed)
 
     def extras(self) -> Overlay:
-        """A library's lock file is often ignored by git, yet it names the versions that are downloaded."""
         wanted = (f"{prefix_of(folder)}Cargo.lock" for folder in folders_above(f"{prefix_of(self._folder)}_"))
-        locks = {path: self._codebase.root / path for path in wanted if path not in self._codebase.files()}
-        return {
-            path: file.read_bytes()
-            for path, file in locks.items()
-            if file.is_file() and not file.is_symlink()
-        }
+        return ignored_files(self._codebase, wanted)
 
     def run(self, selection: Selection, site: Site) -> TestRun:
         by_crate = grouped(site.present(selection.files), lambda path: crates.crate_of(self._codebase, path))

@@ -14,7 +14,16 @@ from dual_brain_gate.languages.syntax.trees import encode, parse, span, text_of
 # None leaves the node as it is.
 Rewrite = Callable[[Node], Sequence[Node | str] | None]
 # Grammars name their nodes alike, so these serve a new language as they are.
-_BLOCKS = ("block", "body", "program", "source_file", "declaration_list", "statement_list", "spec_list")
+_BLOCKS = (
+    "block",
+    "body",
+    "program",
+    "source_file",
+    "declaration_list",
+    "statement_list",
+    "spec_list",
+    "body_statement",
+)
 _CASES = ("_case", "switch_default", "statement_group")
 _VERBATIM = ("string", "string_literal", "char_literal", "character_literal", "rune_literal")
 _CLOSERS = (")", "]", "}", ">", "|")
@@ -133,7 +142,9 @@ class _Builder:
             return is_block  # between members, a comma and a semicolon are the same
         # After a hole in an array, or in a tuple of one, the last comma counts.
         is_hole = siblings[index - 1].type in (",", "[")
-        return not is_hole and not (parent.type == "tuple_pattern" and parent.child_count == 4)
+        return not is_hole and not (
+            parent.type in ("tuple_pattern", "block_parameters") and parent.child_count == 4
+        )
 
     def _sorted(self, children: list[Node]) -> list[Node]:
         """Each run of imports in one order. An attribute stays with its item."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Literal
 
 from tree_sitter import Node
@@ -10,18 +11,27 @@ from dual_brain_gate.languages.base import Call, Definition, Export, Grammar, Oc
 from dual_brain_gate.languages.syntax import grammar_shape
 from dual_brain_gate.languages.syntax.constructs import Construct, Role, identifier
 from dual_brain_gate.languages.syntax.shape import Shape
-from dual_brain_gate.languages.syntax.trees import encode, name_of, outward, parse, span, text_of
+from dual_brain_gate.languages.syntax.trees import encode, field_of, name_of, outward, parse, span, text_of
 
 _VARIABLES = ("identifier", "type_identifier", "shorthand_property_identifier_pattern")
-_SHORTHANDS = ("shorthand_property_identifier", "shorthand_field_initializer")
+_SHORTHANDS = (
+    "shorthand_property_identifier",
+    "shorthand_field_initializer",
+    "hash_key_symbol",
+    "simple_symbol",
+)
 _QUALIFIED = (
     "scoped_identifier", "scoped_type_identifier", "qualified_type", "method_invocation", "field_access",
+    "call",
 )  # fmt: skip
-_OPTIONAL = ("assignment_pattern", "rest_pattern", "optional_parameter", "variadic_parameter_declaration")
-_CALLED_FIELDS = ("function", "name", "macro", "constructor", "field")
+_OPTIONAL = (
+    *("assignment_pattern", "rest_pattern", "optional_parameter", "variadic_parameter_declaration"),
+    *("splat_parameter", "hash_splat_parameter", "block_parameter"),
+)
+_CALLED_FIELDS = ("function", "name", "macro", "constructor", "field", "method")
 _SIGNATURES = ("signature", "signature_item", "method_elem", "constructor_declaration")
 _APPLYING = ("decorator", "jsx_opening_element", "jsx_self_closing_element")
-_BLOCKS = ("block", "body", "program", "source_file", "declaration_list", "statement_list")
+_BLOCKS = ("block", "body", "program", "source_file", "declaration_list", "statement_list", "body_statement")
 
 
 class GrammarSyntax:
@@ -73,7 +83,7 @@ class GrammarSyntax:
             before, parent = node.prev_sibling, node.parent.type if node.parent else ""
             is_applied = re.match(rb"\s*((::)?<[^()\n]*>)?\(", source[node.end_byte : node.end_byte + 200])
             is_declared = parent in self._grammar.functions or parent.endswith(_SIGNATURES)
-            if (is_applied and not is_declared) or parent in _APPLYING:
+            if (is_applied and not is_declared) or parent in _APPLYING or field_of(node) == "method":
                 is_member = before and text_of(before) in (".", "?.", "::")
                 yield Call(span(node)[0], text_of(before.prev_sibling) if before and is_member else "")
 
@@ -81,7 +91,7 @@ class GrammarSyntax:
         root = parse(self._grammar, text)
         for word in re.finditer(re.escape(encode(name)), encode(text)):
             node = root.descendant_for_byte_range(*word.span())
-            if node and node.type.endswith("identifier") and text_of(node) == name:
+            if node and node.type.endswith(("identifier", "constant")) and text_of(node) == name:
                 yield node
 
     def inline_tests(self, text: str) -> Iterator[tuple[int, int]]:
@@ -106,10 +116,12 @@ class GrammarSyntax:
                 role, scope = self._role(node), self._scope(node)
                 is_member = node.parent.type in _QUALIFIED and node.prev_named_sibling is not None
                 if role != "use" or not is_member:
-                    is_shorthand = node.type.startswith("shorthand") or node.parent.type in _SHORTHANDS
-                    yield Occurrence(text_of(node), line, role, scope)
+                    is_shorthand = re.search("shorthand|symbol", node.type) or node.parent.type in _SHORTHANDS
+                    name = text_of(node).removeprefix(":")
+                    if node.type != "hash_key_symbol" or not node.next_named_sibling:  # `name: 1`
+                        yield Occurrence(name, line, role, scope)
                     if is_shorthand:  # `{name}` is a property too
-                        yield Occurrence(text_of(node), line, "declare", scope, True)
+                        yield Occurrence(name, line, "declare", scope, True)
 
     def exports(self, text: str) -> Iterator[Export]:
         source = encode(text)
@@ -130,7 +142,8 @@ class GrammarSyntax:
                     yield Export(prefix, span(node)[0], *(_signature(node) if is_function else ()))
                 prefix += "."
             if not is_function and node.type not in ("object", "arguments"):
-                pending += [(child, prefix) for child in reversed(node.named_children) if child.child_count]
+                public = takewhile(lambda c: c.child_count or c.text != b"private", node.named_children)
+                pending += [(child, prefix) for child in public if child.child_count][::-1]
 
     def shapes(self, old_text: str, new_text: str) -> tuple[Shape, Shape] | None:
         return grammar_shape.shapes(self._grammar, old_text, new_text)
@@ -209,5 +222,11 @@ def _construct(node: Node, field: str) -> Construct:
     text = text_of(node)
     if node.type == "identifier":
         return identifier(text, field in _CALLED_FIELDS, line)
-    role: Role = "string" if "string" in node.type else "name" if node.type.endswith("identifier") else ""
+    role: Role = (
+        "string"
+        if "string" in node.type
+        else "name"
+        if node.type.endswith(("identifier", "constant"))
+        else ""
+    )
     return Construct(text, role, [], line)

@@ -15,6 +15,13 @@ _DIRECTIVES = (
     *SECURITY_SUPPRESSIONS,
     *HIDDEN_CHARACTERS,
     *("noqa", "# type:", "#type:", "pylint:", "mypy:", "pyright:", "# ty:", "ruff:", "pyre-", "pragma:"),
+    *(
+        "frozen_string_literal:",
+        "frozen-string-literal:",
+        "shareable_constant_value:",
+        "rubocop:",
+        "# typed:",
+    ),
     *("cython:", "distutils:", "# /// script", "#cloud-config", "yamllint "),
     *("//go:", "// +build", "//+build", "//export ", "//line ", "nolint", "//lint:", "+kubebuilder", "+k8s:"),
     *("eslint-", "/* eslint ", "/* global ", "@ts-", "tslint:", "biome-ignore", "oxlint-", "deno-lint-"),

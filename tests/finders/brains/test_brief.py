@@ -132,8 +132,8 @@ def test_without_a_model_the_report_says_so_and_no_key_is_used(shop, server):
         ({}, ["--focus", "adversarial"], ["adversarial"]),
         ({"auth.py": LOGIN}, [], ["security"]),
         ({"auth.py": LOGIN}, ["--focus", "general"], []),
-        ({"menu.rb": 'safe = "{{{"\nsalt = cookie.redirect\n'}, [], []),
-        ({"menu.rb": 'safe = "{{{"\nrun(safe, password)\n'}, [], ["security"]),
+        ({"menu.pl": 'safe = "{{{"\nsalt = cookie.redirect\n'}, [], []),
+        ({"menu.pl": 'safe = "{{{"\nrun(safe, password)\n'}, [], ["security"]),
     ],
 )
 def test_the_focus_is_the_users_or_follows_the_security_rule(change, model, files, args, expected):

@@ -9,7 +9,7 @@ def module(name, functions=30):
     return "".join(f"def {name}_{n}(value):\n    return value + {n}\n\n\n" for n in range(functions))
 
 
-FILES = {f"{name}.rb": module(name) for name in "abcdefgh"}
+FILES = {f"{name}.pl": module(name) for name in "abcdefgh"}
 
 
 @pytest.fixture(autouse=True)
@@ -27,7 +27,7 @@ def all_functions(files):
 
 
 def test_each_line_is_shown_once_and_only_changed_parts_go_again(project, model):
-    files = FILES | {"huge.rb": module("huge", 200)}
+    files = FILES | {"huge.pl": module("huge", 200)}
     project.stage(files)
     first = project.review()
     assert (first["status"], first["unreviewed"]) == ("passed", [])
@@ -35,12 +35,12 @@ def test_each_line_is_shown_once_and_only_changed_parts_go_again(project, model)
     assert first["usage"]["calls"] > 6
     assert len({request["messages"][0]["content"] for request in model.requests}) == 2
 
-    project.stage({"c.rb": FILES["c.rb"].replace("+ 7", "- 7")})
+    project.stage({"c.pl": FILES["c.pl"].replace("+ 7", "- 7")})
     assert project.review()["usage"]["calls"] == 2
 
 
 def test_a_module_stays_with_its_test(project, model):
-    project.stage(FILES | {"tests/test_a.rb": module("test_a")})
+    project.stage(FILES | {"tests/test_a.pl": module("test_a")})
     project.review()
     (prompt,) = (prompt for prompt in model.prompts("findings") if "+ def a_0" in prompt)
     assert "+ def test_a_0" in prompt
@@ -89,13 +89,13 @@ def test_one_failed_part_makes_the_run_not_reviewed(project, model):
     model.scripts["findings"] = [lambda request: "?" if "+ def h_0" in str(request) else {"findings": []}]
     report = project.review()
     assert report["status"] == "not_reviewed"
-    assert "h.rb" in [entry["path"] for entry in report["unreviewed"]]
-    assert "a.rb" not in [entry["path"] for entry in report["unreviewed"]]
+    assert "h.pl" in [entry["path"] for entry in report["unreviewed"]]
+    assert "a.pl" not in [entry["path"] for entry in report["unreviewed"]]
 
 
 @pytest.mark.parametrize("text", ["x = 1\n" * 400_000, "x = 1;" * 2000 + "\n"], ids=["file", "line"])
 def test_source_past_the_size_limit_is_refused_and_the_rest_is_read(project, model, text):
-    project.stage({"big.c": text, "a.rb": FILES["a.rb"]})
+    project.stage({"big.c": text, "a.pl": FILES["a.pl"]})
     report = project.review("--force")
     assert (report["status"], [entry["path"] for entry in report["unreviewed"]]) == (
         "not_reviewed",
@@ -106,7 +106,7 @@ def test_source_past_the_size_limit_is_refused_and_the_rest_is_read(project, mod
 
 def test_a_subtask_that_another_part_holds_is_not_missing(project, model):
     def answer(request):
-        evidence = {"path": "h.rb", "quote": "def h_0(value):"} if "+ def h_0" in str(request) else {}
+        evidence = {"path": "h.pl", "quote": "def h_0(value):"} if "+ def h_0" in str(request) else {}
         return {
             "findings": [],
             "subtasks": [{"text": "Add the h functions", **evidence}, {"text": "Log each call"}],

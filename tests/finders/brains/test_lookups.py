@@ -164,7 +164,7 @@ def test_a_search_matches_words_and_puts_source_first(ask):
         "data/rates.csv": "rate,day\n",
         "docs/tax.md": "The rate is set by law.\n",
         "tests/test_tax.py": "rate = 2\n",
-        "tax.rb": "generate(separately)\ntaxRate = 3\nrate = 4\n",
+        "tax.pl": "generate(separately)\ntaxRate = 3\nrate = 4\n",
         "many.py": "".join(f"use(fee, {number})\n" for number in range(40)),
     }
 
@@ -174,10 +174,10 @@ def test_a_search_matches_words_and_puts_source_first(ask):
     )
 
     places = re.findall(r"(?m)^(\S+?:\d+):", word)
-    assert places[:4] == ["tax.rb:3", "tax.rb:2", "tests/test_tax.py:1", "docs/tax.md:1"]
+    assert places[:4] == ["tax.pl:3", "tax.pl:2", "tests/test_tax.py:1", "docs/tax.md:1"]
     assert len(places) == 7
-    assert words == "tax.rb:2: taxRate = 3"
-    assert near == "No line has these very words. The nearest:\ntax.rb:1: generate(separately)"
+    assert words == "tax.pl:2: taxRate = 3"
+    assert near == "No line has these very words. The nearest:\ntax.pl:1: generate(separately)"
     assert crowded.endswith("cut: matches in many.py (15). Add words, or ` in:PATH`.")
     assert (narrowed, missing) == ("docs/tax.md:1: The rate is set by law.", "not found")
 

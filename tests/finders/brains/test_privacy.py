@@ -108,13 +108,13 @@ def test_a_forced_review_of_it_alone_calls_no_model(project, model):
 
 def test_a_rename_across_the_line_shows_only_the_open_side(project, model):
     one, other = ("".join(f"{name}_{number} = 1\n" for number in range(20)) for name in ("one", "other"))
-    project.commit(RULE | {"vault/out.rb": f"{one}{SENTINEL}\n", "in.rb": other})
-    project.stage({"vault/out.rb": None, "out.rb": one, "in.rb": None, "vault/in.rb": f"{other}{SENTINEL}\n"})
+    project.commit(RULE | {"vault/out.pl": f"{one}{SENTINEL}\n", "in.pl": other})
+    project.stage({"vault/out.pl": None, "out.pl": one, "in.pl": None, "vault/in.pl": f"{other}{SENTINEL}\n"})
 
     project.review("--force")
 
-    assert "change: out.rb (added)>\n1+ one_0" in model.prompts()[0]
-    assert "change: in.rb (deleted)" in model.prompts()[0]
+    assert "change: out.pl (added)>\n1+ one_0" in model.prompts()[0]
+    assert "change: in.pl (deleted)" in model.prompts()[0]
 
 
 def test_an_installed_copy_or_a_linked_package_is_no_way_round(project, model):

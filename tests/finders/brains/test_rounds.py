@@ -151,13 +151,13 @@ def test_three_strikes_count_by_meaning_across_slugs_and_files(untested, model):
             found = {
                 "kind": "risk",
                 "title": f"Wording {number}",
-                "path": f"part{number}.rb",
+                "path": f"part{number}.pl",
                 "quote": "x = 1",
             }
             return reply(found | {"pattern": f"slug-{number}", "repeats": "".join(earlier[:1])} | fields)
 
         untested.git("reset", "-q")
-        untested.stage({f"part{number}.rb": "x = 1\ny = 2\n"})
+        untested.stage({f"part{number}.pl": "x = 1\ny = 2\n"})
         model.scripts["findings"] = [answer]
         return untested.review("--force", "--depth", "quick", "--request", str(fields))
 

@@ -23,23 +23,23 @@ def test_the_reviewer_gets_the_users_words_and_the_agent_gets_its_own_format(pro
     assert agent.stop() is None
     before = project.state()
 
-    answer = agent.turn("Then add one.", {"sums.rb": source(12) + f'key = "{TOKEN}"'})
+    answer = agent.turn("Then add one.", {"sums.pl": source(12) + f'key = "{TOKEN}"'})
 
-    assert {key: ... if "sums.rb:13" in value else value for key, value in answer.items()} == BACK[name]
+    assert {key: ... if "sums.pl:13" in value else value for key, value in answer.items()} == BACK[name]
     assert "q7Lm2X" not in json.dumps(answer)
     (prompt,) = model.prompts()
     assert "What is a sum?\n\nThen add one." in prompt
     assert SAID not in prompt
     assert project.gate("report", "--format", "json").json["author"] == MODELS[name]
-    assert project.state().keys() - before.keys() == {project.root / "sums.rb"}
+    assert project.state().keys() - before.keys() == {project.root / "sums.pl"}
 
 
 def test_the_author_does_not_review_itself_at_the_stop_or_the_commit(project, model):
     project.env["DUAL_BRAIN_MODEL"] = MODELS["claude"]
-    answer = Conversation(project, "claude").turn("Sum.", {"sums.rb": source(12)})
+    answer = Conversation(project, "claude").turn("Sum.", {"sums.pl": source(12)})
 
     assert "cannot review it" in answer["systemMessage"]
-    project.git("add", "sums.rb")
+    project.git("add", "sums.pl")
     assert project.review("--hook")["status"] == "not_reviewed"
     assert not model.requests
 
@@ -50,7 +50,7 @@ def test_what_is_not_the_users_or_not_a_finished_turn_is_left_alone(project, mod
     cursor.prompt("Sum.")
     claude.prompt(f"Sum like @notes\n--- Content from referenced files ---\n{SAID}")
     claude.stop()
-    project.write({"sums.rb": source(12)})  # by a background task
+    project.write({"sums.pl": source(12)})  # by a background task
     claude.prompt(f"<task-notification>{SAID}</task-notification>")
     claude.prompt(SAID, agent_id="sub-1")
 

@@ -11,7 +11,7 @@ def test_an_agent_reviews_rejects_plans_and_asks_for_the_status(change, model):
     from mcp import Client, StdioServerParameters  # slow, so not while tests are collected
 
     change.configure("depth: quick\ntest_budget: 0\n")
-    change.stage({"key.rb": f'key = "{TOKEN}"'})
+    change.stage({"key.pl": f'key = "{TOKEN}"'})
     steps = []
 
     async def note(progress, total, message):

@@ -118,8 +118,8 @@ def test_single_posts_stop_when_all_are_refused(runner, github, model):
             raise RefusalError(422, "Validation Failed", errors=["User can only have one pending review"])
 
     github.intercept = refuse
-    runner.push({"limits.rb": PADDING})
-    model.finds(*(risk(path="limits.rb", quote=f"LIMIT_{n} = {n}") for n in range(10, 20)))
+    runner.push({"limits.pl": PADDING})
+    model.finds(*(risk(path="limits.pl", quote=f"LIMIT_{n} = {n}") for n in range(10, 20)))
 
     runner.gate()
 

@@ -43,7 +43,7 @@ def test_an_unchanged_head_costs_no_call_whatever_happens_to_labels_and_title(pu
 
 
 def test_an_unfinished_review_or_another_reviewer_is_asked_for_again(runner, model):
-    runner.push({"limits.rb": "".join(f"LIMIT_{number} = {number}\n" for number in range(30))})
+    runner.push({"limits.pl": "".join(f"LIMIT_{number} = {number}\n" for number in range(30))})
     model.scripts["findings"] = ["no JSON", "no JSON", {"findings": []}]
 
     runs = [runner.gate(*options) for options in ((), (), ("--model", "other"))]

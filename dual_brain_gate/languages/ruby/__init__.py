@@ -1,0 +1,60 @@
+"""Ruby."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from typing import TYPE_CHECKING
+
+from dual_brain_gate.languages.base import Grammar, Language
+
+if TYPE_CHECKING:
+    from collections.abc import Collection
+
+    from dual_brain_gate.domain.codebase import Codebase, Runner
+    from dual_brain_gate.domain.settings import Project
+    from dual_brain_gate.languages.joining import Layout
+
+
+class Ruby(Language):
+    name = "ruby"
+    suffixes = (".rb",)
+    grammar = Grammar(
+        "tree_sitter_ruby:language",
+        functions=("method", "singleton_method"),
+        types=("class", "module"),
+        optional_semicolons=True,
+        style=f"{__name__}.style",
+        binders=("assignment.left", "method_parameters", "optional_parameter.name", "block_parameters"),
+        public=r"^\s*(def|class|module) ",
+    )
+    test_files = r"(^|/)(test_[^/]*|[^/]*_(test|spec)|tests?|spec/.*)\.rb$"
+    import_pattern = r"""^require_relative[ (]+["'](?P<name>[\w./-]+)["']\)?\s*$"""
+    runners = ("rspec", "minitest")
+    how_to_equip = "Install the project's gems, as with `bundle install`."
+
+    def imported_paths(self, line: str, folder: str) -> list[str]:
+        found = re.match(r"""require(_relative)?[ (]+["']([\w./-]+)""", line)
+        return [posixpath.normpath(posixpath.join(folder if found[1] else "lib", found[2]))] if found else []
+
+    def resolve_import(self, codebase: Codebase, importer: str, name: str, files: Collection[str]) -> str:
+        path = posixpath.normpath(posixpath.join(posixpath.dirname(importer), name.removesuffix(".rb")))
+        return f"{path}.rb" if f"{path}.rb" in files else ""
+
+    def project_of(self, codebase: Codebase, path: str) -> Project | None:
+        from dual_brain_gate.languages.ruby.runner import detect
+
+        return detect(codebase, path)
+
+    def layout(self, path: str) -> Layout:
+        from dual_brain_gate.languages.ruby.layout import RubyLayout
+
+        return RubyLayout(self.grammar)
+
+    def runner(self, codebase: Codebase, project: Project) -> Runner:
+        from dual_brain_gate.languages.ruby.runner import RubyRunner
+
+        return RubyRunner(codebase, project)
+
+
+LANGUAGE = Ruby()

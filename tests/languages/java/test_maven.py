@@ -1,0 +1,99 @@
+"""Maven. Each start costs seconds, so these tests make few."""
+
+import pytest
+
+from tests.languages.kits import BASIS, allow_ample_time
+from tests.support import toolchains
+
+SOURCE = "core/src/main/java/shop/Cart.java"
+TESTS = "app/src/test/java/shop"
+CART = f"""package shop;
+
+public class Cart {{
+    public static int first(int[] prices) {{
+        return prices[0];
+    }}
+
+    /** {BASIS} */
+    public static int goods(int price) {{
+        return Math.max(0, price - 500);
+    }}
+}}
+"""
+FAULT = ("Math.max(0, price - 500)", "price - 500")
+
+
+def pom(name, more):
+    parent = f"<parent>{coordinates('all')}</parent>" * (name != "all")
+    return f"<project><modelVersion>4.0.0</modelVersion>{parent}{coordinates(name)}{more}</project>"
+
+
+def coordinates(name, group="shop", version="1"):
+    return f"<groupId>{group}</groupId><artifactId>{name}</artifactId><version>{version}</version>"
+
+
+def java_test(name, *statements):
+    body = "".join(f"    @Test public void works{n}() {{ {each}; }}\n" for n, each in enumerate(statements))
+    imports = "import org.junit.Test;\nimport static org.junit.Assert.*;"
+    return f"package shop;\n\n{imports}\n\npublic class {name} {{\n{body}}}\n"
+
+
+@pytest.fixture
+def shop(project):
+    """The tests lie in another module than the code."""
+    allow_ample_time(project)
+    toolchains.use_maven(project)
+    release = "".join(f"<maven.compiler.{each}>8</maven.compiler.{each}>" for each in ("source", "target"))
+    build = f"<properties>{release}</properties>"
+    modules = "<packaging>pom</packaging><modules><module>core</module><module>app</module></modules>"
+    needs = "".join(
+        f"<dependency>{e}</dependency>" for e in (coordinates("core"), coordinates("junit", "junit", "4.x"))
+    )
+    project.commit(
+        {
+            "pom.xml": pom("all", modules + build),
+            "core/pom.xml": pom("core", ""),
+            "app/pom.xml": pom("app", f"<dependencies>{needs}</dependencies>"),
+            SOURCE: CART,
+        }
+    )
+    return project
+
+
+def test_a_bug_is_proven_whatever_the_class_is_called(shop, model):
+    shop.stage({SOURCE: CART.replace(*FAULT)})
+    edit = {"path": SOURCE, "old": FAULT[1], "new": FAULT[0]}
+    test = java_test("Misnamed", "assertEquals(0, Cart.goods(300))")
+    claim = {
+        "kind": "correctness",
+        "severity": "high",
+        "title": "Negative",
+        "path": SOURCE,
+        "quote": FAULT[1],
+    }
+    model.finds(claim | {"edits": [edit], "test": test, "test_path": f"{TESTS}/CartTest.java"})
+
+    [finding] = shop.review("--force")["completed"]
+
+    assert (finding["proof"], finding["trial"]["before"]) == ("fixed", "passed")
+    assert "-200" in finding["trial"]["output"]
+    assert shop.gate("apply").code == 0
+    assert shop.read(f"{TESTS}/CartTest.java") == test.replace("Misnamed", "CartTest")
+
+
+def test_only_a_real_failure_counts(shop):
+    shop.stage({SOURCE: CART.replace(*FAULT)})
+    path = f"{TESTS}/CartTest.java"
+    test = java_test("CartTest", "Cart.first(new int[0])", 'Cart.goods(Integer.parseInt("x"))')
+
+    with shop.tests_of(SOURCE, sandbox="landlock") as tests:
+        crash, mistake = sorted(tests.run(path, test).results)
+        [unbuilt] = tests.run(path, test, {SOURCE: CART.replace("prices[0]", "price")}).results
+
+    assert (crash.outcome, crash.raised_in, crash.raised_at, mistake.outcome) == (
+        "crash",
+        SOURCE,
+        5,
+        "broken",
+    )
+    assert (unbuilt.outcome, unbuilt.name, unbuilt.raised_in, unbuilt.raised_at) == ("broken", "", SOURCE, 5)
