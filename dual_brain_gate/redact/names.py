@@ -52,6 +52,7 @@ _FORMS = (
     ("phrase", _ASSIGNED + r"""['"]((?=[\w ]*\d)[a-z]+(?: \w+){1,4})['"]"""),
     ("argument", r"""(?:['"]\s*,\s*(?:default=)?| +)""" + _QUOTED),
     ("argument", r"""(?<=[A-Z])['"],\s*['"]((?=[^'"]{0,200}\d)[^'"\n]{8,200})['"]\s*\)"""),
+    ("setter", rf"\({_QUOTED}\)"),
     ("parameter", r"""=([^\s'"`&;<]{6,2000}+)(?=[\s'"`&;<]|\Z)"""),
     (
         "bare",
@@ -140,6 +141,8 @@ def _is_hidden(match: re.Match[str], form: str, name: str, path: str) -> bool:
             has_digit and name[-4:].isupper()
         )
         return bool(in_string) and (has_digit or is_password) and not re.search(r"[(\[]", value)
+    if form == "setter":
+        return looks_random(value) and bool(re.search(r"(?i)\.(set|with)\w+$", name))
     if form == "phrase":
         return is_password
     is_keyword = re.fullmatch(r"[A-Za-z_.-]{1,30}", value) and is_wordy(value)

@@ -49,6 +49,10 @@ def is_live(value: str) -> bool:
     """Whether a value that stands where a secret would is a real one. Base64 makes any text look random."""
     if re.match(_HARMLESS, value):
         return False
+    if signed := re.fullmatch(r"eyJ[\w-]+\.(eyJ[\w-]+)\.[\w-]+", value):
+        claims = from_base64(signed[1].replace("-", "+").replace("_", "/"))
+        if re.search(r'"sub": ?"12345|(?:John|Jane) Doe', claims):  # the token of every tutorial
+            return False
     if plain := from_base64(value).strip():
         user, _, password = plain.partition(":")
         return is_live(password if password and re.fullmatch(r"[\w.@-]*", user) else plain)

@@ -98,6 +98,7 @@ def test_a_secret_is_found_through_its_containers(form, containers, seed):
     [
         ("client-key-data: {}\nname: admin", b64(key_block())),
         ('{{"auth": "{}"}}', b64(f"deploy:{PASSWORD}")),
+        ('source.setPassword("{}");', PASSWORD),
         ("Authorization: Basic {}", b64(f"deploy:{PASSWORD}")),
         ("DATABASE_URL: {}", b64(f"postgres://app:{PASSWORD}@db/app")),
         (quote("https://host/?access=") + "{}", TOKEN),
@@ -135,6 +136,7 @@ LONG = made_up(44, 3)
         f'"password": "scrypt:32768:8:1${PASSWORD}${LONG}"',
         f"password: $2b$12${LONG}",
         f'hashed_password = "{LONG}"',
+        "token: {}.{}.{}".format(b64('{"alg":"HS256"}'), b64('{"name":"John Doe",  "n":1}'), LONG),
         f'"nextPageToken": "{LONG}"',
         f'"NextContinuationToken": "{LONG}"',
         f"https://host/list?part=id&page_token={LONG}",
