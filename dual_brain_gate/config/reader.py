@@ -18,6 +18,7 @@ _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _SYNONYMS = {"false": "off", "no": "off", "none": "off", "true": "auto", "yes": "auto", "on": "auto"}
 _GLOBS = ("ignore", "always_review", "paths", "tests", "sandbox_read", "test_files")
 _FOR_ONE_REPOSITORY = ("test_", "sandbox", "python", "projects", "reviewers")
+_NO_BREAK_SPACE = rb"(?m)^[ -]*+(?:[\w-]++: *+)?\xc2\xa0"
 _ALIASES = {"model": "reviewers", "reviewer": "reviewers"}
 
 
@@ -28,6 +29,9 @@ class _MistakeError(Exception):
 
 def read_settings(data: bytes, name: str, only: str = "") -> dict[str, Any]:
     """The settings that the file gives, or `only` one, whatever ails the rest. `name` is for messages."""
+    if odd := re.search(_NO_BREAK_SPACE, data):  # YAML would read on, and take it for part of a value
+        line = data.count(b"\n", 0, odd.end()) + 1
+        raise UsageError(f"{name}:{line}: this has a no-break space.", "Retype it as a plain one.")
     try:
         root = yaml.compose(data, _Loader)
         if root is None or _is_blank(root):
@@ -49,8 +53,6 @@ def _syntax_hint(text: str, number: int) -> str:
     line = "".join(text.split("\n")[number : number + 1])
     if line.startswith("```"):
         return "Remove the ``` lines that came with the copied example."
-    if "\xa0" in text:
-        return "The file has a no-break space, as from a web page: retype it as a plain one."
     if glob := re.search(r"(?<=[\s\[,])\*[^\s,\]]*", line):
         return f'Put the pattern in quotes: "{glob[0]}".'
     if "\t" in line:
