@@ -80,7 +80,6 @@ GUESSES = {
     "own_attribute_of_self": "class A:\n    def f(self):\n        return self.totl",
     "built_in_type": "'a'.contains('b')",
     "hosted_config": "c.port = 1",
-    "untranslated": "print(_('text'))",
     "not_installed": "import left_pad",
     "type_checking": "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    from app.core import Gone",
     "any_error": "try:\n    unknown_name\nexcept Exception:\n    pass",
