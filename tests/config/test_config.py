@@ -45,7 +45,7 @@ def test_it_is_read_as_meant(text, expected):
         ("reviewers:\n  - input_price: 1\n", 2, "Add `model"),
         ("security_rules:\n  - {name: x, code: 'pay('}\n", 2, "not a regular expression"),
         ("```yaml\ndepth: full\n```\n", 1, "Remove the ```"),
-        ("depth:\xa0full\nthreshold: 5\n", 2, "no-break space"),
+        ("depth:\xa0full\nthreshold: 5\n", 1, "no-break space"),
         ("ignore:\n  -\xa0fixtures/\n", 2, "no-break space"),
         ("reviewers:\n  - model:\xa0openai/x\n", 2, "no-break space"),
         ("just words\n", 1, "`name: value`"),
