@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from dual_brain_gate.languages import is_test, language_of, module_stem, syntax
 from dual_brain_gate.workspace import Workspace
 
 _HOPS = 3
+_MAX_USES, _MAX_FILES = 50, 5
 _ASSIGNED = r"(?:(?:export|pub|const|let|var|static|final) )*(\w+)[^=(]*=(?!=)"
 
 
@@ -33,6 +35,23 @@ def tests_naming(workspace: Workspace, files: Iterable[FileChange]) -> NamingTes
         unnamed = names.difference(*(re.findall(r"\w+", match.text) for match in mentions))
         wanted = {file: set(_users(file, own & unnamed)) for file, own in wanted.items()}
     return NamingTests(tuple(sorted(tried)), frozenset(tests))
+
+
+def tests_of_callers(workspace: Workspace, names: Iterable[str]) -> NamingTests:
+    """For code that no test names: a few test files that name its users in other files, the rarest first."""
+    uses = [use for use in workspace.grep(names, "-w") if language_of(use.path) and not is_test(use.path)]
+    users = {
+        name for use in uses[:_MAX_USES] for name in _name_at(use.path, workspace.read(use.path), use.line)
+    }
+    naming = defaultdict(set)
+    for match in (match for match in workspace.grep(users, "-w") if is_test(match.path)):
+        for name in users.intersection(re.findall(r"[\w$]+", match.text)):
+            naming[name].add(match.path)
+    found = NamingTests((), frozenset())
+    for name in sorted(naming, key=lambda name: (len(naming[name]), name)):
+        if len(files := found.files | naming[name]) <= _MAX_FILES:
+            found = NamingTests((*found.names, name), files)
+    return found
 
 
 def _changed_names(file: FileChange, has_own_runners: bool) -> Iterator[str]:

@@ -20,7 +20,7 @@ from dual_brain_gate.domain.phrases import some
 from dual_brain_gate.domain.report import Untried
 from dual_brain_gate.domain.timing import Deadline
 from dual_brain_gate.languages import syntax
-from dual_brain_gate.proof.naming import NamingTests, tests_naming
+from dual_brain_gate.proof.naming import NamingTests, tests_naming, tests_of_callers
 from dual_brain_gate.proof.sample import shows_life, test_files, trouble_of, uncollected
 from dual_brain_gate.redact import PLACEHOLDER
 from dual_brain_gate.workspace import Workspace
@@ -205,6 +205,7 @@ class RelatedTests:
         if self._naming:
             return self._naming
         found = tests_naming(self._workspace, (file for file in self._change.files if file.size <= _REWRITE))
+        found = found if found.files else tests_of_callers(self._workspace, found.names)
         large = [file for file in self._change.files if file.size > _REWRITE]
         names = [syntax.bare(each.name) for file in large for each in syntax.changed_definitions(file)]
         files = {*(file.path for file in large), *(match.path for match in self._workspace.grep(names, "-w"))}

@@ -142,6 +142,15 @@ def test_the_left_brain_does_not_wait_for_tests_that_name_no_changed_code(projec
     assert "gave no result" in report["untried"][0]["cause"]
 
 
+def test_where_no_test_names_the_changed_code_those_of_its_callers_are_waited_for(project):
+    till = "from shop.cart import subtotal\n\ndef ring_up():\n    return subtotal([(2, 3)])\n"
+    test = "from shop.till import ring_up\n\ndef test_till():\n    assert ring_up() == 6\n"
+    project.commit({"tests/test_cart.py": None, "shop/till.py": till, "tests/test_till.py": test})
+    project.configure("test_budget: 0")
+    project.stage(BROKEN)
+    assert project.review("--force")["untried"][0]["title"] == "the related tests in tests/test_till.py"
+
+
 def test_a_cut_among_the_tests_that_name_changed_code_is_reported(project):
     slow = "\n\ndef test_slow():\n    import time\n    time.sleep(600 + subtotal([]))\n"
     project.commit({"tests/test_cart.py": CART_TEST + slow})
