@@ -8,7 +8,7 @@ from contextlib import closing
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from dual_brain_gate.domain.codebase import Runner, Selection
+from dual_brain_gate.domain.codebase import Runner, Selection, TestRun
 from dual_brain_gate.domain.errors import CannotRunError, OutOfTimeError
 from dual_brain_gate.domain.phrases import counted, some
 from dual_brain_gate.domain.settings import Project
@@ -117,20 +117,20 @@ def _tests(workspace: Workspace, projects: dict[Project, list[str]]) -> list[Res
 
 def _trial(workspace: Workspace, runner: Runner, sources: list[str]) -> list[Result]:
     """A few files, since one test that needs no database says nothing of those that do."""
-    bench, tree = workspace.bench, workspace.change.new_tree
+    tree = workspace.change.new_tree
     found = list(islice(test_files(workspace, runner, sources[:20], tree), 100))
     if not (files := tuple(found[:: -(-len(found) // _FILES) or 1])):
         foreign = uncollected(workspace, runner)
         return [Result("warning", foreign.cause, foreign.remedy)] if foreign else []
-    run = bench.run(runner, Selection(files), tree, seconds=_SECONDS)
-    if run.timed_out and not run.results:  # a cold build, or a slow start
-        run = bench.run(runner, Selection(files := files[:1]), tree)
+    run = _run_each(workspace, runner, files)
     passed = [result for result in run.results if result.outcome == "passed"]
     lacking = tuple(result for result in run.results if result.outcome == "environment")
     where = f"{runner.name} in the sandbox"
-    if run.timed_out and not run.results:
-        mend = "If they are that slow to start, raise `test_timeout` and `test_budget` in the config."
-        return [Result("warning", f"{where} gave no result for {files[0]} in time.", mend)]
+    late = [path for path in files if run.timed_out and all(result.path != path for result in run.results)]
+    if late and not lacking:
+        mend = "If it needs a server, give it a `test_` setting. If it is that slow, raise `test_budget`."
+        passes = f" passed {counted(len(passed), 'test')}, but" * bool(passed)
+        return [Result("warning", f"{where}{passes} gave no result for {some(late)} in time.", mend)]
     if run.finished and all(result.outcome == "skipped" for result in run.results):
         mend = "If they skip themselves for want of a variable or a server, give it with a `test_` setting."
         return [Result("warning", f"{where} ran no test of {some(files)}.", mend)] if run.results else []
@@ -145,4 +145,16 @@ def _trial(workspace: Workspace, runner: Runner, sources: list[str]) -> list[Res
         ]
     trouble = trouble_of(run._replace(results=lacking or run.results), files[0])
     cause = f"{where} cannot run {trouble.id}: {trouble.message}"
-    return [Result("warning" if passed else "broken", cause, bench.diagnoser.remedy(trouble))]
+    return [Result("warning" if passed else "broken", cause, workspace.bench.diagnoser.remedy(trouble))]
+
+
+def _run_each(workspace: Workspace, runner: Runner, files: tuple[str, ...]) -> TestRun:
+    """A file that got no turn runs alone. The first may need a cold build."""
+    bench, tree = workspace.bench, workspace.change.new_tree
+    run = bench.run(runner, Selection(files), tree, seconds=_SECONDS)
+    for path in files if run.timed_out else ():
+        if all(result.path != path for result in run.results):
+            is_cold = path == files[0] and not run.results
+            alone = bench.run(runner, Selection((path,)), tree, seconds=None if is_cold else _SECONDS)
+            run = run._replace(results=run.results + alone.results, output=alone.output)
+    return run

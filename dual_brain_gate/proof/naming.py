@@ -12,7 +12,7 @@ from dual_brain_gate.workspace import Workspace
 
 _HOPS = 3
 _MAX_USES, _MAX_FILES = 50, 5
-_ASSIGNED = r"(?:(?:export|pub|const|let|var|static|final) )*(\w+)[^=(]*=(?!=)"
+_ASSIGNED = r"(?!module\.exports)(?:(?:export|pub|const|let|var|static|final) )*(\w+)[^=(]*=(?!=)"
 
 
 class NamingTests(NamedTuple):
@@ -37,14 +37,14 @@ def tests_naming(workspace: Workspace, files: Iterable[FileChange]) -> NamingTes
     return NamingTests(tuple(sorted(tried)), frozenset(tests))
 
 
-def tests_of_callers(workspace: Workspace, names: Iterable[str]) -> NamingTests:
-    """For code that no test names: a few test files that name its users in other files, the rarest first."""
+def tests_of_callers(workspace: Workspace, names: Iterable[str], tests: Iterable[str]) -> NamingTests:
+    """For code that no test names: a few of these files that name its users elsewhere, the rarest first."""
     uses = [use for use in workspace.grep(names, "-w") if language_of(use.path) and not is_test(use.path)]
     users = {
         name for use in uses[:_MAX_USES] for name in _name_at(use.path, workspace.read(use.path), use.line)
     }
-    naming = defaultdict(set)
-    for match in (match for match in workspace.grep(users, "-w") if is_test(match.path)):
+    naming, wanted = defaultdict(set), set(tests)
+    for match in (match for match in workspace.grep(users, "-w") if match.path in wanted):
         for name in users.intersection(re.findall(r"[\w$]+", match.text)):
             naming[name].add(match.path)
     found = NamingTests((), frozenset())

@@ -205,7 +205,6 @@ class RelatedTests:
         if self._naming:
             return self._naming
         found = tests_naming(self._workspace, (file for file in self._change.files if file.size <= _REWRITE))
-        found = found if found.files else tests_of_callers(self._workspace, found.names)
         large = [file for file in self._change.files if file.size > _REWRITE]
         names = [syntax.bare(each.name) for file in large for each in syntax.changed_definitions(file)]
         files = {*(file.path for file in large), *(match.path for match in self._workspace.grep(names, "-w"))}
@@ -213,12 +212,14 @@ class RelatedTests:
 
     def _run_closest(self, runner: Runner, files: tuple[str, ...], seconds: float) -> tuple[str, ...]:
         """Runs the tests that name changed code, and returns the files that hold others."""
-        closest = tuple(file for file in files if file in self._closest.files)
-        if not closest:
+        naming = self._closest
+        if naming.files.isdisjoint(files):
+            naming = tests_of_callers(self._workspace, naming.names, files)
+        if not (closest := tuple(file for file in files if file in naming.files)):
             return files
         run = TestRun((), finished=False, timed_out=True)
         if self._workspace.settings.test_budget:
-            selection = Selection(closest, first=self._closest.names, only_first=True)
+            selection = Selection(closest, first=naming.names, only_first=True)
             run = self._workspace.bench.run(runner, selection, self._change.new_tree, seconds=seconds)
             self._record(runner, closest, run)
         if run.timed_out:

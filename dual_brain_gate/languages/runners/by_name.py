@@ -42,7 +42,10 @@ class NamedTests:
         found += [path for path in self._tests if any(s and s.lower() in stem(path).lower() for s in stems)]
         words = stems | {each.replace("_", "") for each in stems}  # line_item.rb holds LineItem
         mentioning = {match.path for match in self._codebase.grep(words, "-wi")}
-        return list(dict.fromkeys(found + [path for path in self._tests if path in mentioning]))
+        found += [path for path in self._tests if path in mentioning]
+        # Code that no test names is reached through other code, and nothing here tells by which tests.
+        suffixes = {posixpath.splitext(path)[1] for path in set(changed).intersection(self._sources)}
+        return list(dict.fromkeys(found or (p for p in self._tests if posixpath.splitext(p)[1] in suffixes)))
 
     def extras(self) -> Overlay:
         return AS_IS

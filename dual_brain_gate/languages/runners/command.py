@@ -8,12 +8,23 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from dual_brain_gate.domain import paths
-from dual_brain_gate.domain.codebase import Codebase, Command, Selection, Site, TestResult, TestRun
+from dual_brain_gate.domain.codebase import (
+    AS_IS,
+    Codebase,
+    Command,
+    Overlay,
+    Selection,
+    Site,
+    TestResult,
+    TestRun,
+)
 from dual_brain_gate.domain.errors import CannotRunError
 from dual_brain_gate.domain.settings import Project
 from dual_brain_gate.languages import is_test
+from dual_brain_gate.languages.javascript.installed import installed_modules
 from dual_brain_gate.languages.runners import junit, prefix_of, reading
 from dual_brain_gate.languages.runners.by_name import NamedTests, stem
+from dual_brain_gate.languages.runners.toolchains import search_path
 
 _HINT = "Correct its entry under `projects:` in the config."
 _NOT_FOUND = (126, 127)  # the shell's codes for a program that does not start
@@ -32,6 +43,11 @@ class CommandRunner(NamedTests):
             ) from None
         if not self._words:
             raise CannotRunError(f"There is no test `command` for {project.path}.", _HINT)
+        has_modules = any((tree / project.path / "node_modules").is_dir() for tree in codebase.working_trees)
+        self._modules = installed_modules(codebase, project.path) if has_modules else None
+
+    def extras(self) -> Overlay:
+        return self._modules.overlay if self._modules else AS_IS
 
     def advice(self, source_path: str) -> str:
         like = f" like those in {self._tests[0]}" if self._tests else ""
@@ -63,7 +79,11 @@ class CommandRunner(NamedTests):
         folder = site.root / self._project.path
         reports = Path(mkdtemp(dir=site.scratch))
         before = _xml_files(folder)
-        done = site.execute(Command(tuple(self._arguments(files, reports)), folder))
+        command = Command(tuple(self._arguments(files, reports)), folder)
+        if modules := self._modules:
+            path = search_path(folder / "node_modules/.bin", modules.node.parent)
+            command = command._replace(env={"PATH": path}, readable=modules.readable)
+        done = site.execute(command)
         written = [(path, site.scratch) for path in reports.rglob("*.xml")]
         written += [(path, site.root) for path, _ in _xml_files(folder) - before]
         results = [

@@ -28,6 +28,18 @@ def test_a_command_that_cannot_start_is_explained(command, advice, project):
     assert advice in result.text
 
 
+def test_a_command_has_node_modules_and_all_tests_where_none_names_the_change(project):
+    project.write(
+        {"node_modules/.bin/check": "#!/bin/sh\necho '<testsuite><testcase name=\"a\"/></testsuite>' >$1"}
+    )
+    (project.root / "node_modules/.bin/check").chmod(0o755)
+    project.stage({"rates.js": "", "test/prices.js": ""})
+    project.configure(json.dumps({"projects": [{"command": "check {report}"}]}))
+    with project.tests_of("rates.js") as tests:
+        [file] = tests.runner.related(["rates.js"])
+        assert [result.outcome for result in tests.run(file).results] == ["passed"]
+
+
 def test_a_report_that_names_no_files_is_taken_file_by_file(project):
     NODE.start(project)
     command = "node --test --test-reporter=junit --test-reporter-destination={report} {files}"
