@@ -12,6 +12,7 @@ from dual_brain_gate.finders import Scope
 from dual_brain_gate.languages import is_test, syntax
 from dual_brain_gate.proof import anchor
 from dual_brain_gate.proof.related import TITLE, RelatedTests, Stop
+from dual_brain_gate.proof.sample import shows_life
 from dual_brain_gate.proof.vetting import is_written_by
 from dual_brain_gate.workspace import Workspace
 
@@ -78,6 +79,7 @@ class _Comparison:
 
         excused = [test.id for test in failing if test not in (*regressed, *own, *uncompiled)]
         note = f"Not held against this change, being flaky or not passing before it: {some(excused)}."
+        is_dead = len(excused) == len(failing) > 0 and not shows_life(results)
         passed = [result.path for result in results if result.outcome == "passed"]
         tally = f"{self._runner.name}: {len(passed)} passed in {some(list(dict.fromkeys(passed)))}"
         return Evidence(
@@ -87,8 +89,14 @@ class _Comparison:
                 *(self._failure(tests, is_regression=False) for tests in _by_file(own)),
             ),
             confirmed=(Confirmation("Related tests pass.", tally),) if passed and not failing else (),
-            notes=(note,) if excused else (),
+            notes=(note,) if excused and not is_dead else (),
+            untried=(self._unable(failing[0], excused),) if is_dead else (),
         )
+
+    def _unable(self, first: TestResult, ids: list[str]) -> Untried:
+        """No test got as far as its own check, and the change is not why."""
+        remedy = self._workspace.bench.diagnoser.remedy(first)
+        return Untried(first.path, some(ids), first.message, "environment", remedy)
 
     def stopped(self, stop: Stop) -> Proof | None:
         """Tests that ran to their end at base, and now hang or end the process, give no result to compare."""

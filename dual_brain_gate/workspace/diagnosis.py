@@ -36,6 +36,7 @@ _NO_PACKAGE = (
     r"(?i)no module named|cannot find (module|package)|could not (find|resolve)|cannot load such file|offline"
 )
 _ALWAYS_THERE = ("PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TERM", "TMPDIR", "PWD", "NO_COLOR")
+_RUNNERS = ("pytest", "manage.py test", "jest", "vitest", "mocha", "go test", "cargo test", "rspec")
 _FETCHED_BY = {"lfs": "git lfs pull", "locked": "git-crypt unlock"}
 _VARIABLE = r"\b[A-Z][A-Z0-9_]{2,}\b"
 
@@ -79,7 +80,7 @@ class Diagnoser:
         if re.search(r"(?i)MemoryError|ENOMEM|out of memory|allocate memory|memory allocation", text):
             return _in_project(f"test_memory_mb: {2 * self._settings.test_memory_mb}")
         if not re.search(_NO_PACKAGE, text):
-            if guess := self._variables(self._variables_read()):
+            if guess := self._variables(self._variables_read()) or self._variables_scripted():
                 return f"Perhaps: {guess}"
             if re.search(_UNSET, text) and (names := re.findall(_VARIABLE, text)):
                 return f"{names[0]} is not set. " + _in_project(f"test_env: {{{names[0]}: VALUE}}")
@@ -135,6 +136,16 @@ class Diagnoser:
         keys = {spec.api_key_env for spec in self._settings.reviewers}
         found = (name for line in asking for name in re.findall(_VARIABLE, line) if name in own - keys)
         return [name for name in found if not name.endswith(("_API_KEY", "_TOKEN"))][:5]
+
+    def _variables_scripted(self) -> str:
+        """Those that the project's own test command sets, since the gate starts the runner without it."""
+        scripts = self._workspace.grep(
+            _RUNNERS, "-w", globs=["*.sh", "*Makefile", "*justfile", "*package.json"]
+        )
+        pairs = (re.findall(rf"({_VARIABLE})=([\w./-]+) ", match.text) for match in scripts)
+        given = dict(self._settings.test_env)
+        wanted = [f"{k}: {v}" for k, v in next(filter(None, pairs), ()) if k not in (*given, *_ALWAYS_THERE)]
+        return _in_project(f"test_env: {{{', '.join(wanted)}}}") if wanted else ""
 
     def _files(self, message: str) -> str:
         workspace = self._workspace

@@ -115,3 +115,11 @@ def test_tests_for_a_runner_that_the_gate_lacks_are_not_passed_over_in_silence(p
     said = "pytest finds no test in tests/usual.py."
     assert said in project.gate("doctor").text
     assert [each["cause"] for each in project.review("--force")["untried"]] == [said]
+
+
+def test_tests_that_loaded_neither_before_nor_now_are_untried_with_the_variable_of_their_script(project):
+    guard = "import os\nif os.getenv('STAGE') != 'test':\n    raise RuntimeError('No assets')\n"
+    project.commit(BASE | {"shop/__init__.py": guard, "Makefile": "test:\n\tSTAGE=test pytest\n"})
+    project.stage({"shop/cart.py": CART.replace("price * count", "count * price")})
+    [entry] = project.review("--force")["untried"]
+    assert (entry["cause"], "test_env: {STAGE: test}" in entry["remedy"]) == ("RuntimeError: No assets", True)
