@@ -25,6 +25,7 @@ _MAKES_MODULES = (
 )
 _GENERATED_NAME = r"_?_?version_?_?|\w+_pb2\w*"
 _MANIFEST = r"(^|/)(pyproject\.toml|setup\.(py|cfg)|Pipfile|[^/]*requirements[^/]*\.(txt|in)|[^/]+\.lock)$"
+_IS_ONE_OF = r"\w+ (==|in) [\[({]?('\w+',? ?)+[\])}]?"
 _DYNAMIC = "The module makes names at run time, so this may work."
 _NOT_INSTALLED = "Install it and declare it as a dependency, or check that such a package really exists."
 
@@ -100,10 +101,14 @@ class Modules:
         is_package = not path or path.endswith("__init__.py")
         if name in names or (is_package and self._is_built(f"{module}.{name}", importer)):
             return None  # a stub that lags behind its module, or a module that a build makes
-        is_served = "__getattr__" in names and re.search(rf"""["']{name}["']""", text)
-        is_open = "__getattr__" in names or self.may_supply(path, name) or self.is_set_somewhere(name)
-        if is_open:
-            return _DYNAMIC if name in self._changes.removed and not is_served else None
+        if "__getattr__" in names and re.search(rf"""["']{name}["']""", text):
+            return None
+        if (
+            _serves_any(names.get("__getattr__"))
+            or self.may_supply(path, name)
+            or self.is_set_somewhere(name)
+        ):
+            return _DYNAMIC if name in self._changes.removed else None
         return ""
 
     def missing_installed_member(self, module: str, name: str) -> Doubt:
@@ -181,6 +186,16 @@ class Modules:
             if self._codebase.grep(quoted, globs=recipes) or self._codebase.grep(registered, globs=["*.py"]):
                 return True
         return may_be_built(self._codebase, [f"{stem}.py" for stem in stems])
+
+
+def _serves_any(hook: ast.stmt | None) -> bool:
+    """Whether a module's `__getattr__` does more than compare the name with a few that it spells out."""
+    if not isinstance(hook, Function):
+        return hook is not None
+    *steps, last = hook.body
+    steps = [each for each in steps if not isinstance(each, ast.Import | ast.ImportFrom | ast.Expr)]
+    tests = (ast.unparse(each.test) if isinstance(each, ast.If) and not each.orelse else "" for each in steps)
+    return not isinstance(last, ast.Raise) or not all(re.fullmatch(_IS_ONE_OF, test) for test in tests)
 
 
 def _may_define(tree: ast.Module, name: str) -> bool:
