@@ -4,7 +4,8 @@ Each row of the list is replayed in a scratch repository: its `paths` are commit
 at `sha`. Security rows are also replayed in reverse. No commit message is given, as at the pre-commit stage.
 
 With `--recent N`, the last N commits but merges of each of the list's projects are replayed whole instead,
-to count those that need no call. For a missing clone, the command that makes it is printed.
+up to the `head` in its first row, to count those that need no call.
+For a missing clone, the command that makes it is printed.
 """
 
 import argparse
@@ -61,8 +62,8 @@ def labelled(scratch: Scratch, clone: Path, rows: list[dict[str, Any]]) -> Itera
             yield Replay(name, commit, row["expect"], triage(scratch.root))
 
 
-def recent(scratch: Scratch, clone: Path, length: int) -> Iterator[Replay]:
-    for commit in borrow_history(scratch, clone, "HEAD", length):
+def recent(scratch: Scratch, clone: Path, head: str, length: int) -> Iterator[Replay]:
+    for commit in borrow_history(scratch, clone, head, length):
         scratch.git("update-ref", "HEAD", f"{commit}^")
         scratch.git("read-tree", commit)
         yield Replay("recent commits skipped", commit, "skip", triage(scratch.root))
@@ -74,7 +75,8 @@ def replays(clone: Path, rows: list[dict[str, Any]], length: int | None) -> list
         os.environ.clear()  # no config of the user's may count
         os.environ.update(scratch.env)
         try:
-            return list(recent(scratch, clone, length) if length else labelled(scratch, clone, rows))
+            head = rows[0].get("head", "HEAD")
+            return list(recent(scratch, clone, head, length) if length else labelled(scratch, clone, rows))
         finally:
             os.environ.update(outer)
 
