@@ -71,6 +71,7 @@ CERTAIN = {
     "installed_class": "import weblib\nweblib.Client('h', port=1)",
     "fits_neither": "import os\nif os.sep:\n    def g(a): ...\nelse:\n    def g(a, b): ...\ng()",
     "not_served": "from app.deprecates import old, olde",
+    "only_reads_names": "print('%(a)s' % locals(), globals()['b'], mispelt)",
     "behind_a_star": "from app.core import *\nfecth('u')",
     "through_a_star": "from app.behind_a_star import fetch\nfetch('u', 1, 2)",
     "under_an_if": "def f(x):\n    if x:\n        from app import helprs",

@@ -17,8 +17,8 @@ from dual_brain_gate.languages.syntax import bare
 # Each judgement is a doubt: "" for none, a sentence, or None when there is nothing to report.
 Doubt = str | None
 MAKES_NAMES = (
-    r"\b(globals|locals|vars)\(\)|\bexec\(|\bmodules(\[|\.get\()__name__|import_module\(__name__\)"
-    r"|\b_convert_\(|global_enum"
+    r"(?<!% )(?<!\*\*)\b(globals|locals|vars)\(\)(?!\[[^=\n]*\][^=\n]*\n)"  # not where it is only read
+    r"|\bexec\(|\bmodules(\[|\.get\()__name__|import_module\(__name__\)|\b_convert_\(|global_enum"
 )
 _MAKES_MODULES = (
     r"sys\.modules(\[[^\n]*\]\s*=(?!=)|\.(setdefault|update)\b)|meta_path|__path__|declare_namespace"
