@@ -46,8 +46,9 @@ class Prover:
             taken = [path for path, test in self._test_files.items() if test != claim.test]
             claim = placing.place_test(self._workspace, runner, claim, taken)
             self._test_files[claim.test_path] = claim.test
+            clock = self._workspace.deadline.share(1)
             proof = (self._prove_coverage if claim.kind == "coverage" else self._prove_defect)(runner, claim)
-            proof = self._settle_home(runner, proof)
+            proof = self._settle_home(runner, proof, clock.elapsed)
             return proof if proof.obstacle == "runner" else self._fit_for("report", proof)
         except EditError as error:
             return _faulty_test(claim._replace(test_path="", test_home=""), str(error))
@@ -125,13 +126,14 @@ class Prover:
         data = edited.get(path)
         return data if isinstance(data, bytes) else self._workspace.read_bytes(path, tree) or b""
 
-    def _settle_home(self, runner: Runner, proof: Proof) -> Proof:
+    def _settle_home(self, runner: Runner, proof: Proof, proof_seconds: float) -> Proof:
         """A test that does not work among the others of its file stays by itself."""
         claim = proof.claim
         if not claim.test_home or proof.outcome not in ("fixed", "covered"):
             return proof
         with suppress(EditError, OutOfTimeError):
-            if self._works_at_home(runner, claim):
+            # It takes about as long as the proof did, and the ruling must not go without time.
+            if self._workspace.deadline.remaining > 2 * proof_seconds and self._works_at_home(runner, claim):
                 return proof
         if not placing.is_inline(claim.test_path):
             claim = claim._replace(

@@ -31,6 +31,7 @@ _OPTIONS = (
 )
 _COMPILER_ERROR = re.compile(r"(?m)^\[ERROR\] (/.+?\.java):\[(\d+),\d+\].*(?:\n  .*)*")
 _CUT_SHORT = re.compile(r"forked VM terminated|There was a timeout|error in the forked process")
+_FRAME = re.compile(r"^\s+at .*\(([^.)]+)")
 _GLOBAL = ("settings", "toolchains")
 _VARIABLES = ("MAVEN_ARGS", "MAVEN_OPTS")
 
@@ -72,7 +73,7 @@ class MavenRunner(NamedTests):
         classes = ("/".join((*_package(text), stem(path))) for path, text in texts.items())
         modules = dict.fromkeys(site.root / self._module(path) for path in files)
         done = site.execute(self._command(site, list(modules), ",".join(classes)))
-        output = re.sub(r"(?m)\x1b\[[\d;]*m|^Picked up JAVA_TOOL_OPTIONS.*\n", "", done.output)
+        output = re.sub(r"\x1b\[[\d;]*m|Picked up JAVA_TOOL_OPTIONS.*\n", "", done.output)
         reports = (report for module in modules for report in sorted(module.rglob("TEST-*.xml")))
         results = [
             result
@@ -80,7 +81,9 @@ class MavenRunner(NamedTests):
             if report.relative_to(site.root).as_posix() not in self._codebase.files()
             for result in junit.read_report(reading.read_written(report, site.root), files, self._tree(site))
         ]
-        results = list({result.id: result for result in results}.values())  # one module may hold another
+        own = {stem(path) for path in (*self._sources, *self._tests, *files)}
+        unique = {result.id: result for result in results}.values()  # one module may hold another
+        results = [result._replace(output=_own_frames(result.output, own)) for result in unique]
         if selection.traced:
             results = self._judged_by_text(results, texts[files[0]])
         if done.code and not (results or done.timed_out or _CUT_SHORT.search(output)):
@@ -126,6 +129,10 @@ def _unbuilt(files: Sequence[str], output: str, root: Path, traced: bool) -> tup
     faulty = [path for path in named if is_test(path) and not traced]
     places = [(Path(found[1]), int(found[2])) for found in errors]
     return tuple(reading.compile_error(failed._replace(path=path), places, root) for path in faulty or files)
+
+
+def _own_frames(trace: str, classes: set[str]) -> str:
+    return "\n".join(line for line in trace.split("\n") if classes.issuperset(_FRAME.findall(line)))
 
 
 def _package(text: str) -> list[str]:

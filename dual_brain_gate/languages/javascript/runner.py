@@ -11,11 +11,12 @@ from functools import cached_property
 from pathlib import Path
 
 from dual_brain_gate.domain.codebase import Codebase, Command, Overlay, Selection, Site, TestRun
+from dual_brain_gate.domain.errors import CannotRunError
 from dual_brain_gate.domain.settings import Project
 from dual_brain_gate.languages import is_test, test_pattern
 from dual_brain_gate.languages.javascript import frameworks, imports, results
 from dual_brain_gate.languages.javascript.installed import installed_modules, package_json
-from dual_brain_gate.languages.runners import is_under, nearest, prefix_of, project_of, reading
+from dual_brain_gate.languages.runners import folders_above, is_under, nearest, prefix_of, project_of, reading
 from dual_brain_gate.languages.runners.toolchains import ask, search_path
 
 _HARNESS = Path(__file__).with_name("harness")
@@ -29,7 +30,14 @@ class JavaScriptRunner:
         self._modules = installed_modules(codebase, project.path)
         self._framework = frameworks.FRAMEWORKS[project.runner]
         self.name = self._framework.name
-        frameworks.program_of(project.runner, self._modules)
+        try:
+            frameworks.program_of(project.runner, self._modules)
+        except CannotRunError:
+            above = folders_above(f"{prefix_of(project.path)}package.json")
+            if not any((codebase.root / folder / ".pnp.cjs").exists() for folder in above):
+                raise
+            hint = "Run `yarn config set nodeLinker node-modules`, then `yarn install`."
+            raise CannotRunError("Tests cannot run under Yarn's Plug'n'Play.", hint) from None
 
     @cached_property
     def _graph(self) -> imports.ImportGraph:

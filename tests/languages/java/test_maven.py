@@ -76,7 +76,10 @@ def test_a_bug_is_proven_whatever_the_class_is_called(shop, model):
     [finding] = shop.review("--force")["completed"]
 
     assert (finding["proof"], finding["trial"]["before"]) == ("fixed", "passed")
-    assert "-200" in finding["trial"]["output"]
+    assert finding["trial"]["output"].split("\n") == [
+        "java.lang.AssertionError: expected:<0> but was:<-200>",
+        "\tat shop.CartTest.works0(CartTest.java:7)",
+    ]
     assert shop.gate("apply").code == 0
     assert shop.read(f"{TESTS}/CartTest.java") == test.replace("Misnamed", "CartTest")
 
