@@ -148,27 +148,30 @@ class Prover:
         """
         path, tree = claim.test_home, self._change.new_tree
 
-        def outcomes(overlay: Overlay, *only: str) -> Counter[tuple[str, str]]:
+        def run(overlay: Overlay, *only: str) -> TestRun:
             seconds = None if only else self._workspace.settings.test_timeout / 6
-            run = self._workspace.bench.run(runner, Selection((path,), only), tree, overlay, seconds)
+            return self._workspace.bench.run(runner, Selection((path,), only), tree, overlay, seconds)
+
+        def outcomes(run: TestRun) -> Counter[tuple[str, str]]:
             return Counter((result.id, result.outcome) for result in run.results if run.finished)
 
         fixed = edited_files(self._workspace.repo, tree, claim.edits)
         edits, together = placing.joined(claim, self._home(claim, edited=fixed))
         if not edits:
             return True
-        after = outcomes({**fixed, path: together})
-        before = outcomes(fixed) if after else None
-        if not before:
+        joined = run({**fixed, path: together})
+        plain = joined if joined.timed_out else run(fixed)
+        if plain.timed_out:
             own = [f"{path}::{name}" for name in self._test_names[claim.test_path]]
-            after, before = outcomes({**fixed, path: together}, *own), outcomes(fixed, *own)
+            joined, plain = run({**fixed, path: together}, *own), run(fixed, *own)
+        after, before = outcomes(joined), outcomes(plain)
         added = after - before
         if {outcome for _, outcome in added} != {"passed"} or any(o == "passed" for _, o in before - after):
             return False
         if not claim.edits:
             return True
-        unfixed = outcomes({path: placing.joined(claim, self._home(claim))[1]}, *(test for test, _ in added))
-        return any(outcome in ("assertion", "crash", "broken") for _, outcome in unfixed)
+        unfixed = run({path: placing.joined(claim, self._home(claim))[1]}, *(test for test, _ in added))
+        return any(outcome in ("assertion", "crash", "broken") for _, outcome in outcomes(unfixed))
 
     def _prove_coverage(self, runner: Runner, claim: Claim) -> Proof:
         claim = claim._replace(edits=())

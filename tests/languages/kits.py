@@ -336,7 +336,6 @@ def ruby(test_file, wrapping, case, check):
     return Kit(
         equip=toolchains.use_ruby,
         base={
-            "Gemfile": "",
             "lib/cart.rb": "module Cart\n  def self.subtotal(prices)\n    prices.sum\n  end\nend\n",
             test_file: test(check.format("Cart.subtotal([1, 2])", 3)),
         },

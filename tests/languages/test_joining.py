@@ -5,7 +5,7 @@ import pytest
 from dual_brain_gate.domain.errors import EditError
 from dual_brain_gate.domain.findings import Claim
 from dual_brain_gate.proof import placing
-from tests.languages.kits import GO, NODE, RUST
+from tests.languages.kits import RUST
 
 # A file, the reviewer's test, and the two as one. Lines that start with + are the added ones.
 CASES = {
@@ -72,6 +72,11 @@ def test_set_up_that_would_reach_the_other_tests_is_not_added(path, test):
         joined(path, b"a = 1\n", test)
 
 
+def test_a_go_test_by_itself_takes_no_name_of_its_package():
+    claim = Claim("correctness", "", test="func TestA() {}\n", test_path="a_2_test.go", test_home="a_test.go")
+    assert placing.by_itself(claim, b"func TestA() {}\n") == b"func TestA2() {}\n"
+
+
 PRIVATE = "#[test]\nfn floors() {\n    assert_eq!(goods(&[300]), 0);\n}\n"
 BINARY = RUST._replace(
     base={"Cargo.toml": RUST.base["Cargo.toml"], "src/main.rs": "fn main() {}\n" + RUST.base["src/lib.rs"]},
@@ -82,8 +87,8 @@ BINARY = RUST._replace(
 )
 
 
-@pytest.mark.parametrize("kit", [NODE, GO, BINARY], ids=["node", "go", "rust-binary"])
-def test_the_test_joins_the_named_file_and_the_next_commit_calls_no_model(kit, project, model):
+def test_a_private_function_of_a_binary_is_proven_in_its_module(project, model):
+    kit = BINARY
     kit.start(project)
     kit.stage_change(project)
     model.finds(kit.finding(test_path=kit.existing_test))

@@ -87,7 +87,7 @@ class MavenRunner(NamedTests):
         if selection.traced:
             results = self._judged_by_text(results, texts[files[0]])
         if done.code and not (results or done.timed_out or _CUT_SHORT.search(output)):
-            return TestRun(_unbuilt(files, output, site.root, selection.traced), True)
+            return TestRun(unbuilt(files, output, site.root, selection.traced), True)
         finished = not (done.code or done.timed_out or _CUT_SHORT.search(output))
         return TestRun(tuple(results), finished, done.timed_out, output[:4000])
 
@@ -117,7 +117,7 @@ class MavenRunner(NamedTests):
         return Command(argv, folder, env, readable, is_build=True)
 
 
-def _unbuilt(files: Sequence[str], output: str, root: Path, traced: bool) -> tuple[TestResult, ...]:
+def unbuilt(files: Sequence[str], output: str, root: Path, traced: bool) -> tuple[TestResult, ...]:
     errors = list({found[0]: found for found in _COMPILER_ERROR.finditer(output)}.values())
     said = "\n".join(found[0] for found in errors) or output.partition("-> [Help")[0]
     said = said[max(0, said.find("[ERROR]")) :].replace("[ERROR] ", "")

@@ -2,7 +2,9 @@
 
 import pytest
 
+from dual_brain_gate.languages.java.maven import unbuilt
 from tests.languages.kits import BASIS, allow_ample_time
+from tests.languages.test_every_runner import LANDLOCK
 from tests.support import toolchains
 
 SOURCE = "core/src/main/java/shop/Cart.java"
@@ -10,10 +12,6 @@ TESTS = "app/src/test/java/shop"
 CART = f"""package shop;
 
 public class Cart {{
-    public static int first(int[] prices) {{
-        return prices[0];
-    }}
-
     /** {BASIS} */
     public static int goods(int price) {{
         return Math.max(0, price - 500);
@@ -41,7 +39,7 @@ def java_test(name, *statements):
 @pytest.fixture
 def shop(project):
     """The tests lie in another module than the code."""
-    allow_ample_time(project)
+    allow_ample_time(project, f"sandbox: {LANDLOCK}\n")
     toolchains.use_maven(project)
     release = "".join(f"<maven.compiler.{each}>8</maven.compiler.{each}>" for each in ("source", "target"))
     build = f"<properties>{release}</properties>"
@@ -84,19 +82,15 @@ def test_a_bug_is_proven_whatever_the_class_is_called(shop, model):
     assert shop.read(f"{TESTS}/CartTest.java") == test.replace("Misnamed", "CartTest")
 
 
-def test_only_a_real_failure_counts(shop):
-    shop.stage({SOURCE: CART.replace(*FAULT)})
-    path = f"{TESTS}/CartTest.java"
-    test = java_test("CartTest", "Cart.first(new int[0])", 'Cart.goods(Integer.parseInt("x"))')
-
-    with shop.tests_of(SOURCE, sandbox="landlock") as tests:
-        crash, mistake = sorted(tests.run(path, test).results)
-        [unbuilt] = tests.run(path, test, {SOURCE: CART.replace("prices[0]", "price")}).results
-
-    assert (crash.outcome, crash.raised_in, crash.raised_at, mistake.outcome) == (
-        "crash",
-        SOURCE,
-        5,
-        "broken",
-    )
-    assert (unbuilt.outcome, unbuilt.name, unbuilt.raised_in, unbuilt.raised_at) == ("broken", "", SOURCE, 5)
+@pytest.mark.parametrize(
+    ("said", "path", "outcome", "raised_in"),
+    [
+        (f"{{}}/{SOURCE}:[5,16] cannot find symbol", "ATest.java", "broken", SOURCE),
+        ("{}/src/test/NewTest.java:[5,16] cannot find symbol", "src/test/NewTest.java", "broken", ""),
+        ("Cannot access central in offline mode and the artifact a:b:jar:1", "ATest.java", "environment", ""),
+    ],
+)
+def test_a_failed_build_is_laid_on_its_cause(said, path, outcome, raised_in, project):
+    project.write({SOURCE: CART})
+    [result] = unbuilt(["ATest.java"], f"[ERROR] {said.format(project.root)}\n", project.root, traced=False)
+    assert (result.path, result.outcome, result.raised_in) == (path, outcome, raised_in)

@@ -61,7 +61,6 @@ def test_a_rename_is_trivial_only_if_no_symbol_or_key_names_it(project):
 @pytest.mark.parametrize("kit", [RSPEC, MINITEST], ids=["rspec", "minitest"])
 def test_a_proven_test_joins_its_file(kit, project, model):
     kit.start(project)
-    project.commit({"Gemfile": 'gem "a-linter-that-is-not-installed"\n'})
     kit.stage_change(project)
     model.finds(kit.finding(test_path=kit.existing_test))
 
@@ -73,7 +72,8 @@ def test_a_proven_test_joins_its_file(kit, project, model):
     assert (kit.statements["failing"] in joined, joined.count('require "cart"')) == (True, 1)
 
 
-def test_a_missing_end_blocks(project):
+def test_a_missing_end_blocks_though_the_bundle_is_incomplete(project):
     MINITEST.start(project)
+    project.commit({"Gemfile": 'gem "a-linter-that-is-not-installed"\n'})
     project.stage({MINITEST.source: MINITEST.base[MINITEST.source].removesuffix("end\n")})
     assert MINITEST.source in blockers(project.review("--force"))
