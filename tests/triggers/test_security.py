@@ -56,7 +56,7 @@ HARMLESS = {
     "tests/test_login.py": python("assert login(1)", "assert login(2)"),
     "words.py": python("n = 1", "n = safe_default(perm, unchecked)"),
     "list.tpl": ("{{{ if a }}}\n", "{{{ if b }}}\n"),
-    "note.rb": ("# Runs after login\n", "# Runs before login\n"),
+    "note.pl": ("# Runs after login\n", "# Runs before login\n"),
     "form.css": (".password { top: 0 }\n", ".password { top: 1px }\n"),
     "evaluator.java": ("class A { B eval = c; }\n", "class A { B eval = d; }\n"),
 }
