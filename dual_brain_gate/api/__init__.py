@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from os import PathLike
 from typing import Any
 
-from dual_brain_gate.api.session import Options, Session, opened
+from dual_brain_gate.api.options import Options
+from dual_brain_gate.api.session import Session, opened
 from dual_brain_gate.domain.decision import Decision
 from dual_brain_gate.domain.report import BranchStatus, Report
 

@@ -8,7 +8,8 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 
-from dual_brain_gate.api.session import Options, Session
+from dual_brain_gate.api.options import Options
+from dual_brain_gate.api.session import Session
 from dual_brain_gate.domain import schema
 from dual_brain_gate.domain.decision import Decision
 from dual_brain_gate.domain.errors import GateError, UsageError

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from dual_brain_gate import memory
 from dual_brain_gate.api import background
-from dual_brain_gate.api.session import Options, Session
+from dual_brain_gate.api.options import Options
+from dual_brain_gate.api.session import Session
 from dual_brain_gate.domain import schema
 from dual_brain_gate.domain.change import Change
 from dual_brain_gate.domain.decision import Decision

@@ -2,7 +2,8 @@
 
 from contextlib import closing
 
-from dual_brain_gate.api.session import Options, Session
+from dual_brain_gate.api.options import Options
+from dual_brain_gate.api.session import Session
 from dual_brain_gate.domain.decision import Decision
 from dual_brain_gate.domain.errors import UsageError
 from dual_brain_gate.domain.report import Report

@@ -1,23 +1,23 @@
-"""From options to one run: its change, its settings and its request."""
+"""One run, from its options to its published report."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from dual_brain_gate import config
+from dual_brain_gate.api.options import SETTINGS, Options, as_before, change_of, request_of
 from dual_brain_gate.domain.change import Change
 from dual_brain_gate.domain.decision import Decision
 from dual_brain_gate.domain.errors import GateError, UsageError
 from dual_brain_gate.domain.policy import lift_notes
-from dual_brain_gate.domain.report import Evidence, Report, Request
+from dual_brain_gate.domain.report import Evidence, Report
 from dual_brain_gate.domain.reviewer import Prompt
-from dual_brain_gate.domain.settings import DEFAULT_DEADLINE, HOOK_DEADLINE, Settings
+from dual_brain_gate.domain.settings import DEFAULT_DEADLINE, HOOK_DEADLINE
 from dual_brain_gate.domain.timing import Deadline, stage
 from dual_brain_gate.git import changes, trees
-from dual_brain_gate.git.diff import compare
 from dual_brain_gate.git.repository import Repository, environment_without_git
 from dual_brain_gate.store import repeats
 from dual_brain_gate.workspace import Workspace
@@ -26,58 +26,7 @@ if TYPE_CHECKING:
     from dual_brain_gate.llm.caller import Caller
     from dual_brain_gate.pipeline import Earlier
 
-_SETTINGS = (
-    "model",
-    "base_url",
-    "author_model",
-    "depth",
-    "focus",
-    "fail_on",
-    "on_error",
-    "python",
-    "deadline",
-    "wait",
-)
 _MAX_RESTARTS = 3
-
-
-class Options(NamedTuple):
-    """`run`'s options. None leaves a setting to the environment and the config."""
-
-    base: str | None = None
-    head: str | None = None
-    worktree: bool = False
-    again: str | None = None
-    request: str | None = None
-    request_file: str | PathLike[str] | None = None
-    constraints: Sequence[str] | None = None
-    message: str = ""  # the author's own account of the change; no model sees it
-    force: bool = False
-    skip: str | None = None
-    lift: Sequence[str] | None = None
-    done: bool = False
-    hook: bool = False
-    author_skill: str | None = None
-    model: str | None = None
-    base_url: str | None = None
-    author_model: str | None = None
-    depth: str | None = None
-    focus: str | None = None
-    fail_on: str | None = None
-    on_error: str | None = None
-    python: str | PathLike[str] | None = None
-    deadline: float | None = None
-    wait: float | None = None
-    out: str | PathLike[str] | None = None
-    progress: Callable[[str], None] = lambda step: None
-    # For a frontend that knows more than this clone does:
-    change: Change | None = None
-    rules_tree: str | None = None  # holds the config and the memory; "" is the working tree
-    settings: Settings | None = None  # in place of those that would be loaded
-    ledger_key: str = ""  # under which the review is recorded, whatever its outcome
-    skipped_by: str = ""
-    may_run_code: bool = True
-    may_ask_model: bool = True
 
 
 @contextmanager
@@ -100,22 +49,22 @@ def opened(path: str | PathLike[str] | None) -> Iterator[Repository]:
 
 class Session:
     def __init__(self, repo: Repository, options: Options) -> None:
-        self.options = options = _as_before(repo, options) if options.again else options
+        self.options = options = as_before(repo, options) if options.again else options
         holds_a_commit = options.hook and not options.ledger_key
         deadline = Deadline(options.deadline or (HOOK_DEADLINE if holds_a_commit else DEFAULT_DEADLINE))
         # A branch is judged by the config of its base, so there the change is read first.
-        change = options.change or (_change(repo, options, deadline) if options.base else None)
+        change = options.change or (change_of(repo, options, deadline) if options.base else None)
         own_rules = change.base_tree if change and (change.source == "range" or options.base) else ""
         rules_tree = own_rules if options.rules_tree is None else options.rules_tree
-        flags = {name: getattr(options, name) for name in _SETTINGS}
+        flags = {name: getattr(options, name) for name in SETTINGS}
         settings, self.warnings = (
             (options.settings, ()) if options.settings else config.load(repo, flags, rules_tree)
         )
         settings = settings if options.may_ask_model else settings._replace(reviewers=())
         deadline.seconds = settings.deadline or deadline.seconds
-        change = change or _change(repo, options, deadline)
+        change = change or change_of(repo, options, deadline)
         self.workspace = Workspace(repo, change, settings, deadline, rules_tree, options.may_run_code)
-        self.request = _request(repo, change, options, settings.constraints, settings.author_model)
+        self.request = request_of(repo, change, options, settings.constraints, settings.author_model)
 
     @classmethod
     def without_change(cls, repo: Repository, options: Options) -> "Session":
@@ -224,7 +173,7 @@ class Session:
             request, given = self.request, self.options._asdict()
             again = {
                 name: str(given[name])
-                for name in _SETTINGS
+                for name in SETTINGS
                 if name not in ("deadline", "wait") and given[name]
             }
             again |= {"request": request.text, "constraints": request.constraints, "done": request.done}
@@ -245,69 +194,3 @@ class Session:
         except OSError as error:
             message = f"Cannot use {self.options.out} for --out: {error.strerror}."
             raise UsageError(message, "Name a writable folder.") from None
-
-
-@stage("reading the change")
-def _change(repo: Repository, options: Options, deadline: Deadline) -> Change:
-    base, head = options.base, options.head
-    if head is not None and (options.worktree or base is None):
-        raise UsageError(
-            "--head needs --base, and does not go with --worktree.", "Use --base REF --head REF."
-        )
-    if base == "":
-        raise UsageError("--base is empty.", "Give a branch or a commit, for example --base main.")
-    if options.worktree:
-        return changes.worktree(repo, base, deadline)
-    change = changes.between(repo, base, head or "HEAD", deadline) if base else changes.staged(repo, deadline)
-    if options.done and base and head is None:  # what finishes the task may not be committed yet
-        tree = trees.staged_tree(repo)
-        change = change._replace(new_tree=tree, files=compare(repo, change.base_tree, tree, deadline))
-    if options.done and not (base or change.files):
-        hint = "Say where the task began, for example: dual-brain-gate run --done --base main"
-        raise UsageError("Nothing is staged, so there is no finished task to check.", hint)
-    return change
-
-
-def _as_before(repo: Repository, options: Options) -> Options:
-    """The change and the options of an unfinished run, but for those that are given anew."""
-    from dual_brain_gate.store import runs
-
-    if options.base or options.head or options.worktree:
-        raise UsageError("--again names the change itself.", "Leave out --base, --head and --worktree.")
-    report, before = runs.recorded(repo, options.again or "")
-    unset = {
-        name: value
-        for name, value in before.items()
-        if name in Options._fields and not getattr(options, name)
-    }
-    return options._replace(**unset, change=changes.as_reviewed(repo, report.change), force=True)
-
-
-def _request(
-    repo: Repository, change: Change, options: Options, constraints: Sequence[str], author_model: str
-) -> Request:
-    if options.skip is not None and not options.skip.strip():
-        raise UsageError("--skip needs a reason, which is recorded.", 'For example: --skip "vendored code".')
-    waiver = os.environ.get("DUAL_BRAIN_SKIP", "").strip()
-    text = config.read_text(options.request_file) if options.request_file else options.request
-    further = [options.constraints] if isinstance(options.constraints, str) else options.constraints or ()
-    messages: tuple[str, ...] = (options.message,) if options.message else ()
-    if change.source == "range":
-        from dual_brain_gate.git import history
-
-        messages += history.messages(repo, change)
-    lifts = [options.lift] if isinstance(options.lift, str) else options.lift or ()
-    lifted = " ".join((*lifts, os.environ.get("DUAL_BRAIN_LIFT", ""))).lower().replace(",", " ").split()
-    return Request(
-        text or os.environ.get("DUAL_BRAIN_REQUEST", ""),
-        tuple(dict.fromkeys((*constraints, *further))),
-        options.done,
-        author_model,
-        messages,
-        options.force,
-        options.skip or ("" if waiver.lower() in ("0", "false", "no", "off") else waiver),
-        options.skipped_by,
-        tuple(each.strip("`[]\"'") for each in lifted),
-        options.author_skill or os.environ.get("DUAL_BRAIN_AUTHOR_SKILL", ""),
-        options.hook,
-    )

@@ -8,7 +8,8 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from dual_brain_gate.api.session import Options, Session
+from dual_brain_gate.api.options import Options
+from dual_brain_gate.api.session import Session
 from dual_brain_gate.domain.change import Change, FileChange
 from dual_brain_gate.domain.findings import Finding
 from dual_brain_gate.domain.report import Report

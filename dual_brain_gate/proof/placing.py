@@ -6,7 +6,7 @@ from collections.abc import Collection
 from itertools import count
 
 from dual_brain_gate.domain import paths
-from dual_brain_gate.domain.codebase import Runner
+from dual_brain_gate.domain.codebase import AS_IS, Overlay, Runner
 from dual_brain_gate.domain.errors import EditError
 from dual_brain_gate.domain.findings import Claim, Edit
 from dual_brain_gate.git.edits import apply_edit, editable_bytes
@@ -41,6 +41,12 @@ def is_inline(test_path: str) -> bool:
     """Whether the test stands in a source file, which is then its home."""
     language = language_of(test_path)
     return language is not None and language.has_inline_tests and not is_test(test_path)
+
+
+def home_of(workspace: Workspace, claim: Claim, tree: str = "", edited: Overlay = AS_IS) -> bytes:
+    path = claim.test_home or claim.test_path
+    data = edited.get(path)
+    return data if isinstance(data, bytes) else workspace.read_bytes(path, tree) or b""
 
 
 def by_itself(claim: Claim, home: bytes) -> bytes:

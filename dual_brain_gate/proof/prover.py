@@ -1,7 +1,6 @@
 """Running a claim's test before and after the change, and saying what that shows."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -12,9 +11,8 @@ from dual_brain_gate.domain.findings import FROM_MODEL, Claim, Obstacle, Proof
 from dual_brain_gate.domain.phrases import some
 from dual_brain_gate.domain.schema import map_prose
 from dual_brain_gate.git.edits import edited_files
-from dual_brain_gate.git.repository import decode_text
 from dual_brain_gate.languages import is_test, syntax
-from dual_brain_gate.proof import placing, vetting
+from dual_brain_gate.proof import home, placing, vetting
 from dual_brain_gate.proof.related import RelatedTests
 from dual_brain_gate.redact import Redactor, recurring_secrets
 from dual_brain_gate.workspace import Workspace
@@ -48,7 +46,9 @@ class Prover:
             self._test_files[claim.test_path] = claim.test
             clock = self._workspace.deadline.share(1)
             proof = (self._prove_coverage if claim.kind == "coverage" else self._prove_defect)(runner, claim)
-            proof = self._settle_home(runner, proof, clock.elapsed)
+            proof = home.settle(
+                self._workspace, runner, proof, self._test_names.get(claim.test_path, ()), clock.elapsed
+            )
             return proof if proof.obstacle == "runner" else self._fit_for("report", proof)
         except EditError as error:
             return _faulty_test(claim._replace(test_path="", test_home=""), str(error))
@@ -112,7 +112,10 @@ class Prover:
     def _run(
         self, runner: Runner, claim: Claim, tree: str = "", edited: Overlay = AS_IS, audience: Audience = ""
     ) -> TestRun:
-        overlay = {**edited, claim.test_path: placing.by_itself(claim, self._home(claim, tree, edited))}
+        overlay = {
+            **edited,
+            claim.test_path: placing.by_itself(claim, placing.home_of(self._workspace, claim, tree, edited)),
+        }
         selection = Selection((claim.test_path,), traced=True)
         run = self._workspace.bench.run(
             runner, selection, tree or self._change.new_tree, overlay, audience=audience
@@ -120,58 +123,6 @@ class Prover:
         self._test_names.setdefault(claim.test_path, set()).update(result.name for result in run.results)
         own = recurring_secrets(claim.test, claim.test_path)  # which no tree holds
         return map_prose(run, Redactor(*own)) if own else run
-
-    def _home(self, claim: Claim, tree: str = "", edited: Overlay = AS_IS) -> bytes:
-        path = claim.test_home or claim.test_path
-        data = edited.get(path)
-        return data if isinstance(data, bytes) else self._workspace.read_bytes(path, tree) or b""
-
-    def _settle_home(self, runner: Runner, proof: Proof, proof_seconds: float) -> Proof:
-        """A test that does not work among the others of its file stays by itself."""
-        claim = proof.claim
-        if not claim.test_home or proof.outcome not in ("fixed", "covered"):
-            return proof
-        with suppress(EditError, OutOfTimeError):
-            # It takes about as long as the proof did, and the ruling must not go without time.
-            if self._workspace.deadline.remaining > 2 * proof_seconds and self._works_at_home(runner, claim):
-                return proof
-        if not placing.is_inline(claim.test_path):
-            claim = claim._replace(
-                test=decode_text(placing.by_itself(claim, self._home(claim))) or claim.test
-            )
-        return proof._replace(claim=claim._replace(test_home=""))
-
-    def _works_at_home(self, runner: Runner, claim: Claim) -> bool:
-        """There too it passes with the fix and fails without, and the file's other tests fare as before.
-
-        In a file that is slow, the others are not waited for.
-        """
-        path, tree = claim.test_home, self._change.new_tree
-
-        def run(overlay: Overlay, *only: str) -> TestRun:
-            seconds = None if only else self._workspace.settings.test_timeout / 6
-            return self._workspace.bench.run(runner, Selection((path,), only), tree, overlay, seconds)
-
-        def outcomes(run: TestRun) -> Counter[tuple[str, str]]:
-            return Counter((result.id, result.outcome) for result in run.results if run.finished)
-
-        fixed = edited_files(self._workspace.repo, tree, claim.edits)
-        edits, together = placing.joined(claim, self._home(claim, edited=fixed))
-        if not edits:
-            return True
-        joined = run({**fixed, path: together})
-        plain = joined if joined.timed_out else run(fixed)
-        if plain.timed_out:
-            own = [f"{path}::{name}" for name in self._test_names[claim.test_path]]
-            joined, plain = run({**fixed, path: together}, *own), run(fixed, *own)
-        after, before = outcomes(joined), outcomes(plain)
-        added = after - before
-        if {outcome for _, outcome in added} != {"passed"} or any(o == "passed" for _, o in before - after):
-            return False
-        if not claim.edits:
-            return True
-        unfixed = run({path: placing.joined(claim, self._home(claim))[1]}, *(test for test, _ in added))
-        return any(outcome in ("assertion", "crash", "broken") for _, outcome in outcomes(unfixed))
 
     def _prove_coverage(self, runner: Runner, claim: Claim) -> Proof:
         claim = claim._replace(edits=())

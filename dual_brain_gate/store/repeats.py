@@ -18,7 +18,7 @@ def recall(repo: Repository, trees: str, inputs: object) -> Report | None:
         if saved.readline() == _stamp(repo, trees, inputs):
             import pickle  # importing a decoder would cost as much as all the rest
 
-            with suppress(pickle.UnpicklingError, TypeError):
+            with suppress(pickle.UnpicklingError, TypeError, AttributeError, ImportError):
                 report: Report = pickle.load(saved)
                 return report if os.path.exists(report.artifacts.report or "") else None
     return None

@@ -5,7 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from dual_brain_gate.api.session import Options, Session
+from dual_brain_gate.api.options import Options
+from dual_brain_gate.api.session import Session
 from dual_brain_gate.domain.errors import ReviewerError
 from dual_brain_gate.finders.brains.brief import build_prompt
 from dual_brain_gate.finders.brains.conversation import Conversation

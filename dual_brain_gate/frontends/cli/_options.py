@@ -7,7 +7,7 @@ from functools import partial
 from typing import get_args
 
 from dual_brain_gate import config
-from dual_brain_gate.api.session import Options
+from dual_brain_gate.api.options import Options
 from dual_brain_gate.domain.settings import FailOn
 from dual_brain_gate.git import changes
 from dual_brain_gate.git.repository import Repository

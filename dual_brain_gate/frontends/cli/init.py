@@ -3,7 +3,8 @@
 import argparse
 from typing import get_args
 
-from dual_brain_gate.api.session import Options, Session
+from dual_brain_gate.api.options import Options
+from dual_brain_gate.api.session import Session
 from dual_brain_gate.domain.agents import AGENTS
 from dual_brain_gate.domain.errors import UsageError
 from dual_brain_gate.domain.settings import FailOn

@@ -6,7 +6,8 @@ It reads the refs from stdin, as git gives them. On a terminal it takes the curr
 import argparse
 import sys
 
-from dual_brain_gate.api.session import Options, Session, opened
+from dual_brain_gate.api.options import Options
+from dual_brain_gate.api.session import Session, opened
 from dual_brain_gate.frontends.cli import _output
 from dual_brain_gate.render import terminal
 

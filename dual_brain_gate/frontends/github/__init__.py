@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dual_brain_gate import __version__
-from dual_brain_gate.api.session import Options, Session
+from dual_brain_gate.api.options import Options
+from dual_brain_gate.api.session import Session
 from dual_brain_gate.domain.errors import UsageError
 from dual_brain_gate.domain.findings import digest
 from dual_brain_gate.domain.phrases import counted
