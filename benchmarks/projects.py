@@ -24,6 +24,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import sys
 from collections import Counter
 from pathlib import Path
@@ -57,6 +58,7 @@ class Trial:
             trust = {name: value for name, value in os.environ.items() if re.search("CERT|SSL|_CA_", name)}
             self._expect(scratch.measure(("bash", "-ec", entry.setup), trust), "The setup failed")
             self._expect(self._in_shell(entry.test), "Its tests fail without the fault")
+        shutil.rmtree(scratch.home / ".cache/dual-brain-gate", ignore_errors=True)  # as for a new user
         path, old, new = entry.fault
         scratch.git("checkout", "-q", "HEAD", "--", path)
         scratch.write({path: (scratch.root / path).read_text().replace(old, new, 1)})
@@ -66,7 +68,7 @@ class Trial:
             ready.touch()
 
     def review(self, settings: dict[str, Any]) -> tuple[str, str]:
-        """What became of the tests, and whether `doctor` had told of that."""
+        """What became of the tests, and whether any passed under `doctor`."""
         self._scratch.configure(yaml.safe_dump(settings))
         self._scratch.forget_reviews()
         doctor = self._in_shell(f"{shlex.quote(GATE)} doctor")

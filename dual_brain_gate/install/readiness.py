@@ -124,12 +124,12 @@ def _trial(workspace: Workspace, runner: Runner, sources: list[str]) -> list[Res
         return [Result("warning", foreign.cause, foreign.remedy)] if foreign else []
     run = _run_each(workspace, runner, files)
     passed = [result for result in run.results if result.outcome == "passed"]
-    lacking = tuple(result for result in run.results if result.outcome == "environment")
+    lacking = tuple(r for r in run.results if r.outcome == "environment" or (r.failed and not r.name))
     where = f"{runner.name} in the sandbox"
+    passes = f" passed {counted(len(passed), 'test')}, but" * bool(passed)
     late = [path for path in files if run.timed_out and all(result.path != path for result in run.results)]
     if late and not lacking:
         mend = "If it needs a server, give it a `test_` setting. If it is that slow, raise `test_budget`."
-        passes = f" passed {counted(len(passed), 'test')}, but" * bool(passed)
         return [Result("warning", f"{where}{passes} gave no result for {some(late)} in time.", mend)]
     if run.finished and all(result.outcome == "skipped" for result in run.results):
         mend = "If they skip themselves for want of a variable or a server, give it with a `test_` setting."
@@ -144,7 +144,7 @@ def _trial(workspace: Workspace, runner: Runner, sources: list[str]) -> list[Res
             else Result("ok", found_text)
         ]
     trouble = trouble_of(run._replace(results=lacking or run.results), files[0])
-    cause = f"{where} cannot run {trouble.id}: {trouble.message}"
+    cause = f"{where}{passes} cannot run {trouble.id}: {trouble.message}"
     return [Result("warning" if passed else "broken", cause, workspace.bench.diagnoser.remedy(trouble))]
 
 

@@ -123,3 +123,10 @@ def test_tests_that_loaded_neither_before_nor_now_are_untried_with_the_variable_
     project.stage({"shop/cart.py": CART.replace("price * count", "count * price")})
     [entry] = project.review("--force")["untried"]
     assert (entry["cause"], "test_env: {STAGE: test}" in entry["remedy"]) == ("RuntimeError: No assets", True)
+
+
+def test_doctor_tries_tests_that_have_a_config_of_their_own_and_names_a_file_that_does_not_load(project):
+    project.commit(
+        BASE | {"tests/pytest.ini": "", "tests/test_db.py": "import shop.cart\nraise OSError('no room')\n"}
+    )
+    assert "passed 1 test, but cannot run tests/test_db.py: OSError: no room" in project.gate("doctor").text

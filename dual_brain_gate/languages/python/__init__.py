@@ -84,7 +84,12 @@ class Python(Language):
         return path.endswith(".py")
 
     def project_of(self, codebase: Codebase, path: str) -> Project:
-        return super().project_of(codebase, path) or Project(runner="python")
+        found = super().project_of(codebase, path)
+        # A config in the folder of tests makes no project of it. pytest still finds that file.
+        is_tests = found and posixpath.basename(found.path) in ("test", "tests")
+        if found and is_tests and f"{found.path}/pyproject.toml" not in codebase.files():
+            found = super().project_of(codebase, found.path)
+        return found or Project(runner="python")
 
     def layout(self, path: str) -> Layout:
         from dual_brain_gate.languages.python.layout import PythonLayout
