@@ -160,7 +160,7 @@ def _unfinished(shown: Sequence[Finding]) -> Iterator[str]:
     for finding in shown:
         proof = finding.proof
         if proof.obstacle == "deadline" or (proof.obstacle == "runner" and proof.claim.severity == "high"):
-            yield " ".join(filter(None, (proof.note, proof.message, proof.remedy)))
+            yield " ".join(filter(None, (proof.note, proof.message and f"{proof.message}.", proof.remedy)))
         elif proof.needs_ruling and not (finding.ruling or finding.unresolved):
             yield "A proven finding has had no ruling."
 

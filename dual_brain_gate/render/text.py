@@ -144,10 +144,11 @@ class Layout(NamedTuple):
             for each in report.untried
             if not each.id and len(report.untried) > 1
         )
+        told = tuple(each.cause for each in report.untried if each.id)  # with their findings
         for label, texts, style in (
             ("decision: ", report.decisions, "cyan"),
             ("note: ", report.notes, "cyan"),
-            ("WARNING: ", report.failures, "bold yellow"),
+            ("WARNING: ", [each for each in report.failures if not each.startswith(told)], "bold yellow"),
             ("unreviewed: ", wording.unreviewed(report), "yellow"),
             ("could not run: ", untried, "yellow"),
         ):

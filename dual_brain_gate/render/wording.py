@@ -33,7 +33,7 @@ def place(finding: Finding) -> str:
 def proof(proof: Proof) -> str:
     """What the gate knows of a claim, and how it knows."""
     source = f"Established by the {proof.claim.origin} check." * proof.claim.established
-    cause = proof.message * (not proof.shows_failure)
+    cause = f"{proof.message.rstrip('.')}." if proof.message and not proof.shows_failure else ""
     return " ".join(filter(None, (source, proof.note, cause, proof.remedy)))
 
 

@@ -19,6 +19,7 @@ def test_when_the_projects_own_tests_cannot_run_the_change_is_not_reviewed(proje
     untried = report["untried"][0]
     assert (untried["id"], untried["obstacle"]) == (report["flagged"][0]["id"], "runner")
     assert re.search("not_installed|data.json", untried["cause"])
+    assert project.gate("report").text.count("do not run in the sandbox") == 2
 
 
 def test_the_last_lines_advice_works_after_the_commit(shop, model):
