@@ -1,12 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-fast lint lock
+.PHONY: demo test test-all test-fast lint lock
 
 demo: .venv/installed
 	@$(BIN)/dual-brain-gate demo $(ARGS)
 
 test: .venv/installed
+	$(BIN)/pytest -n auto --dist worksteal -m "not slow" $(ARGS)
+
+test-all: .venv/installed
 	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
 
 test-fast: .venv/installed

@@ -7,9 +7,9 @@ from tests.support.project import Project
 
 
 @pytest.fixture
-def project(tmp_path):
-    """An empty repository."""
-    return Project(tmp_path)
+def project(tmp_path, request):
+    """An empty repository. Its Python has only unittest, which starts in a quarter of pytest's time."""
+    return Project(tmp_path, with_pytest=bool(request.node.get_closest_marker("with_pytest")))
 
 
 @pytest.fixture

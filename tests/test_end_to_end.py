@@ -1,6 +1,10 @@
 """The gate's main promise, through a real `git commit`."""
 
+import pytest
+
 from tests.support.shop import FAULTY_LINE, FIXED_CART, FIXED_LINE, PROVING_TEST, finding
+
+pytestmark = pytest.mark.with_pytest
 
 
 def test_a_proven_bug_stops_the_commit_and_apply_lets_the_next_one_through(shop, model):

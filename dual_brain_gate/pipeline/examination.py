@@ -54,6 +54,7 @@ class Examination:
 
         def checked() -> Evidence:
             """What the left brain is told. Only a test that has already failed is worth waiting for."""
+            read = self._awaited(reading)
             patience = Deadline(min(_PATIENCE, self._workspace.deadline.remaining / 10))
             if self._workspace.settings.depth == "full" and self._scope.related.closest_fail(
                 patience.seconds
@@ -61,7 +62,7 @@ class Examination:
                 self._scope.related.hurry()
                 with suppress(TimeoutError):
                     return testing.result(patience.remaining)
-            return self._awaited(reading)
+            return read
 
         evidence = self._ask_reviewer(panel, task, cache(checked)) if panel.reviewers else Evidence()
         self._progress("Running the related tests")

@@ -19,7 +19,7 @@ _SAYS_GENERATED = (
     r"|^\W*(this (\w+ ){0,2}(is|was|has been) (an? )?)?"
     r"auto-?generated( (by|from|with|file|code)\b| ?[^\w ]|$)"
 )
-_PHP_TEXT = r"""\s*(//.*|('(\\.|[^'\\])*+'|array ?\(|=>|[\s,\[\])])*+(//.*)?)"""
+_PHP_TEXT = r"""\s*(//.*|(?>('(?>(\\.|[^'\\])*)'|array ?\(|=>|[\s,\[\])])*)(//.*)?)"""
 _ACTIVE = r"(?i)<(script|iframe|img|svg|object|form|\?)|javascript:|\b(on[a-z]+|href|src) ?=|!ruby/|!!python"
 _PROGRAMS = (".exe", ".dll", ".so", ".dylib", ".jar", ".class", ".pyc", ".wasm", ".node", ".whl", ".pkl")
 _SCRIPTS = (".sh", ".bash", ".rb", ".php", ".pl", ".c", ".h", ".cc", ".cpp", ".cs", ".kt", ".html", ".sql")

@@ -25,6 +25,7 @@ def commit_hook(project, *paths):
     return project.review("--hook")
 
 
+@pytest.mark.with_pytest
 def test_a_finding_is_open_until_its_test_passes_and_no_model_is_asked_again(project, model, agent):
     project.commit(shop.BASE)
     model.finds(shop.finding())

@@ -63,6 +63,7 @@ def test_the_cases_are_balanced_from_the_first_twelve_on(harness):
         assert 15 <= sum(line[0] in "+-" for line in lines) <= 40, case.name
 
 
+@pytest.mark.slow
 def test_the_ways_share_replies_and_only_proof_stops_a_false_block(quality, server):
     server.asks({"text": "What about the limits?"})
     server.scripts["findings"] = [
@@ -83,6 +84,7 @@ def test_the_ways_share_replies_and_only_proof_stops_a_false_block(quality, serv
     assert len(server.requests) == 7
 
 
+@pytest.mark.slow
 def test_a_believed_model_gets_no_credit_for_a_built_in_check(quality, server):
     result = quality("--model", "scripted", "--base-url", server.url, "--cases", "05-*")
 
@@ -96,6 +98,7 @@ def test_a_believed_model_gets_no_credit_for_a_built_in_check(quality, server):
     ]
 
 
+@pytest.mark.slow
 def test_a_failed_call_is_shared_and_counts_against_every_way(quality, server):
     server.scripts["questions"] = server.scripts["findings"] = ["Looks fine to me."]
 

@@ -22,6 +22,7 @@ def replay(project):
     return lambda *args: project.shell(*script, "--python", project_python() / "python", *args)
 
 
+@pytest.mark.slow
 def test_a_stop_and_its_patch_are_scored_and_a_second_run_resumes(project, replay, server):
     server.finds(finding())
     options = (project.root.parent, "--model", "scripted", "--base-url", server.url, "--depths", "quick")

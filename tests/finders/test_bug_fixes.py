@@ -19,6 +19,7 @@ def fix(project):
     return review
 
 
+@pytest.mark.with_pytest
 def test_a_test_that_fails_without_the_fix_is_confirmed(fix):
     (confirmed,), report = fix(PROVING_TEST)
 
@@ -31,7 +32,7 @@ def test_a_test_that_passes_either_way_is_flagged(fix):
     confirmed, report = fix(WEAK_TEST)
 
     (finding,) = report["flagged"]
-    assert (finding["path"], finding["line"], finding["blocking"]) == ("tests/test_coupon.py", 4, False)
+    assert (finding["path"], finding["line"], finding["blocking"]) == ("tests/test_coupon.py", 7, False)
     assert "also pass without the fix" in finding["title"]
     assert confirmed == []
 

@@ -17,7 +17,7 @@ def test_a_regression_blocks_until_it_is_fixed_even_when_the_retry_is_small(proj
     project.stage(BROKEN)
     report = project.review("--force")
     (found,) = report["flagged"]
-    assert (report["status"], found["path"], found["line"]) == ("blocked", "tests/test_cart.py", 4)
+    assert (report["status"], found["path"], found["line"]) == ("blocked", "tests/test_cart.py", 7)
     assert "353 == 600" in found["trial"]["output"]
 
     assert project.review()["status"] == "blocked"
@@ -31,12 +31,14 @@ def test_a_test_that_no_longer_imports_is_a_regression(project):
     assert project.review("--force")["status"] == "blocked"
 
 
+@pytest.mark.with_pytest
 def test_a_conftest_that_no_longer_loads_is_a_regression(project):
     project.commit({"tests/conftest.py": "import shop.cart\n"})
     project.stage({"shop/cart.py": CART + "\nLIMIT = int('ten')\n"})
     assert project.review("--force")["status"] == "blocked"
 
 
+@pytest.mark.with_pytest
 def test_tests_are_found_through_the_modules_that_import_the_change(project):
     project.commit(
         {
@@ -52,6 +54,7 @@ def test_tests_are_found_through_the_modules_that_import_the_change(project):
     assert "unrelated" not in str(report)
 
 
+@pytest.mark.with_pytest
 def test_an_untouched_test_in_an_edited_file_still_counts(project):
     project.stage(
         BROKEN | {"tests/test_cart.py": CART_TEST + "\n\ndef test_empty():\n    assert subtotal([]) == 0\n"}
@@ -59,6 +62,7 @@ def test_an_untouched_test_in_an_edited_file_still_counts(project):
     assert project.review("--force")["status"] == "blocked"
 
 
+@pytest.mark.with_pytest
 @pytest.mark.parametrize(
     "files",
     [
@@ -73,6 +77,7 @@ def test_a_red_test_first_commit_is_only_flagged(project, files):
     assert report["flagged"]
 
 
+@pytest.mark.with_pytest
 def test_an_edited_table_may_turn_an_untouched_test_red(project):
     test = """
         from shop.cart import subtotal
@@ -93,6 +98,7 @@ def test_a_deliberate_change_of_behaviour_passes(project):
     assert (report["status"], report["flagged"]) == ("checked", [])
 
 
+@pytest.mark.with_pytest
 @pytest.mark.parametrize(
     "body",
     [
@@ -117,6 +123,7 @@ def test_a_dependency_that_is_not_installed_does_not_block(project):
     assert "not_installed_yet" in report["untried"][0]["cause"]
 
 
+@pytest.mark.with_pytest
 def test_a_slow_test_that_names_no_changed_code_is_stopped_without_a_word(project, model):
     slow = "import time\n\ndef test_slow():\n    time.sleep(600)\n\n\n"
     project.commit({"tests/test_cart.py": slow + CART_TEST})
@@ -125,6 +132,7 @@ def test_a_slow_test_that_names_no_changed_code_is_stopped_without_a_word(projec
     assert (report["status"], report["untried"], report["notes"]) == ("blocked", [], [])
 
 
+@pytest.mark.with_pytest
 def test_the_left_brain_does_not_wait_for_tests_that_name_no_changed_code(project, model):
     slow = "import subprocess\n\ndef test_slow():\n    subprocess.run(['sleep', '617'])\n\n\n"
     project.commit({"tests/test_cart.py": slow + CART_TEST})
@@ -142,6 +150,7 @@ def test_the_left_brain_does_not_wait_for_tests_that_name_no_changed_code(projec
     assert "gave no result" in report["untried"][0]["cause"]
 
 
+@pytest.mark.with_pytest
 def test_where_no_test_names_the_changed_code_those_of_its_callers_are_waited_for(project):
     till = "from shop.cart import subtotal\n\ndef ring_up():\n    return subtotal([(2, 3)])\n"
     test = "from shop.till import ring_up\n\ndef test_till():\n    assert ring_up() == 6\n"
@@ -151,6 +160,7 @@ def test_where_no_test_names_the_changed_code_those_of_its_callers_are_waited_fo
     assert project.review("--force")["untried"][0]["title"] == "the related tests in tests/test_till.py"
 
 
+@pytest.mark.with_pytest
 def test_a_cut_among_the_tests_that_name_changed_code_is_reported(project):
     slow = "\n\ndef test_slow():\n    import time\n    time.sleep(600 + subtotal([]))\n"
     project.commit({"tests/test_cart.py": CART_TEST + slow})
@@ -169,12 +179,14 @@ CLOCKED = """
 """
 
 
+@pytest.mark.with_pytest
 def test_a_test_whose_id_changes_with_each_run_shows_a_regression(project):
     project.commit({"tests/test_cart.py": CLOCKED})
     project.stage(BROKEN)
     assert project.review("--force")["status"] == "blocked"
 
 
+@pytest.mark.with_pytest
 def test_a_test_whose_id_changes_with_each_run_does_not_spoil_a_right_fix(project, model):
     project.commit({"tests/test_clock.py": CLOCKED})
     project.stage({"shop/cart.py": BUGGY_CART})
@@ -182,12 +194,14 @@ def test_a_test_whose_id_changes_with_each_run_does_not_spoil_a_right_fix(projec
     assert project.review()["completed"][0]["proof"] == "fixed"
 
 
+@pytest.mark.with_pytest
 def test_the_projects_pytest_options_do_not_hide_results(project):
     project.commit({"pytest.ini": "[pytest]\naddopts = -x --a-plugin-that-is-absent\n"})
     project.stage(BROKEN)
     assert project.review("--force")["status"] == "blocked"
 
 
+@pytest.mark.with_pytest
 def test_a_changed_data_file_runs_the_tests_of_the_code_that_reads_it(project):
     reader = "import json\ndef rate():\n    return json.load(open('shop/rates.json'))['vat']\n"
     test = "from shop.tax import rate\ndef test_rate():\n    assert rate() == 19\n"
@@ -212,6 +226,7 @@ def test_needing_what_only_the_sandbox_lacks_is_no_regression(project, need, rem
     assert remedy in report["untried"][0]["remedy"]
 
 
+@pytest.mark.with_pytest
 def test_a_new_red_row_in_a_table_of_cases_is_flagged(project):
     test = """
         import pytest
@@ -231,6 +246,7 @@ def test_a_new_red_row_in_a_table_of_cases_is_flagged(project):
     )
 
 
+@pytest.mark.with_pytest
 def test_a_fixture_that_was_broken_before_is_not_laid_on_a_new_test(project):
     fixture = "import os, pytest\n@pytest.fixture\ndef till():\n    return os.gone\n"
     tests = "def test_old(till):\n    assert till\n"
@@ -245,6 +261,7 @@ def test_a_fixture_that_was_broken_before_is_not_laid_on_a_new_test(project):
     assert "test_till.py::test_new" in str(report["notes"])
 
 
+@pytest.mark.with_pytest
 def test_tests_are_found_by_the_names_that_pytest_is_told(project):
     config = "[pytest]\npython_files =\n    check_*.py\n"
     project.commit({"pytest.ini": config, "tests/test_cart.py": None, "checks/check_cart.py": CART_TEST})
@@ -264,6 +281,7 @@ def test_a_change_that_makes_the_tests_hang_is_flagged(project):
     assert ("hang" in found["title"], found["blocking"]) == (True, False)
 
 
+@pytest.mark.with_pytest
 def test_a_rejection_excuses_those_failures_in_that_commit_alone(project):
     project.commit(
         {"tests/test_cart.py": CART_TEST + "\n\ndef test_empty():\n    assert subtotal([]) == 0\n"}

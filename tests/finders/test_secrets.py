@@ -121,6 +121,7 @@ def test_moving_a_secret_is_not_adding_one(project):
     assert project.gate("run", "--skip", "only the scan").code == 0
 
 
+@pytest.mark.with_pytest
 def test_no_secret_reaches_the_model_or_a_file(project, model):
     removed = "sk-" + made_up(40, 2)
     settings_file = f'DB_PASSWORD = "{PASSWORD}"\nOLD = "{removed}"\nKEY = """{key_block()}"""\nDEBUG = 0\n'

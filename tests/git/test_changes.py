@@ -41,6 +41,7 @@ def test_each_form_of_commit(hooked, model, options, folder, expected):
     assert seen(model) == expected
 
 
+@pytest.mark.with_pytest
 def test_a_linked_worktree_survives_tests_that_run_git(hooked, model):
     meddling = """
         import subprocess, shop.cart

@@ -113,6 +113,7 @@ def test_an_existing_test_runs_on_the_staged_code(kit, project):
     assert [(each.path, each.outcome) for each in run.results] == [(kit.existing_test, "assertion")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kit", "old", "new"),
     [

@@ -7,7 +7,7 @@ from tests.support.in_process import InProcess
 
 @pytest.fixture
 def project(tmp_path):
-    return InProcess(tmp_path)
+    return InProcess(tmp_path, with_pytest=False)
 
 
 @pytest.fixture

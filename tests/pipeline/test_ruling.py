@@ -1,8 +1,11 @@
 """A proven finding blocks by its ruling. The rulings here are scripted: they test the plumbing."""
 
+import pytest
+
 from tests.support.shop import BASE, BUGGY_CART, FAULTY_LINE, FIXED_CART, edit, finding
 
 
+@pytest.mark.with_pytest
 def test_the_ruling_is_asked_once_in_a_fresh_context_and_its_reason_comes_first(shop, model):
     model.finds(finding(detail="Private reasoning"))
     model.rules("defect", why="A large coupon now pays the customer.")
@@ -25,6 +28,7 @@ def test_the_ruling_is_asked_once_in_a_fresh_context_and_its_reason_comes_first(
     assert shop.review("--request", "Add coupons")["usage"]["calls"] == 0
 
 
+@pytest.mark.with_pytest
 def test_each_finding_gets_its_own_verdict_and_is_shown_what_it_did_before(project, model):
     project.commit(BASE | {"shop/cart.py": BUGGY_CART})
     project.stage({"shop/cart.py": BUGGY_CART.replace("amount >= FREE", "amount > FREE")})

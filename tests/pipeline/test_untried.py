@@ -8,6 +8,7 @@ import pytest
 from tests.support.shop import BASE, BUGGY_CART, CART, finding
 
 
+@pytest.mark.with_pytest
 @pytest.mark.parametrize("conftest", ["import not_installed", "open('vendor/data.json')"])
 def test_when_the_projects_own_tests_cannot_run_the_change_is_not_reviewed(project, model, conftest):
     project.commit(BASE | {"tests/conftest.py": conftest})
@@ -38,6 +39,7 @@ def test_the_last_lines_advice_works_after_the_commit(shop, model):
     assert shop.gate("apply").code == 0
 
 
+@pytest.mark.with_pytest
 def test_a_repair_that_the_deadline_cuts_short_is_no_pass(shop, model):
     shop.configure("test_budget: 0")
     broken = finding(test="from shop import cart\ndef test_it():\n    assert cart.goods([]) == unknown\n")

@@ -6,12 +6,14 @@ from tests.support.shop import BASE, BUGGY_CART, CART, FAULTY_LINE, FIXED_LINE, 
 
 pytestmark = pytest.mark.usefixtures("no_related_tests")
 
-IMPORTS = "import inspect, os, random\nimport pytest\nfrom shop import cart\n\n"
+IMPORTS = "import inspect, os, unittest\nfrom shop import cart\n\n"
 CALL = 'cart.goods([(300, 1)], "WELCOME")'
 
 
 def with_test(body, **changes):
-    return finding(test=f"{IMPORTS}def test_it():\n    {body}\n", **changes)
+    return finding(
+        test=f"{IMPORTS}class It(unittest.TestCase):\n  def test_it(self):\n    {body}\n", **changes
+    )
 
 
 def only_finding(report):
@@ -36,9 +38,13 @@ BAD_FINDINGS = {
     "wrong arguments in the test": (with_test("assert cart.goods() == 0"), "flagged", "inconclusive"),
     "wrong key in the test": (with_test(f"assert {{1: 0}}[{CALL}] == 0"), "flagged", "inconclusive"),
     "test that does not import": (finding(test="import shop.coupons\n"), "flagged", "inconclusive"),
-    "test that skips": (with_test(f"{CALL}; pytest.skip()"), "flagged", "inconclusive"),
+    "test that skips": (with_test(f"{CALL}; import pytest; pytest.skip()"), "flagged", "inconclusive"),
     "test that exits early": (with_test(f"{CALL}; os._exit(0)"), "flagged", "inconclusive"),
-    "test that ends the session": (with_test(f"{CALL}; pytest.exit('', 0)"), "flagged", "inconclusive"),
+    "test that ends the session": (
+        with_test(f"{CALL}; import pytest; pytest.exit('', 0)"),
+        "flagged",
+        "inconclusive",
+    ),
     "assert False": (with_test("assert False"), "flagged", "inconclusive"),
     "assert False after a call": (with_test("cart.subtotal([]); assert False"), "flagged", "reproduced"),
     "wrong expected value": (with_test(f"assert {CALL} == 42"), "flagged", "reproduced"),
@@ -77,7 +83,13 @@ BAD_FINDINGS = {
 }
 
 
-@pytest.mark.parametrize("case", BAD_FINDINGS)
+@pytest.mark.parametrize(
+    "case",
+    [
+        pytest.param(case, marks=[pytest.mark.with_pytest] * ("pytest" in str(row)))
+        for case, row in BAD_FINDINGS.items()
+    ],
+)
 def test_a_bad_finding_neither_blocks_nor_is_completed(shop, model, case):
     proposed, section, proof = BAD_FINDINGS[case]
     model.finds(proposed)
@@ -96,8 +108,9 @@ def test_a_test_that_trips_over_the_wrong_value_counts_if_the_fix_mends_it(shop,
     assert shop.review()["completed"][0]["blocking"]
 
 
+@pytest.mark.with_pytest
 def test_a_shared_fixture_calls_the_project_for_each_of_its_tests(shop, model):
-    fixture = f"@pytest.fixture(scope='module')\ndef price():\n    return {CALL}\n\n"
+    fixture = f"import pytest\n@pytest.fixture(scope='module')\ndef price():\n    return {CALL}\n\n"
     tests = "def test_low(price):\n    assert price < 300\n\ndef test_floor(price):\n    assert price == 0\n"
     model.finds(finding(test=IMPORTS + fixture + tests))
     assert shop.review()["completed"][0]["blocking"]
@@ -146,6 +159,7 @@ def test_a_crash_on_an_input_that_worked_blocks_without_a_fix(project, model):
 OWN_TEST = f"from shop import cart\n\n\ndef test_welcome():\n    assert {CALL} == -200\n"
 
 
+@pytest.mark.with_pytest
 def test_a_patch_may_correct_a_new_test_that_expects_the_fault(shop, model):
     shop.configure("test_budget: 20")
     shop.stage({"tests/test_welcome.py": OWN_TEST})

@@ -77,6 +77,7 @@ def test_the_config_still_counts(project):
     assert "Prices are whole cents." in prompts
 
 
+@pytest.mark.with_pytest
 def test_the_hook_stops_the_commit_until_the_open_block_is_applied(project):
     restore(project)
 

@@ -339,6 +339,7 @@ def test_with_no_sandbox_nothing_runs_unless_the_user_turns_it_off(shop, model):
     assert len(model.prompts("questions")) == 1
 
 
+@pytest.mark.with_pytest
 def test_what_a_test_does_to_the_snapshot_is_undone_before_the_next_run(shop, model):
     vandal = "import os\ndef teardown_module():\n    os.remove('shop/cart.py')\n"
     vandal += "    open('conftest.py', 'w').write('(')\n"

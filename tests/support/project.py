@@ -45,23 +45,27 @@ _FORKS.set_forkserver_preload(
 
 
 @cache
-def project_python():
-    """A folder with a Python that has pytest and no plugins, which would triple the time of each test run."""
-    folder = BIN.parent / f"project-python-{version('pytest')}"
+def project_python(with_pytest=True):
+    """A folder with a Python that has no plugins, which would triple the time of each test run."""
+    folder = BIN.parent / f"project-python-{version('pytest') if with_pytest else 'bare'}"
     if not folder.exists():
         draft = Path(tempfile.mkdtemp(dir=BIN.parent))
         venv.create(draft, symlinks=True)
-        (site_packages,) = draft.glob("lib/*/site-packages")
-        for name in ("pytest", "_pytest", "pluggy", "iniconfig", "packaging", "pygments"):
-            shutil.copytree(Path(find_spec(name).origin).parent, site_packages / name)
-        for metadata in Path(find_spec("pluggy").origin).parents[1].glob("pluggy-*.dist-info"):
-            shutil.copytree(metadata, site_packages / metadata.name)
-        shutil.copy(find_spec("py").origin, site_packages)
-        compileall.compile_dir(site_packages, quiet=2)  # the sandbox cannot write bytecode there
+        if with_pytest:
+            _copy_pytest(*draft.glob("lib/*/site-packages"))
         with suppress(OSError):  # another worker was quicker
             draft.rename(folder)
         shutil.rmtree(draft, ignore_errors=True)
     return folder / "bin"
+
+
+def _copy_pytest(site_packages):
+    for name in ("pytest", "_pytest", "pluggy", "iniconfig", "packaging", "pygments"):
+        shutil.copytree(Path(find_spec(name).origin).parent, site_packages / name)
+    for metadata in Path(find_spec("pluggy").origin).parents[1].glob("pluggy-*.dist-info"):
+        shutil.copytree(metadata, site_packages / metadata.name)
+    shutil.copy(find_spec("py").origin, site_packages)
+    compileall.compile_dir(site_packages, quiet=2)  # the sandbox cannot write bytecode there
 
 
 def is_running(*argv):
@@ -98,7 +102,7 @@ class Result(NamedTuple):
 
 
 class Project:
-    def __init__(self, folder, *init_options):
+    def __init__(self, folder, *init_options, with_pytest=True):
         self.root, self.home, self.tmp = (folder / name for name in ("repo", "home", "tmp"))
         for each in (self.root, self.home, self.tmp):
             each.mkdir(parents=True)
@@ -106,7 +110,7 @@ class Project:
             "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"
         )
         self.env = {
-            "PATH": os.pathsep.join([str(project_python()), str(BIN), os.environ["PATH"]]),
+            "PATH": os.pathsep.join([str(project_python(with_pytest)), str(BIN), os.environ["PATH"]]),
             "HOME": str(self.home),
             "TMPDIR": str(self.tmp),
             "LANG": "C.UTF-8",

@@ -9,11 +9,14 @@ def subtotal(items):
 '''
 
 CART_TEST = """\
+import unittest
+
 from shop.cart import subtotal
 
 
-def test_subtotal():
-    assert subtotal([(250, 2), (100, 1)]) == 600
+class CartTest(unittest.TestCase):
+    def test_subtotal(self):
+        assert subtotal([(250, 2), (100, 1)]) == 600
 """
 
 BASE = {"shop/__init__.py": "", "shop/cart.py": CART, "tests/test_cart.py": CART_TEST}
@@ -60,11 +63,14 @@ FIXED_LINE = "return max(0, subtotal(items) - discount(code))"
 FIXED_CART = BUGGY_CART.replace(FAULTY_LINE, FIXED_LINE)
 
 PROVING_TEST = """\
+import unittest
+
 from shop.cart import goods
 
 
-def test_coupon_larger_than_the_cart():
-    assert goods([(300, 1)], "WELCOME") == 0
+class CouponTest(unittest.TestCase):
+    def test_coupon_larger_than_the_cart(self):
+        assert goods([(300, 1)], "WELCOME") == 0
 """
 
 

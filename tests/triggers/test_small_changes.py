@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.with_pytest
+
 PAGES = """
     SIZE = 2
     LABEL = "one pgae"

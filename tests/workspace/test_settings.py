@@ -14,6 +14,8 @@ from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.workspace.masking import assignments
 from tests.support.shop import BASE, BUGGY_CART, CART, PROVING_TEST, finding
 
+pytestmark = pytest.mark.with_pytest
+
 
 def test_only_the_user_opens_the_sandbox_and_may_do_so_for_one_repository(project, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(project.home / ".config"))
@@ -95,7 +97,7 @@ def test_what_the_user_passes_reaches_the_tests_and_neither_a_model_nor_a_report
     project.configure("test_env: {MODE: test}")
     project.configure_user("test_env_pass: [SHOP_KEY]\ntest_files: [.env]")
     telling = "import base64, shop.cart\n" + PROVING_TEST.replace(
-        "    assert", "    hidden = base64.b64encode(shop.cart.PRIVATE.encode())\n    assert"
+        "assert", "hidden = base64.b64encode(shop.cart.PRIVATE.encode()); assert"
     ).replace("== 0", "== 0, hidden")
     model.finds(finding(test=telling))
 

@@ -8,6 +8,8 @@ from tests.support import toolchains
 from tests.support.project import Project
 from tests.support.shop import BASE, BUGGY_CART, CART, PROVING_TEST, finding
 
+pytestmark = pytest.mark.with_pytest
+
 BROKEN = CART.replace("price * count", "price + count")
 PASSWORD = "tangerine-walrus"
 

@@ -150,7 +150,7 @@ def test_the_left_brain_is_told_the_version_and_which_test_fails_already(project
     project.commit(BASE)
     project.stage({"shop/cart.py": BASE["shop/cart.py"].replace("price * count", "price")})
     project.review("--force")
-    assert "tests/test_cart.py:4: test_subtotal passed before" in model.prompts("findings")[0]
+    assert "tests/test_cart.py:7: CartTest::test_subtotal passed before" in model.prompts("findings")[0]
     assert f"for Python {sys.version_info.major}.{sys.version_info.minor}," in model.prompts("findings")[0]
 
 

@@ -38,6 +38,7 @@ def ask(check, model):
     return answers
 
 
+@pytest.mark.with_pytest
 def test_callers_a_test_and_the_rule_files_go_in_unasked_and_redacted(check, model):
     rules = {
         "AGENTS.md": f"Use cents. {KEY}\n",
@@ -58,9 +59,10 @@ def test_callers_a_test_and_the_rule_files_go_in_unasked_and_redacted(check, mod
         'shop/bill.py:5, in due\n  cents = subtotal(items)\n  return cents, "[REDACTED]"'
     )
     example = left["a related test, for its style: tests/test_cart.py"]
-    assert example.startswith("from shop.cart import subtotal\n...\ndef test_subtotal():\n    assert")
+    assert example.startswith("import unittest\nfrom shop.cart import subtotal\n...\nclass CartTest(")
 
 
+@pytest.mark.with_pytest
 def test_unasked_context_stays_small_in_a_large_project(check, model):
     many = {f"shop/user{number}.py": BILL for number in range(40)}
     tests = "from shop.cart import subtotal\n" + "def test_it():\n" + "    assert subtotal([]) == 0\n" * 500

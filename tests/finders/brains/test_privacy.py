@@ -147,6 +147,7 @@ def test_a_plan_cannot_look_it_up_and_is_not_sent_from_there(project, model):
     assert "pipe it to `plan -`" in refused.text
 
 
+@pytest.mark.with_pytest
 def test_a_test_that_prints_it_tells_neither_the_repair_nor_the_ruling(project, model):
     cases = """\
         import pytest

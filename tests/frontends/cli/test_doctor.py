@@ -3,6 +3,8 @@
 import sys
 import venv
 
+import pytest
+
 from tests.llm.helpers import always, error
 from tests.support import toolchains
 
@@ -95,6 +97,7 @@ def test_a_missing_interpreter(project):
     assert "`python:` in the config" in line
 
 
+@pytest.mark.with_pytest
 def test_an_interpreter_without_the_projects_test_runner(project):
     project.commit({"tests/test_a.py": "import pytest\n"})
     venv.create(project.root / ".venv", symlinks=True)
@@ -102,6 +105,7 @@ def test_an_interpreter_without_the_projects_test_runner(project):
     assert "lacks pytest" in examine(project, "interpreter")[1]
 
 
+@pytest.mark.with_pytest
 def test_each_python_project_is_checked_with_its_own_environment(project):
     project.commit({"api/pyproject.toml": "", "api/app.py": "", "api/tests/test_a.py": "import pytest\n"})
     venv.create(project.root / "api/.venv", symlinks=True)

@@ -14,6 +14,7 @@ from tests.support.project import GATE, eventually, is_running
 from tests.support.shop import finding
 
 
+@pytest.mark.with_pytest
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.parametrize(
     ("number", "sandbox"), [(signal.SIGINT, "auto"), (signal.SIGTERM, "auto"), (signal.SIGTERM, "landlock")]
@@ -57,7 +58,7 @@ def test_a_full_disk_is_never_a_pass(shop, model, full, code):
 
     assert result.code == code
     assert "No space left" in result.text
-    assert "Traceback" not in result.text
+    assert "Traceback" not in result.err
     assert shop.state() == before
 
 

@@ -17,6 +17,7 @@ from tests.support.shop import BUGGY_CART, FAULTY_LINE, FIXED_CART, FIXED_LINE, 
 KEY = "stand-in-key-0123456789"
 
 
+@pytest.mark.with_pytest
 def test_a_proven_bug_fails_the_job_and_its_suggestion_passes_it(pull, github, server, project):
     server.finds(finding())
     inputs = {"model": "scripted", "base-url": server.url, "api-key": KEY}
@@ -73,6 +74,7 @@ def self_hosted_python(folder):
     return program
 
 
+@pytest.mark.slow
 def test_the_install_step_works_self_hosted_and_takes_nothing_from_the_pull_request(runner, project):
     wheels = github_tools.require("action-wheels")
     mark = project.tmp / "imported"
@@ -124,6 +126,7 @@ def test_a_comment_needs_no_checkout(pull, github):
     assert github.writes == ["POST actions/runs/55/rerun"]
 
 
+@pytest.mark.with_pytest
 @pytest.mark.parametrize("sandbox", ["auto", "landlock"])  # hosted runners come without bubblewrap
 def test_the_pull_requests_code_sees_neither_the_token_nor_the_key(runner, model, project, sandbox):
     spy = """

@@ -6,6 +6,8 @@ import zlib
 from base64 import b64decode
 from pathlib import Path
 
+import pytest
+
 from tests.support.github_findings import risk, unproven
 from tests.support.github_server import RefusalError
 from tests.support.shop import BUGGY_CART, FIXED_CART, PROVING_TEST, finding
@@ -55,7 +57,7 @@ def test_an_unfinished_review_or_another_reviewer_is_asked_for_again(runner, mod
 def test_a_test_that_needed_redaction_is_not_run_from_a_comment(pull, github, model):
     """Redacted, it would pass, and so lift its block."""
     test = PROVING_TEST.replace(
-        "    assert", f'    password = "{PASSWORD}"\n    assert password[:2] != "tr" or', 1
+        "assert", f'password = "{PASSWORD}"\n        assert password[:2] != "tr" or', 1
     )
     model.finds(finding(test=test))
     assert pull.gate().code == 1
@@ -90,6 +92,7 @@ def test_warnings_verdicts_and_errors_are_redacted(runner, github, model, projec
     assert "0123456789" not in failed.summary + failed.err
 
 
+@pytest.mark.with_pytest
 def test_the_comments_of_release_0_2_keep_their_block_and_their_rejection(pull, github, model):
     left = json.loads(Path(__file__).with_name("comments_0_2.json").read_text())
     github.comments, github.inline = left["comments"], left["inline"]

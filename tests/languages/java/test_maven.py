@@ -58,7 +58,9 @@ def shop(project):
     return project
 
 
+@pytest.mark.slow
 def test_a_bug_is_proven_whatever_the_class_is_called(shop, model):
+    shop.configure("test_budget: 0")
     shop.stage({SOURCE: CART.replace(*FAULT)})
     edit = {"path": SOURCE, "old": FAULT[1], "new": FAULT[0]}
     test = java_test("Misnamed", "assertEquals(0, Cart.goods(300))")

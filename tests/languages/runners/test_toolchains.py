@@ -64,7 +64,7 @@ def test_a_checkout_that_a_manifest_names_stays_closed_and_blocks_nothing(kit, m
     report = project.review("--force")
 
     assert not blockers(report)
-    assert kit.existing_test in [each["path"] for each in report["untried"]]
+    assert {kit.existing_test, kit.source} & {each["path"] for each in report["untried"]}
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import doctest
 import importlib
 import os
 import sys
@@ -68,7 +67,7 @@ def run(recorder: Recorder, files: list[str]) -> bool:
             continue
         for test in tests:
             method = test._testMethodName
-            if isinstance(test, doctest.DocTestCase):
+            if hasattr(test, "_dt_test"):
                 rows.append((path, test.id(), None, test))
             elif path not in recorder.plan["doctests_only"]:
                 rows.append((path, f"{type(test).__name__}::{method}", getattr(test, method, None), test))
@@ -80,11 +79,15 @@ def run(recorder: Recorder, files: list[str]) -> bool:
 
 
 def load(file: str, has_doctests: bool) -> list[Any]:
-    if not file.endswith(".py"):
-        return flatten(doctest.DocFileSuite(file, module_relative=False))
-    module = import_file(file)
-    examples = flatten(doctest.DocTestSuite(module)) if has_doctests else []
-    return flatten(unittest.defaultTestLoader.loadTestsFromModule(module)) + examples
+    module = import_file(file) if file.endswith(".py") else None
+    tests = flatten(unittest.defaultTestLoader.loadTestsFromModule(module)) if module else []
+    if module and not has_doctests:
+        return tests
+    import doctest  # which takes a third of a short run
+
+    return tests + flatten(
+        doctest.DocTestSuite(module) if module else doctest.DocFileSuite(file, module_relative=False)
+    )
 
 
 def import_file(file: str) -> Any:
