@@ -13,6 +13,7 @@ def base(project):
     project.commit(BASE)
 
 
+@pytest.mark.with_pytest
 def test_a_regression_blocks_until_it_is_fixed_even_when_the_retry_is_small(project):
     project.stage(BROKEN)
     report = project.review("--force")
@@ -160,6 +161,7 @@ def test_where_no_test_names_the_changed_code_those_of_its_callers_are_waited_fo
     assert project.review("--force")["untried"][0]["title"] == "the related tests in tests/test_till.py"
 
 
+@pytest.mark.slow
 @pytest.mark.with_pytest
 def test_a_cut_among_the_tests_that_name_changed_code_is_reported(project):
     slow = "\n\ndef test_slow():\n    import time\n    time.sleep(600 + subtotal([]))\n"
@@ -274,6 +276,7 @@ def test_a_change_that_ends_the_test_process_is_a_regression(project):
     assert project.review("--force")["status"] == "blocked"
 
 
+@pytest.mark.slow
 def test_a_change_that_makes_the_tests_hang_is_flagged(project):
     project.configure("test_budget: 12")
     project.stage({"shop/cart.py": f"import time\n{CART}\ntime.sleep(600)\n"})
@@ -281,6 +284,7 @@ def test_a_change_that_makes_the_tests_hang_is_flagged(project):
     assert ("hang" in found["title"], found["blocking"]) == (True, False)
 
 
+@pytest.mark.slow
 @pytest.mark.with_pytest
 def test_a_rejection_excuses_those_failures_in_that_commit_alone(project):
     project.commit(

@@ -106,6 +106,7 @@ def test_a_test_that_would_break_its_neighbours_gets_a_file_of_its_own(shop, mod
     assert (shop.read("tests/test_cart.py"), shop.read("tests/test_cart_2.py")) == (CART_TEST, harmful)
 
 
+@pytest.mark.slow
 @pytest.mark.with_pytest
 def test_a_slow_file_gets_the_test_too(project, model, no_related_tests):
     slow = CART_TEST + "\n\ndef test_slow():\n    __import__('time').sleep(600)\n"

@@ -41,6 +41,7 @@ def test_each_form_of_commit(hooked, model, options, folder, expected):
     assert seen(model) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.with_pytest
 def test_a_linked_worktree_survives_tests_that_run_git(hooked, model):
     meddling = """
@@ -66,6 +67,7 @@ def test_a_linked_worktree_survives_tests_that_run_git(hooked, model):
     assert hooked.git("config", "core.bare") == "false"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("object_format", ["sha1", "sha256"])
 def test_a_first_commit(tmp_path, server, object_format):
     project = Project(tmp_path, f"--object-format={object_format}")

@@ -32,6 +32,7 @@ def test_markers_that_are_left_in_block(conflict):
     assert [file["path"] for file in report["decision"]["files"]] == ["shop/cart.py"]
 
 
+@pytest.mark.slow
 def test_a_resolution_is_held_to_the_tests_of_both_sides(conflict):
     def broken_tests(resolved):
         conflict.stage({"shop/cart.py": resolved})

@@ -29,8 +29,12 @@ IN_ONE_FILE = {
 }
 
 
-def every(kits):
-    return pytest.mark.parametrize("kit", kits.values(), ids=kits)
+def every(kits, always=None):
+    """Those that are not named in `always` count as slow."""
+    marks = {name: [] if name in (always or kits) else [pytest.mark.slow] for name in kits}
+    return pytest.mark.parametrize(
+        "kit", [pytest.param(kit, id=name, marks=marks[name]) for name, kit in kits.items()]
+    )
 
 
 @every({"node": NODE, "go": GO, "rust": RUST, "command": COMMAND})
@@ -74,7 +78,7 @@ def test_each_other_framework_tells_a_bug_from_its_fix(kit, project):
     assert project.state() == before
 
 
-@every(KITS)
+@every(KITS, always=("node", "go", "rust", "command"))
 def test_only_a_real_failure_counts(kit, project):
     kit.start(project)
     kit.stage_change(project)

@@ -107,6 +107,7 @@ def test_the_cap_stops_the_model_but_not_the_built_in_checks(shop, model):
     assert (report["decision"]["rule"], report["status"], len(model.requests)) == ("review-cap", "blocked", 4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["-a", "shop/cart.py"])
 def test_apply_after_a_stopped_commit_of_unstaged_work(shop, model, form):
     shop.git("reset", "-q")

@@ -28,6 +28,7 @@ def test_the_ruling_is_asked_once_in_a_fresh_context_and_its_reason_comes_first(
     assert shop.review("--request", "Add coupons")["usage"]["calls"] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.with_pytest
 def test_each_finding_gets_its_own_verdict_and_is_shown_what_it_did_before(project, model):
     project.commit(BASE | {"shop/cart.py": BUGGY_CART})

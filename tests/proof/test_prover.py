@@ -350,6 +350,7 @@ def test_a_wrong_constant_can_be_proven_without_a_call(shop, model):
     assert shop.review("--request", "Shipping costs 390 cents")["completed"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", ["./shop/cart.py:31", "cart.py", "`b/shop/cart.py`"])
 def test_a_loosely_written_path_still_leads_to_its_file(shop, model, path):
     model.finds(finding(path=path, edits=[finding()["edits"][0] | {"path": path}]))

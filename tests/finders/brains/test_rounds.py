@@ -98,6 +98,7 @@ def test_a_misquoted_finding_is_asked_for_once_more(untested, model):
     assert (titles(report), report["dismissed"]) == ({"Odd"}, [])
 
 
+@pytest.mark.slow
 @pytest.mark.with_pytest
 def test_a_repair_names_the_one_thing_that_went_wrong_with_that_output_alone(shop, model):
     breaking = edit("sum(price * count for price, count in items)", "500")

@@ -74,6 +74,7 @@ def test_the_demo_asks_the_model_that_is_named(project, model):
     assert "A coupon never pays for shipping" in model.prompts("findings")[0]
 
 
+@pytest.mark.slow
 def test_the_three_hooks_under_the_framework(upstream, project, model):
     def use(hook_id):
         revision = upstream.git("rev-parse", "HEAD")

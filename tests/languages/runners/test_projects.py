@@ -38,6 +38,7 @@ def monorepo(project):
     return project
 
 
+@pytest.mark.slow
 def test_each_language_runs_in_its_folder_and_a_workspace_package_is_the_staged_one(monorepo):
     broken_cart = shop.CART.replace("price * count", "price + count")
     monorepo.stage(
