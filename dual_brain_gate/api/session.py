@@ -12,6 +12,7 @@ from dual_brain_gate.api.options import SETTINGS, Options, as_before, change_of,
 from dual_brain_gate.domain.change import Change
 from dual_brain_gate.domain.decision import Decision
 from dual_brain_gate.domain.errors import GateError, UsageError
+from dual_brain_gate.domain.findings import MODEL_ORIGINS
 from dual_brain_gate.domain.policy import lift_notes
 from dual_brain_gate.domain.report import Evidence, Report
 from dual_brain_gate.domain.reviewer import Prompt
@@ -157,10 +158,13 @@ class Session:
                 verbatim,
                 is_late=bool(options.ledger_key and not options.hook),
             )
+        # What a test or a check showed may change with the machine; the model's remarks do not.
+        only_remarks = all(f.claim.origin in MODEL_ORIGINS and not f.claim.test for f in report.findings)
         if (
             is_plain
             and report.status == "passed"
-            and not (report.findings or report.untried or evidence.provisional)
+            and only_remarks
+            and not (report.untried or evidence.provisional)
         ):
             repeats.remember(*identical, report)
         return report

@@ -205,7 +205,9 @@ def test_a_damaged_report_is_named(shop):
 
 
 def test_an_identical_rerun_is_repeated_until_the_memory_changes(shop, model):
+    model.finds(suggestions=["Use an enum."])
     first, again = shop.review(), shop.review()
+    assert again["suggested"] == first["suggested"]
     assert (again["artifacts"], again["usage"]["cached_replies"]) == (first["artifacts"], 2)
     shop.gate("memory", "add", "--tier", "hot", "Prices are whole cents.")
     assert shop.review()["usage"]["calls"] == 2
