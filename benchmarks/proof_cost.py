@@ -1,10 +1,11 @@
 """The time that proving one Python finding adds to a review, over the bare test runs that it needs.
 
 The same change is reviewed twice against an instant stand-in: with a finding that has no test, and with one
-that has a test and a fix. Proving the second takes four runs of pytest: its test twice on the change, then
-its test and the related test with the fix. The bare figure is those four in the working tree, unconfined.
+that has a test and a fix. Proving the second takes five runs of pytest: its test twice on the change and
+once before it, then its test and the related test with the fix. The bare figure is five such runs in the
+working tree, unconfined.
 
-Both reviews run the related test once. The last columns count that fifth run too, on both sides, against a
+Both reviews run the related test once. The last columns count that sixth run too, on both sides, against a
 review that runs no test. Every review writes a snapshot for the reference check, which a proof then reuses:
 that cost shows in the review with no test, not in a ratio.
 """
@@ -112,9 +113,9 @@ def measure(folder: Path, server: StandIn, files: int, rounds: int) -> list[str]
         runs["proven"].append(review(scratch, server, CLAIM | PROOF, "fixed"))
         runs["related"].append(bare(scratch, fixed, RELATED, 0))
     took = {name: median(each).seconds for name, each in runs.items()}
-    added, four = took["proven"] - took["unproven"], 2 * took["failing"] + took["passing"] + took["related"]
-    all_added, five = took["proven"] - took["untested"], four + took["related"]
-    figures = (took["untested"], took["proven"], added, four, added / four, all_added, five, all_added / five)
+    added, five = took["proven"] - took["unproven"], 3 * took["failing"] + took["passing"] + took["related"]
+    all_added, six = took["proven"] - took["untested"], five + took["related"]
+    figures = (took["untested"], took["proven"], added, five, added / five, all_added, six, all_added / six)
     return [f"{files:,}", *(f"{figure:.2f}" for figure in figures)]
 
 
@@ -127,8 +128,8 @@ def main() -> None:
     for files in args.files:
         with tempfile.TemporaryDirectory() as folder:
             rows.append(measure(Path(folder), server, max(files, 3), args.rounds))
-    proof = ("the proof adds, s", "4 bare runs, s", "ratio")
-    all_tests = ("all tests add, s", "5 bare runs, s", "ratio")
+    proof = ("the proof adds, s", "5 bare runs, s", "ratio")
+    all_tests = ("all tests add, s", "6 bare runs, s", "ratio")
     print_table(("files", "review with no test, s", "with the proof, s", *proof, *all_tests), rows)
 
 
