@@ -69,7 +69,7 @@ class _Target:
     """A function or method. A call counts as its own only on evidence: a name alone is none."""
 
     def __init__(self, workspace: Workspace, path: str, definition: Definition) -> None:
-        self._workspace, self._path = workspace, path
+        self._workspace, self._path, self._line = workspace, path, definition.first
         *owners, self.name = re.sub(r"\.(__init__|constructor)$", "", definition.name).split(".")
         # A method may name its type in brackets before its own name.
         head = split_lines(workspace.read(path))[definition.first - 1 : definition.first]
@@ -79,8 +79,9 @@ class _Target:
 
     def calls_among(self, matches: Iterable[Match]) -> Calls:
         calling = re.compile(rf"(?<![\w$]){re.escape(self.name)}\s*[(<:]|[<@][\w.]*{re.escape(self.name)}\b")
+        others = (m for m in matches if (m.path, m.line) != (self._path, self._line))
         holders = dict.fromkeys(
-            m.path for m in matches if family_of(m.path) == family_of(self._path) and calling.search(m.text)
+            m.path for m in others if family_of(m.path) == family_of(self._path) and calling.search(m.text)
         )
         calls = Calls([], [])
         for path in list(holders)[:_MAX_FILES]:

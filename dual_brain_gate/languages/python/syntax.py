@@ -46,13 +46,21 @@ def _constants(parent: ast.AST, name: str, prefix: str) -> Iterator[Definition]:
 
 
 def calls(text: str, name: str) -> Iterator[Call]:
-    tree = parse(text)
-    for node in ast.walk(tree) if tree else ():
+    for called in _called_by_name(text).get(name, ()):
+        if isinstance(called, ast.Attribute):
+            yield Call(called.end_lineno or called.lineno, ast.unparse(called.value))
+        else:
+            yield Call(called.lineno)
+
+
+@lru_cache(maxsize=8)
+def _called_by_name(text: str) -> dict[str, list[ast.expr]]:
+    """One walk serves all the changed functions of a long file."""
+    found: dict[str, list[ast.expr]] = {}
+    for node in ast.walk(tree) if (tree := parse(text)) else ():
         for called in [node.func] if isinstance(node, ast.Call) else getattr(node, "decorator_list", ()):
-            if isinstance(called, ast.Name) and called.id == name:
-                yield Call(called.lineno)
-            elif isinstance(called, ast.Attribute) and called.attr == name:
-                yield Call(called.end_lineno or called.lineno, ast.unparse(called.value))
+            found.setdefault(getattr(called, "id", "") or getattr(called, "attr", ""), []).append(called)
+    return found
 
 
 def inline_tests(text: str) -> Iterator[tuple[int, int]]:
