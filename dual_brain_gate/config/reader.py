@@ -29,7 +29,8 @@ class _MistakeError(Exception):
 
 def read_settings(data: bytes, name: str, only: str = "") -> dict[str, Any]:
     """The settings that the file gives, or `only` one, whatever ails the rest. `name` is for messages."""
-    if odd := re.search(_NO_BREAK_SPACE, data):  # YAML would read on, and take it for part of a value
+    # YAML would read on, and take it for part of a value.
+    if not only and (odd := re.search(_NO_BREAK_SPACE, data)):
         line = data.count(b"\n", 0, odd.end()) + 1
         raise UsageError(f"{name}:{line}: this has a no-break space.", "Retype it as a plain one.")
     try:

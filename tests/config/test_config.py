@@ -86,3 +86,8 @@ def test_a_repository_cannot_name_an_endpoint_or_a_command(shop, server, text):
     assert (report["status"], server.requests) == ("checked", [])
     assert "may not set it" in report["notes"][0]
     assert not (shop.home / "ran").exists()
+
+
+def test_ignore_is_read_despite_a_no_break_space_elsewhere():
+    text = "ignore: [customers/]\nreviewers:\n  - model:\xa0openai/x\n"
+    assert read_settings(text.encode(), "config.yaml", only="ignore") == {"ignore": ("customers/",)}
