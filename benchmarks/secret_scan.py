@@ -7,6 +7,7 @@ anything in it is reported. Betterleaks runs with its default rules, which conta
 
 import argparse
 import json
+import re
 import subprocess
 import tempfile
 from collections import defaultdict
@@ -23,6 +24,9 @@ from dual_brain_gate.git import changes
 from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.redact import find_secrets
 from dual_brain_gate.workspace import Workspace
+
+# Rules for values that are meant to be published, which the gate must not block.
+PUBLISHABLE = "-pub|-address|^mapbox-api-token|^posthog-project"
 
 
 def reported_by(scanner: str, *arguments: str) -> list[dict]:
@@ -57,6 +61,8 @@ def score(examples: list[dict], scanner: str) -> list[tuple[object, ...]]:
         found = list(find_secrets(example["text"], example["path"] or "example.txt"))
         outcome = any(secret.certain for secret in found), bool(found), str(number) in theirs
         results["secrets" if example["secret"] else "no secrets"][example["rule"]].append(outcome)
+        if example["secret"] and not re.search(PUBLISHABLE, example["rule"]):
+            results["secrets that are not publishable"][example["rule"]].append(outcome)
     rows = []
     for label, by_rule in results.items():
         each = [outcome for outcomes in by_rule.values() for outcome in outcomes]

@@ -3,30 +3,33 @@
 import re
 from collections.abc import Iterator
 
-from dual_brain_gate.redact.values import Secret, is_live, is_template, is_wordy, looks_random
+from dual_brain_gate.redact.values import Secret, is_live, is_template, looks_random
 
 _WORDS = ("pass", "pwd", "secret", "token", "key", "cred", "auth", "_salt")
 _NAME = (
     r"(?i:pass(?:word|wd|phrase)|pwd|[_.-]pass|secret(?:[_-]?key)?|token|cred(?:ential)?s|credential"
-    r"|(?:api|access|private|auth|signing|encryption|account|master|license|subscription)[_-]?key"
-    r"|(?<![a-z])(?:auth|pass))|_KEY|_SALT"
+    r"|(?:api|access|private|auth|signing|encryption|account|master|license|subscription|consumer)[_-]?key"
+    r"|(?<![a-z])(?:auth|pass))|(?:(?i:[_-]key)|(?<=[a-z])Key)(?!_?(?i:token|secret|pass))|_SALT"
 )
-_VARIANT = r"(?i:[_-]?(?:base(?:64)?|b64|prod(?:uction)?|live|dev|staging|value|v?\d))?(_[A-Z]{2,12})?(?!\w)"
+_VARIANT = (
+    r"(?i:[_-]?(?:base(?:64)?|b64|prod(?:uction)?|live|dev|staging|value|str(?:ing)?|v?\d{1,3}))?"
+    r"(_[A-Z]{2,12})?(?!\w)"
+)
 # Endings that name something about a secret.
-_ABOUT = r"_(?:ID|HASH|SHA|DIGEST|FINGERPRINT|ARN|NAME|VERSION|ADDRESS|CHARS|ALPHABET|ENC|PUB|RE|PATTERN)"
-_VAGUE_NAME = (
-    r"(?i)(?:auth|_salt|(?<![\w.-])pass)$"
-    r"|(?<!api)(?<!secret|access|master)(?<!private|signing|account|license)(?<!tion)_key$"
+_ABOUT = (
+    r"_(?:ID|HASH|SHA|DIGEST|FINGERPRINT|ARN|NAME|VERSION|ADDRESS|CHARS|ALPHABET|ENC|PUB|RE|PATTERN|SIZE|LEN)"
 )
+_TELLING_KEY = r"(?i)(?:api|secret|access|master|private|signing|account|license|consumer|tion)[_-]?key$"
 # A place in a list, a mark against repeats, and what is public or already hashed.
 _HARMLESS_NAME = (
     r"(?i)(?:(?:page|paging|pagination|next|prev(?:ious)?|cursor|continuation|continue|resume|scroll|delta"
     r"|sync(?-i:(?!_TOKEN))|skip|forward|backward|sequence|idempotency|request"
-    r"|public(?:key)?|[cx]srf|authenticity).?token"
-    r"|(?:pub|public|publishable|site|anon|gpg|pgp|host|cache|storage|idempotency|partition|sort)"
+    r"|public(?:key)?|[cx]srf(?:middleware)?|alt=media|authenticity).?token"
+    r"|(?:pub|public|publishable|site|anon|gpg|pgp|host|cache|storage|idempotency|partition|sort|socket)"
     r"(?:.?api)?.?key"
     r"|(?:hashed|encrypted|sealed|existing|(?<![a-z])public_)\w*)$"
 )
+_MIXED_CASE = r"(?=.*[a-z])(?=.*[A-Z]).{16}"
 _ASSIGNED = (
     r"""['"]?[\])]?(?:(?:[: ]\w{1,20}|: [\w\[\]|.& ]{1,40})(?= =))?[ \t]*"""
     r"(?::{1,3}=|=>|[?.+|]{0,2}={1,3}|:|<-|\|\||\?[?:]|or )[ \t]*"
@@ -57,7 +60,7 @@ _FORMS = (
     (
         "bare",
         r"""['"]?(?:[ \t]*[:?]?=[ \t]*|:[ \t]*(?:(?:!!str|&\w+) )?| )"""
-        r"""(?![^\s'"`]{2000})([^\s'"`]{6,2000})(?<![;,)}])(?=[;,)}]?(?:[\s'"`]|\Z))""",
+        r"""(?![^\s'"`]{2000}|[^\s&]{0,200}&\w+=)([^\s'"`]{6,2000})(?<![;,)}])(?=[;,)}]?(?:[\s'"`]|\Z))""",
     ),
     ("nearby", r"""(?:[\s'"`,:=()>|\]-]|value){0,40}?(?<!\w)([\w+/-]{16,500}+=*)(?![(\[])"""),
 )
@@ -71,7 +74,7 @@ def by_name(text: str, path: str) -> Iterator[Secret]:
     if not any(word in lowered for word in _WORDS):
         return
     sealed = [match.span() for match in re.finditer(_SEALED, text)] if "encrypted" in text else []
-    for name in re.finditer(f"(?=[_.PpSsTtCcAaEeMmLl-])({_NAME}){_VARIANT}", text):
+    for name in re.finditer(f"(?=[_.PpSsTtCcAaEeMmLlK-])({_NAME}){_VARIANT}", text):
         while sealed and sealed[0][1] <= name.start():
             del sealed[0]
         if secret := _value_of(name, path):
@@ -103,9 +106,10 @@ def _value_of(name: re.Match[str], path: str) -> Secret | None:
         else:
             match = re.compile(pattern).match(text, name.end())
         if match and _is_hidden(match, form, before, path) and (not name[2] or looks_random(match[1])):
-            is_sure = form != "nearby" and not (
-                re.search(_HARMLESS_NAME, before) or re.match(_ABOUT, name[2] or "")
-            )
+            # A program's own `cache_key` or `rowKey` holds a hash or an id, and a service's key neither.
+            is_index = re.fullmatch(r"[_-]key|Key", name[1]) and not re.match(_MIXED_CASE, match[1])
+            is_harmless = is_index or re.search(_HARMLESS_NAME, before) or re.match(_ABOUT, name[2] or "")
+            is_sure = form != "nearby" and not is_harmless
             return Secret(
                 "credential", match[1], match.start(1), is_sure and is_live("".join(match[1].split("\n")))
             )
@@ -119,7 +123,9 @@ def _is_hidden(match: re.Match[str], form: str, name: str, path: str) -> bool:
     is_name = re.fullmatch(r"[A-Za-z_./:-]+", value) and re.search(_NAME + "|/|^[A-Z]+(_[A-Z]+)+$", value)
     if is_template(value) or (is_name and not looks_random(value)) or (len(value) < 8 and not has_digit):
         return False
-    is_vague = re.search(_VAGUE_NAME, name)
+    is_vague = re.search(r"(?i)(?:auth|_salt|key|(?<![\w.-])pass)$", name) and not re.search(
+        _TELLING_KEY, name
+    )
     if form in ("bare", "nearby"):
         if re.match(r"[\w.:!$>-]+[(\[]|[(\[{]", value):  # a call, a subscript or a collection
             return False
@@ -130,10 +136,10 @@ def _is_hidden(match: re.Match[str], form: str, name: str, path: str) -> bool:
         if form == "bare" and is_setting and ends_line and not is_vague:
             return has_digit or is_password or looks_random(value)
         is_variable = re.fullmatch(r"[A-Za-z_$][\w$]{0,14}|[A-Za-z_$][\w$]{0,20}\.[\w.$]{1,24}", value)
-        is_operand = is_variable or is_wordy(value) or not re.fullmatch(r"[\w+/=.~@!%^&*$#-]+", value)
+        is_operand = is_variable or not re.fullmatch(r"[\w+/=.~@!%^&*$#-]+", value)
         return looks_random(value) and not is_operand
     if is_vague:
-        return looks_random(value) and not is_wordy(value)
+        return looks_random(value) and not re.fullmatch(r"\d+L?", value)
     if form == "argument":
         return has_digit or looks_random(value) or bool(re.search(r"""\(\s*['"][A-Z_]+$""", name))
     if form == "parameter":
@@ -145,5 +151,5 @@ def _is_hidden(match: re.Match[str], form: str, name: str, path: str) -> bool:
         return looks_random(value) and bool(re.search(r"(?i)\.(set|with)\w+$", name))
     if form == "phrase":
         return is_password
-    is_keyword = re.fullmatch(r"[A-Za-z_.-]{1,30}", value) and is_wordy(value)
+    is_keyword = re.fullmatch(r"[A-Za-z_.-]{1,30}", value) and not looks_random(value)
     return not (is_keyword and re.search(r"(?i)(token|credentials?)$", name))

@@ -29,7 +29,12 @@ _TOKENS = (
     ("access token", "sq0csp- ntn_ pnu_ rdme_ sgp_ sbp_ sb_secret_ dckr_pat_ tskey- HRKU- ATATT3", _BODY),
     ("access token", "hvs. hvb. sha256~ .atlasv1. fo1_ shippo_live_ duffel_live_ figd_ NRAK-", r"[\w-]{27,}"),
     ("access token", "dckr_oat_ CCIPAT_ vcp_ vca_ vcr_ vck_ phx_ bkua_ apify_api_ api_org_", r"[\w-]{27,}"),
+    ("access token", "p8e- CCDB1_ SWMTKN-1- SWMKEY-1- apk_user_ cog_ aact_prod_ s-s4t2", r"[\w+/-]{32,}"),
+    ("access token", "EZAK EZTK EAAM EAAC EAAG EAAB", r"[A-Za-z0-9]{54,}"),
     ("access token", "dapi pul-", r"[a-f0-9]{32,40}\b"),
+    ("Cursor key", "key_ crsr_", r"[a-f0-9]{64}\b"),
+    ("Alibaba access key", "LTAI", r"[A-Za-z0-9]{20}\b"),
+    ("1Password key", "A3-", r"[A-Z0-9]{6}-[A-Z0-9-]{11,12}(?:-[A-Z0-9]{5}){3}\b"),
     ("access token", "ops_eyJ sntrys_ glc_ eyJrIjoi fm2_", _BASE64),
 )
 PREFIXES = tuple(prefix for _, prefixes, _ in _TOKENS for prefix in prefixes.split())
@@ -45,6 +50,7 @@ _WRAPPED = (
     ("private key", "Private-Lines: ", r"Private-Lines: \d+\r?\n((?>(?:[A-Za-z0-9+/=]++\r?\n)+))Private-MAC"),
     ("Slack webhook", "hooks.slack.com", r"hooks\.slack\.com/[a-z]+/([\w/]{35,})"),
     ("Azure secret", "Q~", r"(?<![\w~.-])([\w~.]{3}\dQ~[\w~.-]{31,34})(?![\w~.-])"),
+    ("access token", "FlyV1 ", r"FlyV1 ([\w+/=,-]{60,})"),
     ("Telegram token", ":AA", r"(?<!\d)(\d{8,10}:AA[\w-]{33})(?![\w-])"),
     ("webhook", "/api/webhooks/", r"/api/webhooks/\d{17,20}/([\w-]{60,})"),
     ("webhook", "/IncomingWebhook/", r"/IncomingWebhook/([\w/-]{60,})"),
@@ -57,10 +63,11 @@ _CARRIERS = (
     ("password in a URL", "jdbc:oracle", r"jdbc:oracle:\w+:\w+/([^\s@'\"]{3,200})@"),
     ("authorization header", "Bearer ", r"Bearer ([\w.~+/=-]{20,})"),
     ("authorization header", "Basic ", r"Basic ([A-Za-z0-9+/]{16,}=*)(?![\w-])"),
+    ("authorization header", "Authorization", r"Authorization['\"]?: *['\"]?(?:\w+ )?([\w.~+/-]{20,}=*)"),
     ("credential", "IDENTIFIED ", r"IDENTIFIED (?:WITH \w+ )?BY ['\"]([^\s'\"]{6,200})"),
     ("credential", "-SecureString ", r"-SecureString (?:-String )?['\"]([^\s'\"]{6,200})"),
     ("credential", "mysql", r"mysql\w*(?: \S{1,80}){0,8}? -p['\"]?([^\s'\"]{6,200})"),
-    ("credential", "curl ", r" (?:-u ?|--user[ =])['\"]?[\w.@-]+:([^\s'\"]{6,200})"),
+    ("credential", "curl ", r" (?:-u ?|--user[ =])['\"]?[\w.@-]*:([^\s'\"]{6,200})"),
 )
 
 
@@ -72,7 +79,7 @@ def by_shape(text: str) -> Iterator[Secret]:
     for kind, prefixes, rest in _TOKENS:
         for prefix in filter(long_words.__contains__, prefixes.split()):
             for match in re.finditer(re.escape(prefix) + _start_of(prefix) + rest, text):
-                if not is_wordy(match[0][len(prefix) :], 0.85):
+                if not is_wordy(match[0][len(prefix) :], 0.25):
                     yield Secret(kind, match[0], match.start(), not _is_made_up(match[0]))
     for kind, mark, pattern in _CARRIERS:
         for match in re.finditer(pattern, text) if mark in text else ():

@@ -2,6 +2,7 @@
 
 import binascii
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 PLACEHOLDER = "[REDACTED]"
@@ -10,9 +11,17 @@ STAND_IN = (
     r"|^[$%<^]|[{}]|\[a-z"
 )
 _SAMPLE = 120  # enough characters to judge a value by
+# Each letter, and those that commonly follow it in English.
+_PAIRS = (
+    "abcdgiklmnprstuvy baeilorsuy cacehiklorstu dadeilorsu eabcdefgilmnopqrstvwx faefilorstu gaehilnrsu"
+    " haeiort iabcdefglmnoprstvxz jaeosu keis ladeilopstuy mabeimopsu nacdefgiklnostuv oabcdfgiklmnoprstuvw"
+    " paeiloprstuy qu racdefgiklmnoprstuvy sacefhilmopstuy tacehilmoprstuy uabcdefgilmnprst vaeio waehiors"
+    " xeipt ynpst ze"
+)
+_FOLLOWERS = {each[0]: each[1:] for each in _PAIRS.split()}
 _WORD = r"(?:[A-Za-z]{1,12}\d{0,4}|[A-Za-z]?\d{1,4}[A-Za-z]?)"
-# A phrase, a pattern, a walk along the keyboard, or a name such as `X-Auth-Token-V2`.
-_TYPED = rf"\s|\(\?:|\\[xwd]|abcdefgh|12345678|^{_WORD}(?:[-_./]{_WORD}){{2,}}$"
+# A phrase, a pattern, escaped text, or a name such as `X-Auth-Token-V2`.
+_TYPED = rf"\s|\(\?:|\\[xwd]|\\u[\da-fA-F]{{4}}|^{_WORD}(?:[-_./]{_WORD}){{2,}}$"
 _TEMPLATE = (
     r"\$[A-Za-z_]+|\$[A-Z_][A-Z\d_]*|\$\(.*|.*\$\{.*|.*\{[\w.:!()\[\]-]*\}.*|.*\{[{%].*|<.*>|%\S*s|%\w+%"
     r"|[.+](?:\$|[\w:.>-]+\().*|[.+]?[A-Za-z_.]+[+,;})]+"  # the code between two strings
@@ -30,7 +39,7 @@ _HARMLESS = (
     r"|(?:[a-z]+_)?(?:pk_(?:test|live)|pk(?!_)|pub|public|publishable)[_.-]|phc_|age1|MIIBIjAN|MIICIjAN|MIGfMA0|MFkwEwYH"
     r"|AAAA(?:B3Nz|C3Nz|E2Vj)|0x[a-fA-F0-9]{40}$"
     # Where the secret is kept.
-    r"|[\w+]+://|arn:|projects/|~?/[a-z]+/"
+    r"|[\w+]+://|[au]rn:|projects/|~?/[a-z]+/"
 )
 
 
@@ -56,7 +65,14 @@ def is_live(value: str) -> bool:
     if plain := from_base64(value).strip():
         user, _, password = plain.partition(":")
         return is_live(password if password and re.fullmatch(r"[\w.@-]*", user) else plain)
-    return looks_random(value) and not (re.search(STAND_IN, value) or re.search(_TYPED, value))
+    is_typed = re.search(STAND_IN, value) or re.search(_TYPED, value) or _is_walk(value)
+    return looks_random(value) and not is_typed
+
+
+def _is_walk(value: str) -> bool:
+    """Along the alphabet or the digits, as in `abc123def456`."""
+    steps = [ord(b) - ord(a) for a, b in pairwise(value[:_SAMPLE].lower())]
+    return steps.count(1) > len(steps) / 2
 
 
 def is_template(value: str) -> bool:
@@ -64,28 +80,22 @@ def is_template(value: str) -> bool:
 
 
 def looks_random(value: str) -> bool:
-    """Generated text switches between digits, lower case and upper case far more often than words do."""
-    runs = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", value[:_SAMPLE])
-    letters = sum(map(len, runs))
-    mixed = any(map(str.isdigit, runs)) and not all(map(str.isdigit, runs))
-    if letters < 12 or len(set(value)) < 10:
+    if not value.isascii():  # a translation
         return False
-    if letters < 20:
-        return mixed and letters / len(runs) < 3.5
-    is_one_run = mixed and re.search(r"[A-Za-z\d]{20}", value) is not None  # often of one case
-    return letters / len(runs) < (3.5 if mixed else 2.6) or (is_one_run and not is_wordy(value))
+    if value.isdigit():  # longer than a timestamp, and more varied than a test card's number
+        return len(value) > 15 and len(set(value)) > 5
+    if re.fullmatch(r"[a-f\d-]{16,}|[A-F\d-]{16,}", value) and re.search("(?i)[a-f]", value):
+        return len(set(value)) > 6
+    return len(set(value)) > 8 and sum(map(str.isalnum, value[:_SAMPLE])) > 11 and not is_wordy(value)
 
 
-def is_wordy(value: str, share: float = 0.6) -> bool:
-    """Whether most of it can be pronounced, as with `loadV2ApiKey` or `S3_KEY_V2`."""
-    value = value[:_SAMPLE]
-    letters = re.findall("[a-z]", value.lower())
-    is_odd = sum(map("fjqwxz".__contains__, letters)) > max(2, len(letters) / 7)  # rare in words
-    if is_odd or re.fullmatch(r"[a-fA-F\d-]+", value):
-        return False
-    runs = re.findall(r"[A-Z]?[a-z]{3,14}(?![a-z])|(?<![A-Za-z\d])[A-Z]{3,14}(?![A-Za-z])", value)
-    words = (run for run in runs if 5 * len(re.findall("(?i)[aeiouy]", run)) >= len(run))
-    return sum(map(len, words)) >= share * sum(map(str.isalnum, value))
+def is_wordy(value: str, limit: float = 0.4) -> bool:
+    """Whether its characters follow each other as they do in words and numbers."""
+    pairs = [(a, b) for a, b in pairwise(value[:_SAMPLE]) if (a + b).isalnum() and not (a + b).isdigit()]
+    odd = sum(
+        b.lower() not in _FOLLOWERS.get(a.lower(), "") or (a.islower() and b.isupper()) for a, b in pairs
+    )
+    return odd < limit * len(pairs) or odd < 4
 
 
 def from_base64(value: str) -> str:

@@ -1,7 +1,10 @@
 import base64
 import html
 import json
+from random import Random
+from string import ascii_letters, ascii_lowercase, ascii_uppercase, digits
 from urllib.parse import quote
+from uuid import NAMESPACE_DNS, uuid5
 
 import pytest
 from hypothesis import given, settings
@@ -53,6 +56,8 @@ PLACES = [
     ("a.sh", "mysql -u root -p@ app"),
     ("a.go", 'secret := []byte("@")'),
     ("Dockerfile", "ENV API_KEY @"),
+    ("a.py", 'consumer_key = "@"'),
+    ("a.js", 'const clientSecretString = "@";'),
 ]
 
 
@@ -144,6 +149,17 @@ LONG = made_up(44, 3)
         f'accessToken = "pk.{LONG}"',
         f"PUBLIC_KEY_B64={LONG}",
         f"API_KEY_ID={LONG}",
+        f"Sec-WebSocket-Key: {LONG}",
+        f'<input name="csrfmiddlewaretoken" value="{LONG}">',
+        f"https://host/logo.png?alt=media&token={LONG}",
+        f"https://host/pad?apikey=secret&group={LONG}",
+        f"Lock-Token: urn:uuid:{uuid5(NAMESPACE_DNS, 'a')}",
+        f"unique_key: {uuid5(NAMESPACE_DNS, 'a').hex}",
+        r"password = \u30d1\u30b9\u30ef\u30fc\u30c9",
+        "forgot_password: パスワードをお忘れの場合はこちらへ",
+        "password: Wachtwoordbevestiging",
+        'token = "abc123def456"',
+        'password = "maryHasALittleLamb"',
         f"NEXT_PUBLIC_SEARCH_API_KEY={LONG}",
         f'RECAPTCHA_SITE_KEY = "{LONG}"',
         f"Authorization: Basic {b64('admin:password')}",
@@ -154,6 +170,24 @@ LONG = made_up(44, 3)
 )
 def test_ciphertext_hashes_cursors_and_public_keys_do_not_block(text):
     assert not blocks(text, "a.yaml")
+
+
+@pytest.mark.parametrize(
+    "alphabet",
+    [digits, digits + "abcdef", ascii_lowercase + digits, ascii_uppercase + "234567", ascii_letters],
+)
+@pytest.mark.parametrize("length", [20, 40])
+def test_nearly_every_generated_value_blocks_whatever_its_alphabet(alphabet, length):
+    values = ["".join(Random(seed).choices(alphabet, k=length)) for seed in range(100)]
+    assert sum(blocks(f'token = "{value}"') for value in values) >= 97
+
+
+@pytest.mark.parametrize(
+    "text",
+    [f'mailer_key = "{LONG}"', f'mailerKey: "{LONG}"', f"Authorization: Token {LONG}", f"EZAK{made_up(54)}"],
+)
+def test_a_service_key_blocks(text):
+    assert blocks(text, "a.yaml")
 
 
 def test_a_sealed_block_excuses_nothing_beside_it():
