@@ -5,17 +5,21 @@ from contextlib import suppress
 from typing import Literal
 
 from dual_brain_gate import memory
+from dual_brain_gate.domain.change import Change
 from dual_brain_gate.domain.errors import EditError, GitError, UsageError
 from dual_brain_gate.domain.findings import Claim, Edit, Finding
+from dual_brain_gate.domain.memory import Verdict
 from dual_brain_gate.domain.paths import GATE_FOLDER
 from dual_brain_gate.domain.phrases import counted
 from dual_brain_gate.domain.report import Report
 from dual_brain_gate.git import staging, trees
 from dual_brain_gate.git.edits import edited_files
 from dual_brain_gate.git.repository import Repository
-from dual_brain_gate.memory import sync
+from dual_brain_gate.memory import sync, verdicts
+from dual_brain_gate.proof import anchor, identity, placing
 from dual_brain_gate.store import runs, tasks
 from dual_brain_gate.store.ledger import Ledger
+from dual_brain_gate.workspace import Workspace
 
 
 def apply(repo: Repository, ids: Sequence[str]) -> list[str]:
@@ -72,6 +76,29 @@ def share_verdicts(repo: Repository) -> list[str]:
     except (UsageError, OSError) as error:
         return [f"The verdict counts, but the memory was not updated. {error}"]
     return [*said, f"Commit {GATE_FOLDER}/ to share this with your team."] if said else []
+
+
+def rejections_added(repo: Repository, change: Change) -> tuple[Verdict, ...]:
+    """The rejections that the new tree has and the base lacks. They do not count until they are merged."""
+    base, new = (verdicts.shared(repo, tree, []) for tree in (change.base_tree, change.new_tree))
+    standing = set(verdicts.latest(base).values())
+    return tuple(v for v in verdicts.latest(new).values() if v.verdict == "reject" and v not in standing)
+
+
+def scopes_of(workspace: Workspace, claim: Claim) -> tuple[str, ...]:
+    """Digests of the definition around the quoted code, today's first. Empty when that code is gone."""
+    was, squeezed = claim.place, "".join(claim.place.quote.split())
+    moved = (
+        file.path
+        for file in workspace.change.files
+        if file.old_path == was.path
+        or (file.status in ("added", "renamed") and squeezed in "".join(file.new_text.split()))
+    )
+    for path in (was.path, *moved):
+        placed = anchor.locate(workspace, claim._replace(place=was._replace(path=path, line=0), test=""))
+        if placed.place.line:
+            return identity.digests(workspace, placed)
+    return ("",)
 
 
 def _with_fixes(repo: Repository, ids: Sequence[str]) -> list[tuple[Report, Finding]]:
@@ -137,14 +164,12 @@ def _test_edits(
     repo: Repository, report: Report, claim: Claim, earlier: Sequence[Edit], at_home: bool
 ) -> list[Edit]:
     """None if the reviewed change had that very test already."""
-    from dual_brain_gate.proof import placing
-
     if not claim.test:
         return []
     is_inline = placing.is_inline(claim.test_path)
     if not is_inline and repo.read_one(report.change.new_tree, claim.test_path) is not None:
         return []
-    home = staging.working_file_after(repo, claim.test_home or claim.test_path, earlier)
+    home = staging.working_file_after(repo, claim.test_file, earlier)
     if claim.test_home and at_home:
         return placing.joined(claim, home)[0]
     return placing.apart(claim, home)
@@ -166,7 +191,11 @@ def _note_applied(repo: Repository, report: Report, edits: Sequence[Edit]) -> No
     head, as_staged = repo.resolve("HEAD"), report.change._replace(source="staged")
     if head != report.change.base_commit and (earlier := tasks.saved(repo, as_staged)).asked:
         # A late finding's fix is a commit of its own.
-        start = earlier._replace(reviews=0, reviewed_tree=repo.resolve("HEAD^{tree}"), open=(), blocked_at={})
+        start = earlier._replace(reviews=0, reviewed_tree=repo.resolve("HEAD^{tree}"))
         tasks.update(
-            repo, as_staged._replace(base_commit=head), lambda task: advanced(task if task.asked else start)
+            repo,
+            as_staged._replace(base_commit=head),
+            lambda task: advanced(
+                task if task.asked else start._replace(open=task.open, blocked_at=task.blocked_at)
+            ),
         )

@@ -11,13 +11,13 @@ from dual_brain_gate.domain import schema
 from dual_brain_gate.domain.change import Change
 from dual_brain_gate.domain.decision import Decision
 from dual_brain_gate.domain.findings import FROM_MODEL, FROM_SECRET_SCAN, Finding
+from dual_brain_gate.domain.memory import Earlier
 from dual_brain_gate.domain.phrases import counted
 from dual_brain_gate.domain.report import BranchStatus, Pending, Report, Unfinished, Usage
 from dual_brain_gate.git import changes
 from dual_brain_gate.git.changes import Commit
 from dual_brain_gate.git.diff import compare
 from dual_brain_gate.git.repository import Repository
-from dual_brain_gate.pipeline import Earlier
 from dual_brain_gate.redact import Redactor
 from dual_brain_gate.store.ledger import Entry, Ledger, key_of
 

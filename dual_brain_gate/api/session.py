@@ -24,8 +24,8 @@ from dual_brain_gate.store import repeats
 from dual_brain_gate.workspace import Workspace
 
 if TYPE_CHECKING:
+    from dual_brain_gate.domain.memory import Earlier
     from dual_brain_gate.llm.caller import Caller
-    from dual_brain_gate.pipeline import Earlier
 
 _MAX_RESTARTS = 3
 

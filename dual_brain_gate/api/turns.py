@@ -12,6 +12,7 @@ from dual_brain_gate.api.options import Options
 from dual_brain_gate.api.session import Session
 from dual_brain_gate.domain.change import Change, FileChange
 from dual_brain_gate.domain.findings import Finding
+from dual_brain_gate.domain.memory import Earlier
 from dual_brain_gate.domain.report import Report
 from dual_brain_gate.git import changes, trees
 from dual_brain_gate.git.diff import compare
@@ -77,8 +78,6 @@ def end(repo: Repository, conversation: str, author: str) -> Stop | None:
 
 def _review(repo: Repository, turn: Turn, change: Change, key: str) -> Report:
     """The commit's own count of reviews is left alone: this one has read the turn, and no other work."""
-    from dual_brain_gate.pipeline import Earlier
-
     report = _session(repo, turn, Options(change=change, ledger_key=key)).review(Earlier())
     entry = Ledger(repo).entry(key) if report.blocking else None
     if blocking := (entry.report if entry else report).blocking:
@@ -96,8 +95,6 @@ def _review(repo: Repository, turn: Turn, change: Change, key: str) -> Report:
 
 def _recheck(repo: Repository, turn: Turn, change: Change, blocker: TurnReview) -> Report:
     """By the saved tests. A fix that they confirm counts as reviewed."""
-    from dual_brain_gate.pipeline import Earlier
-
     session = _session(repo, turn, Options(change=change))
     session.request = session.request._replace(recheck=True)
     report = session.review(Earlier(blocker.blocking))

@@ -12,13 +12,14 @@ import yaml
 
 from dual_brain_gate.domain.errors import UsageError
 from dual_brain_gate.domain.settings import ReviewerSpec, SecurityRule, Settings, Variables
+from dual_brain_gate.git.repository import decode_text
 from dual_brain_gate.languages import runner_names
 
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _SYNONYMS = {"false": "off", "no": "off", "none": "off", "true": "auto", "yes": "auto", "on": "auto"}
 _GLOBS = ("ignore", "always_review", "paths", "tests", "sandbox_read", "test_files")
 _FOR_ONE_REPOSITORY = ("test_", "sandbox", "python", "projects", "reviewers")
-_NO_BREAK_SPACE = rb"(?m)^[ -]*+(?:[\w-]++: *+)?\xc2\xa0"
+_NO_BREAK_SPACE = r"(?m)^[\ufeff -]*+(?:[\w-]++: *+)?\xa0"
 _ALIASES = {"model": "reviewers", "reviewer": "reviewers"}
 
 
@@ -29,9 +30,10 @@ class _MistakeError(Exception):
 
 def read_settings(data: bytes, name: str, only: str = "") -> dict[str, Any]:
     """The settings that the file gives, or `only` one, whatever ails the rest. `name` is for messages."""
+    text = decode_text(data) or ""
     # YAML would read on, and take it for part of a value.
-    if not only and (odd := re.search(_NO_BREAK_SPACE, data)):
-        line = data.count(b"\n", 0, odd.end()) + 1
+    if not only and (odd := re.search(_NO_BREAK_SPACE, text)):
+        line = text.count("\n", 0, odd.end()) + 1
         raise UsageError(f"{name}:{line}: this has a no-break space.", "Retype it as a plain one.")
     try:
         root = yaml.compose(data, _Loader)
@@ -44,7 +46,7 @@ def read_settings(data: bytes, name: str, only: str = "") -> dict[str, Any]:
         raise UsageError(f"{name}:{mistake.line}: {mistake.problem}", mistake.hint) from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
-        hint = _syntax_hint(data.decode(errors="replace"), line)
+        hint = _syntax_hint(text, line)
         raise UsageError(f"{name}:{line + 1}: this is not valid YAML ({error.problem}).", hint) from None
     except yaml.YAMLError:
         raise UsageError(f"{name} is not UTF-8 text.", "Save it as UTF-8.") from None

@@ -93,6 +93,14 @@ class Site(NamedTuple):
         return [path for path in paths if (self.root / path).is_file()]
 
 
+class Diagnosis(NamedTuple):
+    """One line of `doctor`."""
+
+    status: Literal["ok", "warning", "broken"]
+    found: str
+    mend: str = ""
+
+
 class Runner(Protocol):
     """One project's tests. Its constructor raises CannotRunError when the toolchain is missing."""
 

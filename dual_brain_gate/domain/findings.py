@@ -55,6 +55,11 @@ class Claim(NamedTuple):
     test_home: str = ""  # the existing file that `apply` adds the test to, in place of writing `test_path`
 
     @property
+    def test_file(self) -> str:
+        """Where the user will find the test."""
+        return self.test_home or self.test_path
+
+    @property
     def needs_proof(self) -> bool:
         return self.origin == FROM_MODEL and self.kind in (*DEFECT_KINDS, "coverage")
 

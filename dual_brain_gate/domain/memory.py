@@ -2,6 +2,9 @@
 
 from typing import Literal, NamedTuple
 
+from dual_brain_gate.domain.findings import Finding
+from dual_brain_gate.domain.report import Report
+
 
 class MemoryItem(NamedTuple):
     id: str
@@ -36,3 +39,11 @@ class Memory(NamedTuple):
     silenced: tuple[str, ...] = ()  # patterns
     notes: tuple[str, ...] = ()  # trouble with the memory, for the report
     rules: tuple[str, ...] = ()  # the adopted ones, which bear on every change
+
+
+class Earlier(NamedTuple):
+    """What a frontend knows of earlier reviews that this clone does not, as from a pull request."""
+
+    open: tuple[Finding, ...] = ()
+    rejections: tuple[Verdict, ...] = ()
+    review: Report | None = None  # what a model made of this very change, so that none is asked again

@@ -185,9 +185,11 @@ class Repository:
 
     def search(self, tree: str, pattern: str, *options: str, globs: Iterable[str] = ()) -> list[Match]:
         if self.absent(tree):  # git would give up at the first of them
-            from dual_brain_gate.git.trees import without_absent
+            from dual_brain_gate.git.trees import tree_with
 
-            tree = self._searchable[tree] = self._searchable.get(tree) or without_absent(self, tree)
+            if tree not in self._searchable:
+                self._searchable[tree] = tree_with(self, tree, dict.fromkeys(self.absent(tree)))
+            tree = self._searchable[tree]
         command = ("grep", "-nzI", "--no-color", "--no-column", "--no-recurse-submodules", *options)
         # In the C locale no byte of a needle or a file is invalid.
         stdin, env = encode_text(pattern), {"LC_ALL": "C"} if "-E" in options else {}

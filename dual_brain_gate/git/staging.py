@@ -46,7 +46,7 @@ def apply_edits(repo: Repository, edits: Sequence[Edit], reviewed: Reviewed) -> 
                 _replace(repo.root / path, data)
                 written[path] = before[path]
         if staged:
-            trees.update_index(repo, staged, repo.listing(index_tree))
+            trees.update_index(repo, trees.stored(repo, staged, repo.listing(index_tree)))
     except BaseException:
         _restore(repo, written)
         raise

@@ -62,44 +62,33 @@ def glance(repo: Repository, max_bytes: int) -> tuple[str, list[str]]:
 
 
 def edited_tree(repo: Repository, tree: str, files: Mapping[str, bytes]) -> str:
-    with _scratch_index(repo, copy=False) as env:
-        repo.run(*_PLAIN_INDEX, "read-tree", tree, env=env)
-        update_index(repo, files, repo.listing(tree), env)
-        return repo.text(*_PLAIN_INDEX, "write-tree", "--missing-ok", env=env)
-
-
-def without_absent(repo: Repository, tree: str) -> str:
-    absent = repo.absent(tree)
-    rows = (
-        f"{mode} {blob}\t{path}\0" for path, (mode, blob) in repo.listing(tree).items() if path not in absent
-    )
-    with _scratch_index(repo, copy=False) as env:
-        repo.run(
-            *_PLAIN_INDEX, "update-index", "-z", "--index-info", stdin=os.fsencode("".join(rows)), env=env
-        )
-        return repo.text(*_PLAIN_INDEX, "write-tree", "--missing-ok", env=env)
+    return tree_with(repo, tree, stored(repo, files, repo.listing(tree)))
 
 
 def tree_with(repo: Repository, tree: str, entries: Mapping[str, Entry | None]) -> str:
-    """None takes a file out."""
-    rows = (f"{' '.join(entry or ('0', '0' * len(tree)))}\t{path}\0" for path, entry in entries.items())
     with _scratch_index(repo, copy=False) as env:
         repo.run(*_PLAIN_INDEX, "read-tree", tree, env=env)
-        repo.run(
-            *_PLAIN_INDEX, "update-index", "-z", "--index-info", stdin=os.fsencode("".join(rows)), env=env
+        update_index(repo, entries, env)
+        return repo.text(*_PLAIN_INDEX, "write-tree", "--missing-ok", env=env)
+
+
+def stored(repo: Repository, files: Mapping[str, bytes], modes: Mapping[str, Entry]) -> dict[str, Entry]:
+    """These exact bytes, as blobs."""
+    return {
+        path: Entry(
+            modes[path].mode if path in modes else "100644",
+            repo.text("hash-object", "-w", "--no-filters", "--stdin", stdin=data),
         )
-        return repo.text(*_PLAIN_INDEX, "write-tree", env=env)
+        for path, data in files.items()
+    }
 
 
-def update_index(
-    repo: Repository, files: Mapping[str, bytes], modes: Mapping[str, Entry], env: Mapping[str, str] = {}
-) -> None:
-    """Put these exact bytes into an index, in one atomic step."""
-    rows = []
-    for path, data in files.items():
-        blob = repo.text("hash-object", "-w", "--no-filters", "--stdin", stdin=data)
-        rows.append(f"{modes[path].mode if path in modes else '100644'} {blob}\t{path}\0")
-    repo.run("update-index", "-z", "--index-info", stdin=os.fsencode("".join(rows)), env=env)
+def update_index(repo: Repository, entries: Mapping[str, Entry | None], env: Mapping[str, str] = {}) -> None:
+    """In one atomic step. None takes a file out."""
+    removal = ("0", empty_tree(repo)) if None in entries.values() else ()  # with mode 0, any id will do
+    rows = "".join(f"{' '.join(entry or removal)}\t{path}\0" for path, entry in entries.items())
+    plain = _PLAIN_INDEX if env else ()
+    repo.run(*plain, "update-index", "-z", "--index-info", stdin=os.fsencode(rows), env=env)
 
 
 def _stamp(path: Path) -> tuple[int, ...]:

@@ -13,15 +13,13 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
 
 from dual_brain_gate import config
+from dual_brain_gate.domain.codebase import Diagnosis
 from dual_brain_gate.domain.errors import GateError
 from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.install import framework, hooks, wiring
 from dual_brain_gate.install.hooks import FRAMEWORK_CONFIG, STAGES, TRAILER_STAGES, Hook, Route
-
-Diagnosis = tuple[Literal["ok", "warning", "broken"], str, str]  # with what was found, and how to mend it
 
 _INIT = "Run `dual-brain-gate init`."
 _SECONDS = 180  # the framework may first have to install the gate
@@ -38,38 +36,41 @@ def check_hooks(repo: Repository) -> Iterator[Diagnosis]:
         problems += faults
         proven += [name] if found and not faults else []
     if proven:
-        yield "ok", f"Fired {', '.join(proven)}: the gate answered.", ""
+        yield Diagnosis("ok", f"Fired {', '.join(proven)}: the gate answered.")
     yield from problems
     if unhooked := sorted(hooks.framework_stages(repo) - set(reviews)):
         options = "".join(f" --hook-type {stage}" for stage in unhooked if unhooked != ["pre-commit"])
-        yield (
-            "warning",
-            f"{FRAMEWORK_CONFIG} names the gate, but git does not start it.",
-            (f"Run `pre-commit install{options}`."),
-        )
+        found_text = f"{FRAMEWORK_CONFIG} names the gate, but git does not start it."
+        yield Diagnosis("warning", found_text, f"Run `pre-commit install{options}`.")
     elif not reviews:
-        yield "warning", "No hook starts the gate, so commits are not reviewed.", _INIT
+        yield Diagnosis("warning", "No hook starts the gate, so commits are not reviewed.", _INIT)
     elif reviews == ["pre-push"]:
-        yield "warning", "No commit hook starts the gate, so commits are reviewed only at the push.", _INIT
+        yield Diagnosis(
+            "warning", "No commit hook starts the gate, so commits are reviewed only at the push.", _INIT
+        )
     if reviews and not any(route.verb == "push" for route in routes["pre-push"]):
-        yield "warning", "There is no push hook, so each commit waits for its whole review.", _INIT
+        yield Diagnosis("warning", "There is no push hook, so each commit waits for its whole review.", _INIT)
     with suppress(GateError):  # the config has a check of its own
         if config.load(repo)[0].record == "trailer" and not all(routes[name] for name in TRAILER_STAGES):
-            yield "warning", wiring.NO_TRAILER_HOOKS, _INIT
+            yield Diagnosis("warning", wiring.NO_TRAILER_HOOKS, _INIT)
 
 
 def _examine(repo: Repository, hook: Hook, route: Route) -> Diagnosis | None:
     name = os.path.relpath(route.file, repo.root)
     mend = f"{_INIT} If you wrote the gate's line yourself, remove it first."
     if not _is_safe(hook, route):
-        return "warning", f"{name} names the gate, but was not fired: that would run your own commands.", mend
+        return Diagnosis(
+            "warning", f"{name} names the gate, but was not fired: that would run your own commands.", mend
+        )
     with tempfile.TemporaryDirectory() as scratch:
         said = _fire(repo, hook, route, Path(scratch))
         if Path(scratch, "answer").exists():
             return None
     words = " ".join(re.sub(r"\x1b\[[\d;]*m", "", said).split())[-300:]
     found = f"Fired {hook.stage}, but the gate in {name} did not answer."
-    return "broken", found + f" The hook said: {words}" * bool(words), _INIT if route.manager else mend
+    return Diagnosis(
+        "broken", found + f" The hook said: {words}" * bool(words), _INIT if route.manager else mend
+    )
 
 
 def _is_safe(hook: Hook, route: Route) -> bool:

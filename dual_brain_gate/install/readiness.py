@@ -6,9 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import islice
-from typing import Literal, NamedTuple
 
-from dual_brain_gate.domain.codebase import Runner, Selection, TestRun
+from dual_brain_gate.domain.codebase import Diagnosis, Runner, Selection, TestRun
 from dual_brain_gate.domain.errors import CannotRunError, OutOfTimeError
 from dual_brain_gate.domain.phrases import counted, some
 from dual_brain_gate.domain.settings import Project
@@ -20,18 +19,10 @@ from dual_brain_gate.workspace import Workspace
 _MAX_PROJECTS, _FILES, _SECONDS = 8, 3, 8
 
 
-class Result(NamedTuple):
-    status: Literal["ok", "warning", "broken"]
-    found: str
-    mend: str = ""
-
-
-def check(workspace: Workspace) -> Iterator[tuple[str, Result]]:
+def check(workspace: Workspace) -> Iterator[tuple[str, Diagnosis]]:
     projects = _projects(workspace)
     for language in all_languages():
-        yield from (
-            ("interpreter", Result(*each)) for each in language.check_interpreters(workspace, list(projects))
-        )
+        yield from (("interpreter", each) for each in language.check_interpreters(workspace, list(projects)))
     yield from (("runner", result) for result in _other_runners(workspace, list(projects)))
     with closing(workspace):
         yield "sandbox", _sandbox(workspace)
@@ -54,49 +45,50 @@ def _projects(workspace: Workspace) -> dict[Project, list[str]]:
     return dict(sorted(found.items()))
 
 
-def _other_runners(workspace: Workspace, projects: list[Project]) -> Iterator[Result]:
+def _other_runners(workspace: Workspace, projects: list[Project]) -> Iterator[Diagnosis]:
     """A missing one is only a warning: the repository may hold code that this user never touches."""
     folders = defaultdict(list)
     for project in projects:
         if (language := runners.language_for(project)) and language.has_interpreter:
             continue
         try:
-            result = Result("ok", f"Found {runners.make_runner(workspace, project).name} for")
+            result = Diagnosis("ok", f"Found {runners.make_runner(workspace, project).name} for")
         except CannotRunError as error:
-            result = Result("warning", f"{error.message} No finding can be proven in", error.hint)
+            result = Diagnosis("warning", f"{error.message} No finding can be proven in", error.hint)
         folders[result].append("the top folder" if project.path == "." else project.path)
     for result, names in folders.items():
         yield result._replace(found=f"{result.found} {some(names)}.")
 
 
-def _sandbox(workspace: Workspace) -> Result:
+def _sandbox(workspace: Workspace) -> Diagnosis:
     try:
         name = workspace.bench.sandbox().name
     except CannotRunError as error:
-        found = error.message.replace("no test was run", "no finding can be proven")
-        return Result("warning" if workspace.settings.fail_on == "high" else "broken", found, error.hint)
+        return Diagnosis(
+            "warning" if workspace.settings.fail_on == "high" else "broken", error.message, error.hint
+        )
     if name == "off":
         found = "The sandbox is off: tests that a model wrote run with your own rights."
-        return Result(
+        return Diagnosis(
             "warning", found, "Remove `sandbox: off` from your user config, or unset DUAL_BRAIN_SANDBOX."
         )
-    return Result("ok", f"{name} confines the tests.")
+    return Diagnosis("ok", f"{name} confines the tests.")
 
 
-def _settings(workspace: Workspace) -> Iterator[Result]:
+def _settings(workspace: Workspace) -> Iterator[Diagnosis]:
     if unset := [name for name in workspace.settings.test_env_pass if name not in os.environ]:
-        yield Result(
+        yield Diagnosis(
             "warning", f"`test_env_pass` names {some(unset)}, but no such variable is set.", "Export it."
         )
     for pattern in workspace.settings.test_files:
         if not any(workspace.untracked(root, pattern) for root in workspace.working_trees):
             found = f"`test_files` names {pattern}, but there is no such untracked file."
-            yield Result("warning", found, "Give its path from the repository's root.")
+            yield Diagnosis("warning", found, "Give its path from the repository's root.")
 
 
-def _tests(workspace: Workspace, projects: dict[Project, list[str]]) -> list[Result]:
+def _tests(workspace: Workspace, projects: dict[Project, list[str]]) -> list[Diagnosis]:
     """Broken only where no project's tests run. A missing runner or sandbox has been named already."""
-    results: list[Result] = []
+    results: list[Diagnosis] = []
     largest = sorted(projects, key=lambda project: -len(projects[project]))
     for project in largest[:_MAX_PROJECTS]:
         try:
@@ -107,21 +99,21 @@ def _tests(workspace: Workspace, projects: dict[Project, list[str]]) -> list[Res
         try:
             results += _trial(workspace, runner, projects[project]) if runner else ()
         except (CannotRunError, OutOfTimeError) as error:
-            results.append(Result("broken", error.message, error.hint))
+            results.append(Diagnosis("broken", error.message, error.hint))
     if any(result.status == "ok" for result in results):
         results = [each._replace(status="warning") if each.status == "broken" else each for each in results]
     if left := [project.path for project in largest[_MAX_PROJECTS:]]:
-        results.append(Result("ok", f"Not tried, being the smallest projects: {some(left)}."))
+        results.append(Diagnosis("ok", f"Not tried, being the smallest projects: {some(left)}."))
     return list(dict.fromkeys(results))
 
 
-def _trial(workspace: Workspace, runner: Runner, sources: list[str]) -> list[Result]:
+def _trial(workspace: Workspace, runner: Runner, sources: list[str]) -> list[Diagnosis]:
     """A few files, since one test that needs no database says nothing of those that do."""
     tree = workspace.change.new_tree
     found = list(islice(test_files(workspace, runner, sources[:20], tree), 100))
     if not (files := tuple(found[:: -(-len(found) // _FILES) or 1])):
         foreign = uncollected(workspace, runner)
-        return [Result("warning", foreign.cause, foreign.remedy)] if foreign else []
+        return [Diagnosis("warning", foreign.cause, foreign.remedy)] if foreign else []
     run = _run_each(workspace, runner, files)
     passed = [result for result in run.results if result.outcome == "passed"]
     lacking = tuple(r for r in run.results if r.outcome == "environment" or (r.failed and not r.name))
@@ -130,22 +122,22 @@ def _trial(workspace: Workspace, runner: Runner, sources: list[str]) -> list[Res
     late = [path for path in files if run.timed_out and all(result.path != path for result in run.results)]
     if late and not lacking:
         mend = "If it needs a server, give it a `test_` setting. If it is that slow, raise `test_budget`."
-        return [Result("warning", f"{where}{passes} gave no result for {some(late)} in time.", mend)]
+        return [Diagnosis("warning", f"{where}{passes} gave no result for {some(late)} in time.", mend)]
     if run.finished and all(result.outcome == "skipped" for result in run.results):
         mend = "If they skip themselves for want of a variable or a server, give it with a `test_` setting."
-        return [Result("warning", f"{where} ran no test of {some(files)}.", mend)] if run.results else []
+        return [Diagnosis("warning", f"{where} ran no test of {some(files)}.", mend)] if run.results else []
     if not lacking and shows_life(run.results):
         failed = [result.id for result in run.results if result.failed]
         found_text = f"{where} passed {counted(len(passed), 'test')} of {some(files)}."
         mend = "If that passes outside the gate, it lacks something that a `test_` setting can give."
         return [
-            Result("warning", f"{found_text} Failed: {some(failed)}.", mend)
+            Diagnosis("warning", f"{found_text} Failed: {some(failed)}.", mend)
             if failed
-            else Result("ok", found_text)
+            else Diagnosis("ok", found_text)
         ]
     trouble = trouble_of(run._replace(results=lacking or run.results), files[0])
     cause = f"{where}{passes} cannot run {trouble.id}: {trouble.message}"
-    return [Result("warning" if passed else "broken", cause, workspace.bench.diagnoser.remedy(trouble))]
+    return [Diagnosis("warning" if passed else "broken", cause, workspace.bench.diagnoser.remedy(trouble))]
 
 
 def _run_each(workspace: Workspace, runner: Runner, files: tuple[str, ...]) -> TestRun:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Iterable, Sequence
 
     from dual_brain_gate.domain.change import FileChange
-    from dual_brain_gate.domain.codebase import Codebase, Runner
+    from dual_brain_gate.domain.codebase import Codebase, Diagnosis, Runner
     from dual_brain_gate.domain.settings import Project
     from dual_brain_gate.languages.faults import Checked
     from dual_brain_gate.languages.joining import Layout
@@ -97,14 +97,6 @@ class Grammar(NamedTuple):
     test_mark: str = ""  # a regular expression for an attribute that makes a test of what follows it
     comments_count_with: tuple[str, ...] = ()  # in a file that holds such text, comments are code
     indented_comments_count_with: tuple[str, ...] = ()
-
-
-class Diagnosis(NamedTuple):
-    """One line of `doctor`."""
-
-    state: Literal["ok", "warning", "broken"]
-    found: str
-    remedy: str = ""
 
 
 class Language:

@@ -24,7 +24,7 @@ class UnavailableError(ReviewerError):
 
 
 class NotAskedError(UnavailableError):
-    """It lacks a key, an address or a program, or has failed before."""
+    """It lacks a key, an address, a connection or a program, or has failed before."""
 
     was_sent = False
 

@@ -131,7 +131,7 @@ class ServerReviewer(BaseReviewer):
             return transport.send(path, body, key_headers(self._endpoint, api), deadline.remaining + 1)
         except NoConnectionError as error:
             message = f"Cannot reach {self.name} at {self._endpoint.address} ({self._quote(error.message)})."
-            raise UnavailableError(message, error.hint) from None
+            raise NotAskedError(message, error.hint) from None
 
     def require_access(self) -> None:
         endpoint, key = self._endpoint, self._endpoint.key

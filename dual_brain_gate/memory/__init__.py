@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from dual_brain_gate.domain.change import Change, FileChange
+from dual_brain_gate.domain.change import FileChange
 from dual_brain_gate.domain.errors import UsageError
 from dual_brain_gate.domain.findings import Finding
 from dual_brain_gate.domain.memory import Memory, MemoryItem, Verdict
@@ -105,13 +105,6 @@ def standing_verdicts(repo: Repository) -> list[Verdict]:
 
 def rejected_ids(repo: Repository) -> set[str]:
     return {verdict.id for verdict in standing_verdicts(repo) if verdict.verdict == "reject"}
-
-
-def rejections_added(repo: Repository, change: Change) -> tuple[Verdict, ...]:
-    """The rejections that the new tree has and the base lacks. They do not count until they are merged."""
-    base, new = (verdicts.shared(repo, tree, []) for tree in (change.base_tree, change.new_tree))
-    standing = set(verdicts.latest(base).values())
-    return tuple(v for v in verdicts.latest(new).values() if v.verdict == "reject" and v not in standing)
 
 
 def _learn(repo: Repository, pattern: str, earlier: list[Verdict], known: list[Verdict]) -> list[str]:

@@ -77,7 +77,7 @@ def _score(name: str, runs: Sequence[Row], findings: Sequence[Row]) -> Score:
         rejected=given["reject"],
         false_positive_rate=round(given["reject"] / judged, 3) if judged else None,
         dismissed=sum(not finding["shown"] for finding in findings),
-        silenced=sum(finding["why"].startswith("silenced") for finding in findings),
+        silenced=sum(finding["why"] == "silenced" for finding in findings),
         tokens=sum(run["input_tokens"] + run["output_tokens"] for run in runs),
         seconds=round(sum(run["seconds"] for run in runs), 2),
     )

@@ -11,14 +11,13 @@ from typing import Any, NamedTuple
 from filelock import FileLock
 
 from dual_brain_gate.domain import schema
-from dual_brain_gate.domain.findings import FROM_MODEL, digest
+from dual_brain_gate.domain.findings import MODEL_ORIGINS, digest
 from dual_brain_gate.domain.memory import Verdict
 from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.store import files, journal
 
 _WAIT = 5.0
 _UNFOLDED = "key NOT IN (SELECT key FROM folded)"
-_FROM_A_REVIEWER = (FROM_MODEL, "suggestion", "subtask", "stale-memory", "question")
 # The schema's version is the number of steps taken. A released step is never edited: add another.
 MIGRATIONS: tuple[tuple[str, ...], ...] = (
     (
@@ -207,9 +206,10 @@ def _take_run(db: sqlite3.Connection, entry: Mapping[str, Any]) -> None:
     else:
         db.execute(_ADD_RUN, run)
     for finding in entry["findings"]:
-        finder = run["reviewer"] if finding["origin"] in _FROM_A_REVIEWER else ""
+        finder = run["reviewer"] if finding["origin"] in MODEL_ORIGINS else ""
         shown = finding["section"] != "dismissed"
-        db.execute(_ADD_FINDING, run | _storable(finding) | {"shown": shown, "reviewer": finder})
+        why = finding.get("dismissal", finding["why"].partition(":")[0])  # format 1 had only the sentence
+        db.execute(_ADD_FINDING, run | _storable(finding) | {"shown": shown, "reviewer": finder, "why": why})
     for kind, about, source in _signals(entry):
         row = {"key": digest(kind, about, subject)[:16], "kind": kind, "subject": about, "source": source}
         db.execute(_ADD_SIGNAL, _storable(row | {"time": run["time"], "tree": run["new_tree"]}))

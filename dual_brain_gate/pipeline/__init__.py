@@ -9,8 +9,7 @@ from typing import NamedTuple
 from dual_brain_gate import finders, triggers
 from dual_brain_gate.domain import policy
 from dual_brain_gate.domain.decision import Decision, Triage
-from dual_brain_gate.domain.findings import Finding
-from dual_brain_gate.domain.memory import Verdict
+from dual_brain_gate.domain.memory import Earlier
 from dual_brain_gate.domain.report import Evidence, Report, Request
 from dual_brain_gate.domain.reviewer import Prompt
 from dual_brain_gate.domain.timing import stage
@@ -18,14 +17,6 @@ from dual_brain_gate.store import tasks
 from dual_brain_gate.workspace import Workspace
 
 _RECHECK = Triage(Decision("skip", "recheck", "only the open findings were tried"))
-
-
-class Earlier(NamedTuple):
-    """What a frontend knows of earlier reviews that this clone does not, as from a pull request."""
-
-    open: tuple[Finding, ...] = ()
-    rejections: tuple[Verdict, ...] = ()
-    review: Report | None = None  # what a model made of this very change, so that none is asked again
 
 
 class Listener(NamedTuple):

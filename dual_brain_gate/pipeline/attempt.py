@@ -10,7 +10,7 @@ from dual_brain_gate.domain.change import FileChange, split_lines
 from dual_brain_gate.domain.decision import Triage
 from dual_brain_gate.domain.errors import EditError, SameModelError
 from dual_brain_gate.domain.findings import FROM_MODEL, Finding, Place, Proof, digest
-from dual_brain_gate.domain.memory import Memory
+from dual_brain_gate.domain.memory import Earlier, Memory
 from dual_brain_gate.domain.paths import GATE_FOLDER
 from dual_brain_gate.domain.report import Evidence, Report, Request, Unreviewed, Usage
 from dual_brain_gate.domain.reviewer import Panel
@@ -18,7 +18,7 @@ from dual_brain_gate.domain.timing import stage
 from dual_brain_gate.git.diff import compare
 from dual_brain_gate.git.repository import encode_text
 from dual_brain_gate.llm.caller import Caller
-from dual_brain_gate.pipeline import Earlier, Listener
+from dual_brain_gate.pipeline import Listener
 from dual_brain_gate.pipeline.publish import for_storage
 from dual_brain_gate.store import tasks
 from dual_brain_gate.store.cache import Cache

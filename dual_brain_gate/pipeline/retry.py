@@ -33,7 +33,7 @@ def with_earlier(
             fixed.append(
                 Confirmation(
                     f"Fixed: {claim.title}",
-                    f"its test now passes ({claim.test_home or claim.test_path})",
+                    f"its test now passes ({claim.test_file})",
                     fixes=claim.id,
                 )
             )

@@ -18,7 +18,7 @@ from dual_brain_gate.workspace import Workspace
 
 def place_test(workspace: Workspace, runner: Runner, claim: Claim, taken: Collection[str]) -> Claim:
     """With a path that the runner collects and that overwrites nothing. Raises EditError."""
-    named = claim.test_home or claim.test_path
+    named = claim.test_file
     if named and not paths.is_inside(named):
         raise EditError(f"The test's path, {named}, is outside the working tree.")
     wanted = runner.test_path(named, claim.place.path)
@@ -44,7 +44,7 @@ def is_inline(test_path: str) -> bool:
 
 
 def home_of(workspace: Workspace, claim: Claim, tree: str = "", edited: Overlay = AS_IS) -> bytes:
-    path = claim.test_home or claim.test_path
+    path = claim.test_file
     data = edited.get(path)
     return data if isinstance(data, bytes) else workspace.read_bytes(path, tree) or b""
 

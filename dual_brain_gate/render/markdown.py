@@ -112,7 +112,7 @@ def explanation(finding: Finding, fix: str = "") -> Iterator[str]:
     yield fix or (fenced("\n".join(wording.fix_lines(claim)), "diff") if wording.has_patch(proof) else "")
     output = fenced(wording.output(proof)) if proof.output else ""
     if claim.test:
-        test = (escape(claim.test_home or claim.test_path), fenced(claim.test), output)
+        test = (escape(claim.test_file), fenced(claim.test), output)
         yield folded("The test and its failure" if output else "The test", test)
     else:
         yield folded("Output", [output])

@@ -128,7 +128,7 @@ class Layout(NamedTuple):
                 room, style = self.width - 4, _DIFF_STYLES.get(line[:1], "")
                 yield from ((("    " + line[at : at + room], style),) for at in range(0, len(line), room))
         if finding.section == "completed" and claim.test:
-            yield ("  test: ", "dim"), (claim.test_home or claim.test_path, "")
+            yield ("  test: ", "dim"), (claim.test_file, "")
         if finding.blocking:
             advice = (
                 wording.overruling(self.program) if self.is_local else f"`{self.program} reject {{id}} WHY`"

@@ -129,7 +129,7 @@ def open_sandbox(settings: Settings, scratch: Path) -> Sandbox:
                 problems[name] = " ".join(trial.output.split())[-200:] or f"{name} did not start"
     why = "; ".join(problems.values()) or "this platform has none"
     raise CannotRunError(
-        f"No sandbox works here ({why}), so no test was run.",
+        f"No sandbox works here ({why}), so no test can run.",
         "On Linux, install bubblewrap. Or use `--fail-on high`, or set `sandbox: off` in your user config"
         " to run tests unconfined.",
     )

@@ -10,7 +10,7 @@ from dual_brain_gate.domain.change import FileChange
 from dual_brain_gate.domain.settings import SecurityRule
 from dual_brain_gate.languages import is_test
 from dual_brain_gate.triggers import aside, kinds, signals
-from dual_brain_gate.triggers.reading import Reading
+from dual_brain_gate.triggers.reading import Reading, by_lines
 from dual_brain_gate.triggers.signals import Signal
 from dual_brain_gate.triggers.surroundings import Line, changed_lines, is_import, words_of
 from dual_brain_gate.triggers.tokens import without_sentences
@@ -23,11 +23,27 @@ _ACTION = r"""([ -]*uses: ['"]?[\w./-]+)@(?:[0-9a-f]{40}|v?(\d{1,4}(?:\.\d{1,4})
 
 def reason(reading: Reading, own_rules: Sequence[SecurityRule]) -> str:
     """The signal and its line, or nothing."""
-    file = reading.file
     lines = changed_lines(reading)
-    where = lines[0].where if lines else file.path
     if _bumps_actions(reading):
         return next(_own(reading, lines, own_rules), "")
+    found = _by_file(reading, lines, own_rules)
+    return found if found or reading.file.content == "symlink" else next(_built_in(reading, lines), "")
+
+
+def is_telling(file: FileChange, own_rules: Sequence[SecurityRule]) -> bool:
+    """Whether a file is security-sensitive by more than a stray word."""
+    reading = by_lines(file)
+    lines = changed_lines(reading)
+    texts = [file.path, *(without_sentences(line.code[:_MAX_WIDTH]) for line in lines)]
+    texts += (name for line in lines[:_MAX_PLACED] for name in line.names()[-1:])
+    nearby = "\n".join(line.nearby(_NEARBY) for line in lines[:_MAX_PLACED])
+    found = _by_file(reading, lines, own_rules) or _find(signals.TELLING, "\n".join(texts))
+    return bool(found or _find(signals.TELLING_SINKS, nearby))
+
+
+def _by_file(reading: Reading, lines: list[Line], own_rules: Sequence[SecurityRule]) -> str:
+    file = reading.file
+    where = lines[0].where if lines else file.path
     if place := signals.place_of(file.path) or signals.place_of(file.old_path):
         return f"{where} is in {place}" if lines else f"{where} is {place}"
     if file.content == "symlink" and file.status != "deleted":
@@ -35,16 +51,7 @@ def reason(reading: Reading, own_rules: Sequence[SecurityRule]) -> str:
         return "" if target == "." or paths.is_inside(target) else f"{where} links outside the working tree"
     if aside.is_marked(file.new_text) and not aside.is_marked(file.old_text):
         return f"{where} marks the file as generated, which exempts later changes"
-    return next(_own(reading, lines, own_rules), "") or next(_built_in(reading, lines), "")
-
-
-def is_telling(file: FileChange, found: str) -> bool:
-    """Whether the reason that was found for this file rests on more than a stray word."""
-    tables = signals.SINKS + signals.SUBJECTS + signals.OPERATIONS
-    rows = (row[:_MAX_WIDTH] for hunk in file.hunks for row in (*hunk.removed, *hunk.added))
-    text = "\n".join([file.path, found.partition(" (")[2], *map(without_sentences, rows)])
-    is_vague = found.startswith(tuple({s.name for s in tables} - {s.name for s in signals.TELLING}))
-    return not is_vague or bool(_find(signals.TELLING, text))
+    return next(_own(reading, lines, own_rules), "")
 
 
 def _bumps_actions(reading: Reading) -> bool:

@@ -187,9 +187,10 @@ OPERATIONS = (
 )
 
 # Signs that mean little else. Any other earns a review, but no word of security to the model.
+TELLING_SINKS = tuple(each for each in SINKS if each.name not in ("cryptography", "unescaped markup"))
 TELLING = (
     *ALWAYS,
-    *(each for each in SINKS if each.name not in ("cryptography", "unescaped markup")),
+    *TELLING_SINKS,
     Signal(
         "a telling word",
         """auth authn authz authentic* authoriz* authoris* unauth* oauth* login passw* passphrase credential*

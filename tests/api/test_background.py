@@ -87,6 +87,19 @@ def test_a_late_finding_is_shown_once_and_stops_the_push_until_it_is_fixed(clone
     assert clone.git("for-each-ref", "refs/dual-brain") == ""
 
 
+def test_applying_a_late_fix_keeps_what_blocks_the_next_commit(clone, model, answering):
+    model.finds(finding())
+    commit(clone, {"shop/cart.py": BUGGY_CART})
+    answering.set()
+    (late,) = clone.gate("status", "--wait", "--format", "json").json["open"]
+    clone.stage({"shop/stock.py": "def left():\n    return nowhere\n"})
+    assert clone.gate("run", env={"DUAL_BRAIN_MODEL": ""}).code == 1
+
+    assert clone.gate("apply", late["id"]).code == 0
+    task = clone.read(f".git/dual-brain/tasks/commit-{clone.git('rev-parse', 'HEAD')}.json")
+    assert "nowhere" in task
+
+
 def test_a_kill_an_amend_and_gc_lose_no_review_and_leave_nothing(clone, model, answering):
     model.finds(finding())
     commit(clone, {"shop/cart.py": BUGGY_CART})

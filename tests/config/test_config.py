@@ -4,6 +4,7 @@ import pytest
 
 from dual_brain_gate import config
 from dual_brain_gate.config.reader import read_settings
+from dual_brain_gate.domain.errors import UsageError
 from dual_brain_gate.domain.settings import ReviewerSpec
 from dual_brain_gate.git.repository import Repository
 
@@ -86,6 +87,12 @@ def test_a_repository_cannot_name_an_endpoint_or_a_command(shop, server, text):
     assert (report["status"], server.requests) == ("checked", [])
     assert "may not set it" in report["notes"][0]
     assert not (shop.home / "ran").exists()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_no_break_space_is_named_in_any_encoding(encoding):
+    with pytest.raises(UsageError, match="config:1: this has a no-break space"):
+        read_settings("model:\xa0openai/x\n".encode(encoding), "config")
 
 
 def test_ignore_is_read_despite_a_no_break_space_elsewhere():

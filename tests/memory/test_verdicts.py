@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from dual_brain_gate import memory
+from dual_brain_gate.api.findings import rejections_added
 from dual_brain_gate.git import changes
 from dual_brain_gate.git.repository import Repository
 from tests.memory.helpers import LINES, MEMORY, PATH, RULES, ids, listed, remark, tiers
@@ -155,7 +155,7 @@ def test_a_clone_learns_from_tracked_files_but_a_branch_cannot_relax_its_own_rev
     assert len(ids(notes.review("--base", "origin/main", cwd=clone))) == 4
 
     repo = Repository(clone, notes.env)
-    added = memory.rejections_added(repo, changes.between(repo, "origin/main", "HEAD"))
+    added = rejections_added(repo, changes.between(repo, "origin/main", "HEAD"))
     assert [(each.title, each.who, each.why) for each in added] == [
         (f"Remark {n}", "Test", "They are named.") for n in range(3)
     ]

@@ -116,7 +116,7 @@ class Debate:
                 v for v in versions if v.id == old.id
             ]
             if fitting and ((new := fitting[0]).test, new.edits) != (old.test, old.edits):
-                test, test_path = new.test or old.test, new.test_path or old.test_home or old.test_path
+                test, test_path = new.test or old.test, new.test_path or old.test_file
                 repaired[old.id] = old._replace(edits=new.edits, test=test, test_path=test_path, test_home="")
         return repaired
 
@@ -165,7 +165,7 @@ class Debate:
         quote = place.quote * sources.is_shown(self._workspace, place.path)  # it may be the file's own words
         rows = [f"kind: {claim.kind}", f"path: {place.path}", f"quote: {quote}", f"title: {claim.title}"]
         rows += (f"edit of {edit.path}, old:\n{edit.old}\nnew:\n{edit.new}" for edit in claim.edits)
-        rows.append(f"test, in {claim.test_home or claim.test_path}:\n{claim.test}")
+        rows.append(f"test, in {claim.test_file}:\n{claim.test}")
         if proof.shows_failure:
             rows += ["The test shows the fault.", f"what went wrong: {proof.note}", proof.output_with_edits]
         else:

@@ -133,8 +133,9 @@ class ModelReview:
         decision, chosen = self._triage.decision, self._workspace.settings.focus
         rules = {decision.rule, *(file.rule for file in decision.files)}
         if chosen == "auto":
-            reasons = {file.path: file.reason for file in decision.files if file.rule == "security"}
-            telling = (security.is_telling(f, reasons[f.path]) for f in self._files if f.path in reasons)
+            risky = {file.path for file in decision.files if file.rule == "security"}
+            own_rules = self._workspace.settings.security_rules
+            telling = (security.is_telling(file, own_rules) for file in self._files if file.path in risky)
             chosen = "security" if any(telling) else "general"
         return (*[chosen] * (chosen != "general"), *["architecture"] * ("architecture" in rules))
 

@@ -32,10 +32,8 @@ class Listing(NamedTuple):
     rest: Callable[[int], str] | None = None
 
     def within(self, budget: int) -> str:
-        used, least = (
-            0,
-            min(2, len(self.rows)) if self.rest else 0,
-        )  # so that asking for the rest gets further
+        used = 0
+        least = min(2, len(self.rows)) if self.rest else 0  # so that asking for the rest gets further
         shown = sum((used := used + len(row) + 1) <= budget for row in self.rows)
         while shown > least and len(self._first(shown)) > budget:
             shown -= 1 + shown // 50

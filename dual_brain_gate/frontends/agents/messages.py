@@ -53,7 +53,7 @@ def _in_full(finding: Finding) -> Iterator[str]:
     yield from _listed([finding])
     yield _cut(finding.ruling.why if finding.ruling and finding.ruling.why else claim.detail)
     if claim.test:
-        yield f"This test ({claim.test_path}) fails:"
+        yield f"This test ({claim.test_file}) fails:"
         yield _fenced(claim.test)
     yield from filter(None, [_cut(proof.message if proof.shows_failure else wording.proof(proof))])
     if wording.has_patch(proof):

@@ -6,10 +6,10 @@ No model is asked without --call. Exit codes: 0 the gate can work; 1 something i
 import argparse
 import json
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
 
 from dual_brain_gate import config
 from dual_brain_gate.api.session import Session
+from dual_brain_gate.domain.codebase import Diagnosis
 from dual_brain_gate.domain.errors import GateError
 from dual_brain_gate.domain.phrases import counted
 from dual_brain_gate.domain.report import SCHEMA
@@ -23,12 +23,6 @@ from dual_brain_gate.render.wording import PROGRAM, printable
 _STYLES = {"ok": "green", "warning": "bold yellow", "broken": "bold red"}
 
 
-class Result(NamedTuple):
-    status: Literal["ok", "warning", "broken"]
-    found: str
-    mend: str = ""
-
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--model", metavar="PROVIDER/NAME", help="check this reviewer in place of the configured ones")
@@ -40,19 +34,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     repo = Repository()
-    results = [("hook", Result(*each)) for each in probe.check_hooks(repo)]
+    results = [("hook", each) for each in probe.check_hooks(repo)]
     try:
         session = Session.without_change(repo, _options.options_from(args))
     except GateError as error:
         mend = f"{error.hint} Then run `doctor` again: the other checks need the config."
-        results.insert(0, ("config", Result("broken", error.message, mend)))
+        results.insert(0, ("config", Diagnosis("broken", error.message, mend)))
     else:
         results[:0] = [("config", result) for result in _config(repo, session.warnings)]
         results += [
-            ("reviewer", Result(*each))
-            for each in _reviewer_checks.check(session.caller, session.request, args.call)
+            ("reviewer", each) for each in _reviewer_checks.check(session.caller, session.request, args.call)
         ]
-        results += [(name, Result(*each)) for name, each in readiness.check(session.workspace)]
+        results += readiness.check(session.workspace)
     if args.format == "json":
         checks = [{"check": name, **result._asdict()} for name, result in results]
         print(json.dumps({"schema": SCHEMA, "checks": checks}, indent=2))
@@ -61,7 +54,7 @@ def main(args: argparse.Namespace) -> int:
     return int(any(result.status == "broken" for _, result in results))
 
 
-def _lines(results: list[tuple[str, Result]]) -> Iterator[Line]:
+def _lines(results: list[tuple[str, Diagnosis]]) -> Iterator[Line]:
     for name, result in results:
         yield (
             (f"{result.status:<8}", _STYLES[result.status]),
@@ -75,9 +68,9 @@ def _lines(results: list[tuple[str, Result]]) -> Iterator[Line]:
     yield (f"{PROGRAM}: ", "dim"), ("all is well." if set(statuses) == {"ok"} else tally, "")
 
 
-def _config(repo: Repository, warnings: tuple[str, ...]) -> Iterator[Result]:
+def _config(repo: Repository, warnings: tuple[str, ...]) -> Iterator[Diagnosis]:
     files = {str(config.user_config_path()): config.user_config_path()}
     files[config.PROJECT_CONFIG] = repo.root / config.PROJECT_CONFIG
     read = " and ".join(name for name, path in files.items() if path.is_file())
-    yield Result("ok", f"Read {read}." if read else "There is no config file, so the defaults hold.")
-    yield from (Result("warning", warning) for warning in warnings)
+    yield Diagnosis("ok", f"Read {read}." if read else "There is no config file, so the defaults hold.")
+    yield from (Diagnosis("warning", warning) for warning in warnings)

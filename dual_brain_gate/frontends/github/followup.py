@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from dual_brain_gate.api.findings import rejections_added, scopes_of
 from dual_brain_gate.domain import memory
-from dual_brain_gate.domain.findings import FROM_SECRET_SCAN, MODEL_ORIGINS, Claim, Finding
+from dual_brain_gate.domain.findings import FROM_SECRET_SCAN, MODEL_ORIGINS, Finding
 from dual_brain_gate.domain.report import Report
 from dual_brain_gate.domain.schema import map_prose
 from dual_brain_gate.frontends.github.discussion import COMMAND, Discussion, Record
-from dual_brain_gate.memory import rejections_added
-from dual_brain_gate.pipeline import Earlier
-from dual_brain_gate.proof import anchor, identity
 from dual_brain_gate.redact import PLACEHOLDER
 from dual_brain_gate.workspace import Workspace
 
@@ -34,11 +32,13 @@ class FollowUp:
             key for key, verdict in self.verdicts.items() if verdict.rejects and self._holds(key)
         ]
 
-    def earlier(self, review: Report | None) -> Earlier:
+    def earlier(self, review: Report | None) -> memory.Earlier:
         saved = (record.finding for record in self._records.values() if not self._stays_fixed(record))
         blocked = (f for f in saved if f.blocking and f.claim.origin != FROM_SECRET_SCAN)
         review = review and review._replace(findings=tuple(map(_runnable, review.findings)))
-        return Earlier(tuple(map(_runnable, blocked)), tuple(map(self._rejection, self.rejected)), review)
+        return memory.Earlier(
+            tuple(map(_runnable, blocked)), tuple(map(self._rejection, self.rejected)), review
+        )
 
     def standings(self, report: Report) -> dict[str, Standing]:
         """By id, each finding that is or was COMPLETED or FLAGGED. Old suggestions would only pile up."""
@@ -52,7 +52,7 @@ class FollowUp:
             # A vaguer claim about the same code must not displace the test that blocked.
             if now and (now.blocking or not record.finding.blocking):
                 record = record._replace(finding=now)
-            record = record._replace(scope=self._scopes(record.finding.claim)[0])
+            record = record._replace(scope=scopes_of(self._workspace, record.finding.claim)[0])
             record, remark = record if earlier else self._judged(record), self._remark(key)
             if now:
                 result[key] = Standing(record._replace(fixed=""), "open", remark)
@@ -75,7 +75,9 @@ class FollowUp:
 
     def _holds(self, finding_id: str) -> bool:
         record = self._records.get(finding_id)
-        return not record or self._judged(record).judged_scope in self._scopes(record.finding.claim)
+        return not record or self._judged(record).judged_scope in scopes_of(
+            self._workspace, record.finding.claim
+        )
 
     def _rejection(self, finding_id: str) -> memory.Verdict:
         rejection = memory.Verdict("reject", 0, finding_id, self.verdicts[finding_id].why)
@@ -107,7 +109,7 @@ class FollowUp:
             return (
                 "" if is_dismissed else "The secret scan no longer reports it. It was pushed, so revoke it."
             )
-        if (record.scope or record.fixed) and not self._scopes(claim)[0]:
+        if (record.scope or record.fixed) and not scopes_of(self._workspace, claim)[0]:
             return "The code that it quoted is gone."
         if self._stays_fixed(record):
             return record.fixed
@@ -121,24 +123,9 @@ class FollowUp:
 
     def _stays_fixed(self, record: Record) -> bool:
         """Where no test may run, earlier evidence stands while the code around it is unchanged."""
-        return bool(record.fixed and self._runs_no_test) and record.scope in self._scopes(
-            record.finding.claim
+        return bool(record.fixed and self._runs_no_test) and record.scope in scopes_of(
+            self._workspace, record.finding.claim
         )
-
-    def _scopes(self, claim: Claim) -> tuple[str, ...]:
-        """Digests of the definition around the quoted code, today's first. Empty when that code is gone."""
-        workspace, was, squeezed = self._workspace, claim.place, "".join(claim.place.quote.split())
-        moved = (
-            file.path
-            for file in workspace.change.files
-            if file.old_path == was.path
-            or (file.status in ("added", "renamed") and squeezed in "".join(file.new_text.split()))
-        )
-        for path in (was.path, *moved):
-            placed = anchor.locate(workspace, claim._replace(place=was._replace(path=path, line=0), test=""))
-            if placed.place.line:
-                return identity.digests(workspace, placed)
-        return ("",)
 
 
 def _runnable(finding: Finding) -> Finding:

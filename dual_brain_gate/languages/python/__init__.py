@@ -9,12 +9,12 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from dual_brain_gate.domain.settings import Project
-from dual_brain_gate.languages.base import Diagnosis, Language, Syntax
+from dual_brain_gate.languages.base import Language, Syntax
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Sequence
 
-    from dual_brain_gate.domain.codebase import Codebase, Runner
+    from dual_brain_gate.domain.codebase import Codebase, Diagnosis, Runner
     from dual_brain_gate.languages.faults import Checked
     from dual_brain_gate.languages.joining import Layout
     from dual_brain_gate.languages.mentions import NameResolver

@@ -12,10 +12,9 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from dual_brain_gate.domain.codebase import Codebase
+from dual_brain_gate.domain.codebase import Codebase, Diagnosis
 from dual_brain_gate.domain.errors import CannotRunError
 from dual_brain_gate.domain.settings import Project
-from dual_brain_gate.languages.base import Diagnosis
 from dual_brain_gate.languages.python import editable, managers
 from dual_brain_gate.languages.runners import prefix_of, project_of
 from dual_brain_gate.sandbox.environment import library_path
