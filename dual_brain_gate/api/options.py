@@ -114,9 +114,7 @@ def request_of(
     further = [options.constraints] if isinstance(options.constraints, str) else options.constraints or ()
     messages: tuple[str, ...] = (options.message,) if options.message else ()
     if change.source == "range":
-        from dual_brain_gate.git import history
-
-        messages += history.messages(repo, change)
+        messages += changes.messages(repo, change)
     lifts = [options.lift] if isinstance(options.lift, str) else options.lift or ()
     lifted = " ".join((*lifts, os.environ.get("DUAL_BRAIN_LIFT", ""))).lower().replace(",", " ").split()
     return Request(

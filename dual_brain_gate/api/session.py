@@ -20,12 +20,12 @@ from dual_brain_gate.domain.settings import DEFAULT_DEADLINE, HOOK_DEADLINE
 from dual_brain_gate.domain.timing import Deadline, stage
 from dual_brain_gate.git import changes, trees
 from dual_brain_gate.git.repository import Repository, environment_without_git
-from dual_brain_gate.store import repeats
+from dual_brain_gate.store import cache
 from dual_brain_gate.workspace import Workspace
 
 if TYPE_CHECKING:
     from dual_brain_gate.domain.memory import Earlier
-    from dual_brain_gate.llm.caller import Caller
+    from dual_brain_gate.llm.base import Caller
 
 _MAX_RESTARTS = 3
 
@@ -75,7 +75,7 @@ class Session:
 
     @property
     def caller(self) -> "Caller":
-        from dual_brain_gate.llm.caller import Caller
+        from dual_brain_gate.llm.base import Caller
 
         return Caller.of(self.workspace, self.request.hook)
 
@@ -131,7 +131,7 @@ class Session:
         )
         identical = (workspace.repo, f"{change.source} {change.base_tree} {change.new_tree}", inputs)
         is_plain = not (earlier or options.out or options.change)
-        if is_plain and (repeated := repeats.recall(*identical)):
+        if is_plain and (repeated := cache.last_pass(*identical)):
             return repeated._replace(seconds=round(workspace.deadline.elapsed, 2))
         from dual_brain_gate import pipeline
         from dual_brain_gate.pipeline.publish import record
@@ -166,7 +166,7 @@ class Session:
             and only_remarks
             and not (report.untried or evidence.provisional)
         ):
-            repeats.remember(*identical, report)
+            cache.keep_pass(*identical, report)
         return report
 
     def published(self, report: Report, evidence: Evidence | None = None, repeatable: bool = False) -> Report:

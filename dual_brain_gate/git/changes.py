@@ -11,6 +11,7 @@ from dual_brain_gate.git.diff import compare
 from dual_brain_gate.git.repository import Repository
 
 _MAX_WRITTEN = 100
+_MAX_MESSAGES = 200
 
 
 class Commit(NamedTuple):
@@ -115,3 +116,15 @@ def _merge_base(repo: Repository, base: str, head: str) -> str:
         return commit
     hint = "If this is a shallow clone, run `git fetch --unshallow`."
     raise UsageError(f"{base!r} and {head!r} have no common ancestor.", hint)
+
+
+def messages(repo: Repository, change: Change) -> tuple[str, ...]:
+    """Each commit's message, with its author as a last `Author:` trailer."""
+    from git.cmd import Git  # slow to import
+
+    if not change.head_commit:
+        return ()
+    span = f"{change.base_commit}..{change.head_commit}" if change.base_commit else change.head_commit
+    options = ("-z", "--no-show-signature", f"--max-count={_MAX_MESSAGES}", "--format=%B%nAuthor: %an <%ae>")
+    output: str = Git(repo.root).log(*options, span, "--", env=repo.env)
+    return tuple(message for message in output.split("\0") if message)

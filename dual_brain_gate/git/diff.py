@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from subprocess import TimeoutExpired
 
 from unidiff.patch import PatchSet
@@ -10,13 +10,17 @@ from unidiff.patch import PatchSet
 from dual_brain_gate.domain.change import Content, FileChange, FileStatus, Hunk, split_lines
 from dual_brain_gate.domain.errors import GitError, UsageError
 from dual_brain_gate.domain.timing import Deadline
-from dual_brain_gate.git.packages import whole_folders
 from dual_brain_gate.git.repository import SUBMODULE_MODE, SYMLINK_MODE, Repository, decode_text
 
 MAX_FILE_BYTES = 2 * 2**20
 MAX_FILES = 20_000
 _STATUS: dict[str, FileStatus] = {"A": "added", "D": "deleted", "R": "renamed"}
 _PLUMBING = ("diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
+_PACKAGES = r"(?:.*?/)??(?:site-packages|node_modules)(?=/)"
+_SAMPLES = r"(^|/)_*(fixtures|testdata)_*/"
+_IN_AN_ENVIRONMENT = (
+    r"(?i)(bin|scripts|lib|lib64|include|share|etc|man)(/|$)|(pyvenv\.cfg|cachedir\.tag|\.gitignore|\.lock)$"
+)
 
 
 def compare(
@@ -49,7 +53,7 @@ def _compare(
             raise _too_slow() from None
 
     records = list(_records(os.fsdecode(diff("--raw", "-z"))))
-    files = whole_folders(repo, old_tree, new_tree, [path for *_, path in records])
+    files = _package_folders(repo, old_tree, new_tree, [path for *_, path in records])
     inside = tuple(f"{folder.path}/" for folder in files)
     records = [record for record in records if not all(path.startswith(inside) for path in record[1:])]
     if len(records) > MAX_FILES:
@@ -156,3 +160,32 @@ def _parse_hunks(patch: bytes, old: list[str], new: list[str]) -> tuple[Hunk, ..
         added = new[new_from : new_from + hunk.target_length]
         hunks.append(Hunk(old_from + 1, tuple(removed), new_from + 1, tuple(added)))
     return tuple(hunks)
+
+
+def _package_folders(
+    repo: Repository, old_tree: str, new_tree: str, paths: Sequence[str]
+) -> list[FileChange]:
+    """Each stands for all of its files, which are then neither read nor searched."""
+    telling = (path for path in paths if "site-packages/" in path or "node_modules/" in path)
+    packages = {match[0] for path in telling if (match := re.match(_PACKAGES, path))}
+    roots = (path.removesuffix("/pyvenv.cfg") for path in paths if path.endswith("/pyvenv.cfg"))
+    found: list[FileChange] = []
+    for folder in sorted({*packages, *(root for root in roots if _is_only_an_environment(root, paths))}):
+        old, new = (repo.resolve(f"{tree}:{folder}") for tree in (old_tree, new_tree))
+        is_inner = any(folder.startswith(f"{outer.path}/") for outer in found)
+        if bool(old) != bool(new) and not is_inner and not re.search(_SAMPLES, folder):
+            status: FileStatus = "added" if new else "deleted"
+            old_mode, new_mode = ("040000" if tree else "000000" for tree in (old, new))
+            found.append(
+                FileChange(folder, folder, status, old_mode, new_mode, "packages", old_id=old, new_id=new)
+            )
+    return found
+
+
+def _is_only_an_environment(root: str, paths: Sequence[str]) -> bool:
+    """Some people keep their own code in it."""
+    inside = [path[len(root) + 1 :] for path in paths if path.startswith(f"{root}/")]
+    has_packages = any(
+        re.match(r"(?i)lib(64)?/([^/]+/)?site-packages/|(bin|scripts)/activate$", path) for path in inside
+    )
+    return has_packages and all(re.match(_IN_AN_ENVIRONMENT, path) for path in inside)

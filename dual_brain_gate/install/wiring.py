@@ -1,4 +1,4 @@
-"""Choosing the hooks that start the gate, and the way into each."""
+"""Choosing the hooks that start the gate, the way into each, and the way out again."""
 
 import os
 from collections.abc import Iterator
@@ -6,7 +6,16 @@ from pathlib import Path
 
 from dual_brain_gate.domain.errors import UsageError
 from dual_brain_gate.git.repository import Repository
-from dual_brain_gate.install import framework, hooks, launcher, lefthook, originals, scripts
+from dual_brain_gate.install import (
+    agent_hooks,
+    framework,
+    hooks,
+    launcher,
+    lefthook,
+    originals,
+    scripts,
+    skill,
+)
 from dual_brain_gate.install.hooks import FRAMEWORK_CONFIG, STAGES, TRAILER_STAGES, Hook
 
 _REVIEWS = {"pre-commit": "run --hook", "commit-msg": 'run --hook "$1"', "pre-push": 'push "$@"'}
@@ -35,10 +44,34 @@ def install(repo: Repository, stage: str | None, installer: str, with_trailer: b
             if name in wanted:
                 notes += _connect(repo, Hook(folder / name), wanted[name], installer)
             elif name in TRAILER_STAGES:
-                list(disconnect(repo, Hook(folder / name)))
+                list(_disconnect(repo, Hook(folder / name)))
     finally:
         yield from dict.fromkeys(notes)
     yield f"Installed the hooks: {', '.join(sorted(wanted, key=hooks.ALL_STAGES.index))}."
+
+
+def uninstall(repo: Repository) -> Iterator[str]:
+    """Puts back what `originals` recorded. The removers take the gate out of the rest: scripts, and files
+    that were edited since, or written in another clone or by an older release."""
+    restored = originals.restore(repo)
+    for hook in _hooks(repo):  # the framework has gone, so the hook that it displaced returns
+        if (
+            hook.path in restored
+            and not os.path.lexists(hook.path)
+            and os.path.lexists(hook.beside(".legacy"))
+        ):
+            hook.beside(".legacy").rename(hook.path)
+            scripts.move_back(hook, hook.path)
+    removers = (_remove_hooks, framework.remove, skill.remove, agent_hooks.remove)
+    changed = dict.fromkeys([*restored, *(path for remover in removers for path in remover(repo))])
+    originals.close(repo)
+    for path in changed:
+        yield f"{'Restored' if os.path.lexists(path) else 'Removed'} {os.path.relpath(path, repo.root)}."
+    folder = hooks.folder(repo)
+    left = {route.file for stage in hooks.STAGES for route in hooks.routes(repo, Hook(folder / stage))}
+    for path in sorted(left | {*skill.installed(repo), *agent_hooks.installed(repo)}):
+        yield f"{os.path.relpath(path, repo.root)} still names the gate, in your own lines: remove them."
+    yield "Your config and memory are kept." if changed else "Nothing that `init` installs was found."
 
 
 def install_trailer(repo: Repository) -> bool:
@@ -52,7 +85,7 @@ def install_trailer(repo: Repository) -> bool:
     return True
 
 
-def disconnect(repo: Repository, hook: Hook) -> Iterator[Path]:
+def _disconnect(repo: Repository, hook: Hook) -> Iterator[Path]:
     """The files that held the gate. pre-commit and lefthook rename a script when they take its place."""
     for script in dict.fromkeys((hook.script, hook.beside(".legacy"), hook.beside(".old"))):
         if scripts.remove(hook, script):
@@ -112,3 +145,20 @@ def _leave_shared(repo: Repository, folder: Path, wanted: dict[str, str]) -> str
 
 def _is_inside(path: Path, folder: Path) -> bool:
     return path.resolve().is_relative_to(folder.resolve())
+
+
+def _hooks(repo: Repository) -> list[Hook]:
+    """Also git's own folder, which husky may have put out of use since. Never one that is shared."""
+    folders = dict.fromkeys((hooks.folder(repo), (repo.common_dir / "hooks").resolve()))
+    own = [repo.root.resolve(), repo.common_dir.resolve()]
+    inside = (folder for folder in folders if any(map(folder.resolve().is_relative_to, own)))
+    return [Hook(folder / stage) for folder in inside for stage in hooks.ALL_STAGES]
+
+
+def _remove_hooks(repo: Repository) -> Iterator[Path]:
+    for hook in _hooks(repo):
+        yield from _disconnect(repo, hook)
+        legacy = hook.beside(".legacy")
+        if scripts.move_back(hook, legacy):
+            yield legacy
+    launcher.path(repo).unlink(missing_ok=True)

@@ -5,8 +5,7 @@ from dual_brain_gate.domain.report import Request
 from dual_brain_gate.domain.reviewer import Panel
 from dual_brain_gate.domain.settings import ReviewerSpec
 from dual_brain_gate.llm.authors import Authorship, authorship, is_program, names_a_model, vendor_of
-from dual_brain_gate.llm.base import BaseReviewer
-from dual_brain_gate.llm.caller import Caller
+from dual_brain_gate.llm.base import BaseReviewer, Caller
 
 
 def choose_panel(caller: Caller, request: Request) -> Panel:

@@ -1,18 +1,19 @@
-"""What every reviewer shares: its price, and not waiting again for one that has failed."""
+"""What every reviewer shares: its caller, its price, and not waiting again for one that has failed."""
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from math import ceil
 from typing import NamedTuple
 
 from dual_brain_gate.domain.errors import GateError, PromptTooLongError, ReviewerError
 from dual_brain_gate.domain.reviewer import Prompt, Reply
-from dual_brain_gate.domain.settings import ReviewerSpec
+from dual_brain_gate.domain.settings import ReviewerSpec, Settings
 from dual_brain_gate.domain.timing import Deadline
-from dual_brain_gate.llm.caller import Caller
+from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.redact import PLACEHOLDER
 from dual_brain_gate.store.cache import Cache
+from dual_brain_gate.workspace import Workspace
 
 _PASS_OVER_SECONDS = 300
 _LONG_WAIT_SECONDS = 30
@@ -31,6 +32,18 @@ class NotAskedError(UnavailableError):
 
 class NoConnectionError(GateError):
     """Nothing was sent."""
+
+
+class Caller(NamedTuple):
+    repo: Repository  # for what is remembered about a server
+    settings: Settings
+    deadline: Deadline
+    redact: Callable[[str], str]
+    hook: bool = False
+
+    @classmethod
+    def of(cls, workspace: Workspace, hook: bool) -> "Caller":
+        return cls(workspace.repo, workspace.settings, workspace.deadline, workspace.redact, hook)
 
 
 class Setup(NamedTuple):

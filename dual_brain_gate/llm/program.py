@@ -21,8 +21,7 @@ from dual_brain_gate.domain.settings import ReviewerSpec
 from dual_brain_gate.domain.timing import Deadline
 from dual_brain_gate.llm.accounts import NETWORK
 from dual_brain_gate.llm.agents import AGENTS, START_FOLDER, USER_COMMAND
-from dual_brain_gate.llm.base import BaseReviewer, NotAskedError, Setup, UnavailableError
-from dual_brain_gate.llm.caller import Caller
+from dual_brain_gate.llm.base import BaseReviewer, Caller, NotAskedError, Setup, UnavailableError
 from dual_brain_gate.llm.response import OVERFLOW
 
 # What a program needs to start, find its login and reach the network.

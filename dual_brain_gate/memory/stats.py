@@ -3,15 +3,56 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
-from dual_brain_gate.domain.stats import Count, Score, Stats, Waiver
 from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.memory import verdicts
 from dual_brain_gate.memory.store import Store
 
 Row = Mapping[str, Any]
 _UNNAMED = {"reviewer": "(built-in checks)", "author": "(unknown)", "skill": "", "pattern": "(none)"}
+
+
+class Score(NamedTuple):
+    name: str
+    reviews: int = 0
+    findings: int = 0  # that were shown
+    catches: int = 0  # accepted, or blocking and not rejected
+    accepted: int = 0
+    rejected: int = 0
+    false_positive_rate: float | None = None  # of the findings that have a verdict
+    dismissed: int = 0  # by the gate, before anyone saw them
+    silenced: int = 0
+    tokens: int = 0
+    seconds: float = 0.0
+
+
+class Count(NamedTuple):
+    name: str
+    runs: int
+
+
+class Waiver(NamedTuple):
+    day: str
+    who: str
+    why: str
+
+
+class Stats(NamedTuple):
+    total: Score
+    statuses: tuple[Count, ...]
+    skips: tuple[Count, ...]  # by rule
+    waivers: tuple[Waiver, ...]
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
+    by_reviewer: tuple[Score, ...]
+    by_author: tuple[Score, ...]
+    by_skill: tuple[Score, ...]
+    by_pattern: tuple[Score, ...]
+    silenced_patterns: tuple[str, ...]
+    notes: tuple[str, ...]
 
 
 def collect(repo: Repository) -> Stats:

@@ -12,7 +12,7 @@ from dual_brain_gate.domain.phrases import some
 from dual_brain_gate.domain.schema import map_prose
 from dual_brain_gate.git.edits import edited_files
 from dual_brain_gate.languages import is_test, syntax
-from dual_brain_gate.proof import home, placing, vetting
+from dual_brain_gate.proof import placing, vetting
 from dual_brain_gate.proof.related import RelatedTests
 from dual_brain_gate.redact import Redactor, recurring_secrets
 from dual_brain_gate.workspace import Workspace
@@ -46,7 +46,7 @@ class Prover:
             self._test_files[claim.test_path] = claim.test
             clock = self._workspace.deadline.share(1)
             proof = (self._prove_coverage if claim.kind == "coverage" else self._prove_defect)(runner, claim)
-            proof = home.settle(
+            proof = placing.settle(
                 self._workspace, runner, proof, self._test_names.get(claim.test_path, ()), clock.elapsed
             )
             return proof if proof.obstacle == "runner" else self._fit_for("report", proof)

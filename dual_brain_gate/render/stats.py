@@ -6,7 +6,7 @@ from typing import Any
 from dual_brain_gate.domain import schema
 from dual_brain_gate.domain.phrases import counted
 from dual_brain_gate.domain.report import SCHEMA
-from dual_brain_gate.domain.stats import Count, Score, Stats
+from dual_brain_gate.memory.stats import Count, Score, Stats
 from dual_brain_gate.render.wording import PROGRAM, printable
 
 _MAX_WAIVERS, _MAX_SCORES = 5, 15

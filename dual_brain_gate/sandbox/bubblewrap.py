@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from dual_brain_gate.domain.codebase import Command
-from dual_brain_gate.sandbox.system import DEVICES, NOBODY, SYSTEM_PATHS
+from dual_brain_gate.sandbox.environment import DEVICES, NOBODY, SYSTEM_PATHS
 
 
 def wrap(command: Command, as_nobody: bool = False, devices: tuple[Path, ...] = ()) -> list[str]:

@@ -1,4 +1,4 @@
-"""A command's variables, limits and `test_setup`.
+"""What any sandbox gives a command: system paths, variables, limits and `test_setup`.
 
 A repository chooses `test_env`, and LD_PRELOAD would run its code in the program that builds the sandbox. So
 these variables travel under other names, and the shell inside restores them.
@@ -17,6 +17,15 @@ SETUP_FAILED = "[test_setup failed]"
 _INHERITED = ("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "SYSTEMROOT", "PATHEXT", "COMSPEC")
 _FILE_BLOCKS = 2 * 2**20  # 1 GiB, in the shell's blocks of 512 bytes
 _CARRIER = "_FOR_TESTS_"
+# Programs and libraries, and no more of /etc than they need: it also holds keys and registry passwords.
+SYSTEM_PATHS = (
+    *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/sys/devices/system/cpu"),
+    *(f"/etc/{name}" for name in ("alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "os-release")),
+    *(f"/etc/{name}" for name in ("passwd", "group", "hosts", "nsswitch.conf", "services", "protocols")),
+    *(f"/etc/{name}" for name in ("localtime", "timezone", "mime.types", "ssl/certs", "ssl/openssl.cnf")),
+)
+DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom")
+NOBODY = 65534
 
 
 def prepared(

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from dual_brain_gate.domain.codebase import Command
-from dual_brain_gate.sandbox.system import DEVICES, NOBODY, SYSTEM_PATHS
+from dual_brain_gate.sandbox.environment import DEVICES, NOBODY, SYSTEM_PATHS
 
 _LAUNCH = (
     f"import sys; sys.path.append({str(Path(__file__).parent)!r});"

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from dual_brain_gate.domain.codebase import Command
-from dual_brain_gate.sandbox.system import SYSTEM_PATHS
+from dual_brain_gate.sandbox.environment import SYSTEM_PATHS
 
 _MACOS_PATHS = (
     "/System/Library", "/System/Cryptexes", "/System/Volumes/Preboot/Cryptexes",

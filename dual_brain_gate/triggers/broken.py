@@ -1,14 +1,14 @@
-"""Changes that cannot work: a file that stops parsing, or a name that is removed and still used."""
+"""Changes that cannot work: a file that stops parsing, or a name or file that is removed and still used."""
 
 import posixpath
 import re
+from collections.abc import Sequence
 
 from dual_brain_gate.domain.change import FileChange
 from dual_brain_gate.git.repository import decode_text
-from dual_brain_gate.languages import is_test, syntax
+from dual_brain_gate.languages import is_test, module_path, syntax
 from dual_brain_gate.languages.base import Language, Occurrence
-from dual_brain_gate.languages.syntax import names
-from dual_brain_gate.triggers.imports import module_name
+from dual_brain_gate.languages.syntax import language_of, names
 from dual_brain_gate.triggers.reading import Reading
 from dual_brain_gate.workspace import Workspace
 
@@ -35,8 +35,6 @@ def _stops_parsing(file: FileChange) -> str:
         if problem and not is_fixture and not syntax.syntax_error(file.old_path, file.old_text):
             return f"{file.path}:{problem.line} does not parse: {problem.message}"
         return ""
-    from dual_brain_gate.languages.syntax import values
-
     parsed = (
         file.status in ("modified", "renamed") and values.entries(file.old_path, file.old_text) is not None
     )
@@ -67,7 +65,7 @@ def _dangling(workspace: Workspace, reading: Reading, language: Language) -> str
         return f"{use.name} is removed, but {file.path}:{use.line} still uses it"
     for path, text in elsewhere.items():
         for name in sorted(shared):
-            if line := _use(path, text, name, module_name(file.old_path), language):
+            if line := _use(path, text, name, _module_name(file.old_path), language):
                 return f"{name} is removed from {file.old_path}, but {path}:{line} still uses it"
     return ""
 
@@ -104,3 +102,26 @@ def _use(path: str, text: str, name: str, module: str, language: Language) -> in
         text,
     )
     return text.count("\n", 0, match.end()) + 1 if match else 0
+
+
+def stranded(workspace: Workspace, files: Sequence[FileChange]) -> dict[str, str]:
+    """For each such file's old path, a line that imports it. One search serves them all."""
+    present = {_module(file.path) for file in files if file.status != "deleted"}
+    gone = {_module(file.old_path): file.old_path for file in files if language_of(file.old_path)}
+    gone = {module: path for module, path in gone.items() if module not in present}
+    globs = [glob for language in set(map(language_of, gone.values())) if language for glob in language.globs]
+    found: dict[str, str] = {}
+    for match in workspace.grep(map(_module_name, gone.values()), "-w", globs=globs):
+        if language := language_of(match.path):
+            for target in language.imported_paths(match.text.strip(), posixpath.dirname(match.path)):
+                if path := gone.get((module_path(target, language), language)):
+                    found.setdefault(path, f"{match.path}:{match.line}")
+    return found
+
+
+def _module_name(path: str) -> str:
+    return posixpath.basename(module_path(path))
+
+
+def _module(path: str) -> tuple[str, Language | None]:
+    return module_path(path), language_of(path)

@@ -45,9 +45,9 @@ class Case:
 
     @cached_property
     def _stranded(self) -> dict[str, str]:
-        from dual_brain_gate.triggers import imports
+        from dual_brain_gate.triggers import broken
 
-        return imports.stranded(self.workspace, self.workspace.change.files)
+        return broken.stranded(self.workspace, self.workspace.change.files)
 
     def _verdict(self, reading: Reading) -> Verdict | None:
         # Noise needs none of these.

@@ -8,8 +8,17 @@ from typing import NamedTuple
 from dual_brain_gate.languages import is_test
 from dual_brain_gate.triggers import kinds, signals
 from dual_brain_gate.triggers.reading import Reading
-from dual_brain_gate.triggers.surroundings import Line, changed_lines, is_import, words_of
-from dual_brain_gate.triggers.tokens import MAX_WIDTH, Tokens, is_name, is_value, tokens
+from dual_brain_gate.triggers.surroundings import (
+    MAX_WIDTH,
+    Line,
+    Tokens,
+    changed_lines,
+    is_import,
+    is_name,
+    is_value,
+    tokens,
+    words_of,
+)
 
 _BRANCHES = {"if", "elif", "elsif", "elseif", "else"}
 _JOINS = {"and", "or", "AND", "OR", "&&", "||"}

@@ -12,8 +12,7 @@ from dual_brain_gate.languages import is_test
 from dual_brain_gate.triggers import aside, kinds, signals
 from dual_brain_gate.triggers.reading import Reading, by_lines
 from dual_brain_gate.triggers.signals import Signal
-from dual_brain_gate.triggers.surroundings import Line, changed_lines, is_import, words_of
-from dual_brain_gate.triggers.tokens import without_sentences
+from dual_brain_gate.triggers.surroundings import Line, changed_lines, is_import, without_sentences, words_of
 
 _NEARBY = 6  # lines around a change that are searched for a dangerous call
 _MAX_PLACED = 60  # changed lines whose surroundings are examined; a longer change is reviewed for its size

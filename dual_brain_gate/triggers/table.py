@@ -1,5 +1,6 @@
 """The ordered rules. The first that applies to the change wins."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
@@ -12,7 +13,6 @@ from dual_brain_gate.git.diff import compare
 from dual_brain_gate.languages import is_test
 from dual_brain_gate.store.tasks import Task
 from dual_brain_gate.triggers.case import Case
-from dual_brain_gate.triggers.fixes import says_fix
 from dual_brain_gate.triggers.reading import Reading
 from dual_brain_gate.workspace import Workspace
 
@@ -20,6 +20,8 @@ MAX_REVIEWS = 2
 _ASIDE = ("formatting", "comments", "docs", "generated", "ignored", "binary", "mode")
 _RISKS = ("security", "architecture", "broken", "always-review", "unreadable")
 _HARMLESS = ("typo", "config-value", "rename")
+_FIX = r"(?i)\b(?:(?:bug|hot)?fix(?:e[sd]|ing)?|bugs?|regression|crash(?:es)?)\b"
+_COSMETIC = r"(?i)\b(typos?|spelling|grammar|lint\w*|formatting|whitespace|docs?|docstrings?|comments?)\b"
 
 
 class Rule(NamedTuple):
@@ -171,3 +173,18 @@ def _file_decisions(case: Case, winner: Rule, why: str, read: set[str]) -> tuple
         action: Action = "review" if file.path in read else "skip"
         decisions.append(FileDecision(file.path, action, rule, reason))
     return tuple(decisions)
+
+
+def says_fix(request: Request) -> str:
+    """Where and in what word, or "". Of a commit's body, only lines such as `Fixes #12` count."""
+    said = [("request", request.text)]
+    for message in request.messages:
+        subject, *body = message.split("\n")
+        closing = (line for line in body if line.lower().startswith("fix"))
+        said += [("commit message", line) for line in (subject, *closing)]
+    for source, text in said:
+        if text and not re.match(r"(docs|style)[:(]", text):
+            for match in re.finditer(_FIX, text):
+                if not re.search(_COSMETIC, " ".join(text[match.end() :].split()[:3])):
+                    return f"the {source} says `{match[0]}`"
+    return ""

@@ -14,7 +14,7 @@ from dual_brain_gate.domain.codebase import TestResult
 from dual_brain_gate.languages import module_stem, syntax
 from dual_brain_gate.languages.base import Language
 from dual_brain_gate.redact import is_secret_file
-from dual_brain_gate.workspace.masking import assignments
+from dual_brain_gate.workspace.private import assignments
 
 if TYPE_CHECKING:
     from dual_brain_gate.workspace import Workspace

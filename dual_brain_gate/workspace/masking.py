@@ -4,25 +4,19 @@ was masked before."""
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
 
 from dual_brain_gate.domain.change import Change
 from dual_brain_gate.domain.settings import ReviewerSpec
 from dual_brain_gate.domain.timing import Deadline
 from dual_brain_gate.git.repository import Repository
-from dual_brain_gate.redact import PLACEHOLDER, Redactor, is_secret_file, recurring_secrets
-
-if TYPE_CHECKING:
-    from dual_brain_gate.workspace import Workspace
+from dual_brain_gate.redact import Redactor, is_secret_file, recurring_secrets
 
 _TELLING_WORDS = (
     "passw|pwd|_pass|secret|token|credential|(api|access|private|auth|master).?key|://[^ /]*:[^ /]*@"
 )
 _LONGEST_LINE = 2000
-_TELLS_NOTHING = r"(?i)true|false|none|null|localhost|127\.0\.0\.1|\W*"
-_MAX_WORDS = 200
 
 
 class Masker:
@@ -63,43 +57,3 @@ class Masker:
                 return Redactor(*known, is_incomplete=True)
             known |= recurring_secrets(text, path)
         return Redactor(*known)
-
-
-class ValueMasker:
-    """Hides given values, and the lines and values of given texts, in a program's output."""
-
-    def __init__(self, workspace: "Workspace", variables: Mapping[str, str], texts: Iterable[str]) -> None:
-        pairs, values = list(variables.items()), set()
-        for text in texts:
-            pairs += assignments(text)
-            values |= {line.strip() for line in text.split("\n") if len(line.strip()) >= 8}
-            values |= {
-                double or single for double, single in re.findall(r""""([^"\n]*)"|'([^'\n]*)'""", text)
-            }
-            values |= recurring_secrets(text, "")
-        # A remedy has to name the port.
-        values -= (ports := {value for name, value in pairs if "PORT" in name.upper() and value.isdecimal()})
-        values |= {line.strip() for _, value in pairs for line in value.split("\n")} - ports
-        values |= {part for value in values for part in re.findall(r"://[^/:]*:([^/@]+)@", value)}
-        values |= {repr(value)[1:-1] for value in values}
-        values = {value for value in values if len(value) >= 4 and not re.fullmatch(_TELLS_NOTHING, value)}
-        # Hiding a word that the project's own files hold, such as its name, would only garble the output.
-        words = sorted(value for value in values if value.isalpha() and value.isascii())[:_MAX_WORDS]
-        values -= {m.text for m in workspace.grep(words, "-w", "-o") if not workspace.is_private(m.path)}
-        self._long = Redactor(*values)
-        self._short = [value for value in values if len(value) < 8]
-
-    def __call__(self, text: str) -> str:
-        text = self._long(text)
-        for value in (value for value in self._short if value in text):
-            text = re.sub(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])", PLACEHOLDER, text)
-        return text
-
-
-def assignments(text: str) -> list[tuple[str, str]]:
-    """The names and values of a file such as `.env`."""
-    pattern = r"""(?m)^[ \t\ufeff]*(?:export +)?([A-Za-z_][\w.-]*+)[ \t]*+[=:][ \t]*+("[^"]*+"|'[^']*+'|.*)"""
-    return [
-        (name, value[1:-1] if value.startswith(("'", '"')) else value.partition(" #")[0].strip())
-        for name, value in re.findall(pattern, text)
-    ]

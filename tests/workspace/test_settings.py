@@ -11,7 +11,7 @@ from dual_brain_gate import config
 from dual_brain_gate.config.reader import read_settings
 from dual_brain_gate.domain.errors import UsageError
 from dual_brain_gate.git.repository import Repository
-from dual_brain_gate.workspace.masking import assignments
+from dual_brain_gate.workspace.private import assignments
 from tests.support.shop import BASE, BUGGY_CART, CART, PROVING_TEST, finding
 
 pytestmark = pytest.mark.with_pytest

@@ -11,11 +11,11 @@ from dual_brain_gate.domain.phrases import some
 from dual_brain_gate.domain.report import Evidence, Unreviewed
 from dual_brain_gate.domain.reviewer import Prompt
 from dual_brain_gate.domain.timing import Background
-from dual_brain_gate.finders.brains import claims, context, parts, sources
+from dual_brain_gate.finders.brains import claims, context, sources
 from dual_brain_gate.finders.brains.brief import Brief, part_limit
 from dual_brain_gate.finders.brains.conversation import Conversation
 from dual_brain_gate.finders.brains.debate import Debate
-from dual_brain_gate.finders.brains.excerpts import Excerpt, excerpt_of
+from dual_brain_gate.finders.brains.excerpts import Excerpt, Part, divide, excerpt_of, halve
 from dual_brain_gate.finders.brains.replies import Questions
 from dual_brain_gate.git.diff import MAX_FILE_BYTES
 from dual_brain_gate.triggers import security
@@ -44,7 +44,7 @@ class ModelReview:
             Excerpt(file, ()) if workspace.deadline.expired else excerpt_of(file, workspace.redact)
             for file in readable
         ]
-        self._parts = parts.divide(excerpts, self._limit)
+        self._parts = divide(excerpts, self._limit)
         self._brief = brief._replace(focus=self._focus())
 
     def run(self, conversation: Conversation, checks: Callable[[], Evidence]) -> Evidence:
@@ -101,7 +101,7 @@ class ModelReview:
         return prompts
 
     def _review(
-        self, conversation: Conversation, part: parts.Part, checks: Callable[[], Evidence], budget: int
+        self, conversation: Conversation, part: Part, checks: Callable[[], Evidence], budget: int
     ) -> Evidence:
         if (deadline := self._workspace.deadline).expired:
             late = f"The deadline of {deadline.seconds:g} s passed before the model had read everything."
@@ -112,7 +112,7 @@ class ModelReview:
         try:
             evidence = debate.hold(conversation, checks)
         except PromptTooLongError as error:
-            if not (smaller := parts.halve(part) or ([part] if budget > 2000 else [])):
+            if not (smaller := halve(part) or ([part] if budget > 2000 else [])):
                 return _unreviewed(part, error)
             return Evidence().merge(
                 *(self._review(conversation, half, checks, budget // 4) for half in smaller)
@@ -122,7 +122,7 @@ class ModelReview:
         self._debates.append(debate)
         return evidence
 
-    def _debate(self, part: parts.Part, budget: int) -> Debate:
+    def _debate(self, part: Part, budget: int) -> Debate:
         files = {excerpt.file.path: excerpt.file for excerpt in part}
         elsewhere = sorted(file.path for file in self._files if file.path not in files)
         callers = context.callers(self._workspace, list(files.values()), budget // 4)

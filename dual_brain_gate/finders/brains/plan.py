@@ -11,10 +11,10 @@ from dual_brain_gate.domain.findings import FROM_MODEL, Claim, Place
 from dual_brain_gate.domain.memory import MemoryItem
 from dual_brain_gate.domain.report import Evidence, Unreviewed
 from dual_brain_gate.domain.reviewer import Prompt
-from dual_brain_gate.finders.brains import claims, parts, sources
+from dual_brain_gate.finders.brains import claims, sources
 from dual_brain_gate.finders.brains.brief import Brief, build_prompt, bullets, data, part_limit
 from dual_brain_gate.finders.brains.conversation import Conversation
-from dual_brain_gate.finders.brains.excerpts import excerpt_of
+from dual_brain_gate.finders.brains.excerpts import divide, excerpt_of
 from dual_brain_gate.finders.brains.lookups import Lookups
 from dual_brain_gate.finders.brains.replies import Findings, ProposedFinding, Question, Questions
 from dual_brain_gate.finders.brains.sources import Section
@@ -49,7 +49,7 @@ class PlanReview:
         listed = sorted(sources.shown_files(workspace), key=lambda path: (path.count("/"), path))
         layout = Section("files in the repository", sources.fitted(listed, self._budget // 4))
         plans = sources.shown_changes(workspace, [self._plan])
-        divided = parts.divide([excerpt_of(plan, workspace.redact) for plan in plans], limit)
+        divided = divide([excerpt_of(plan, workspace.redact) for plan in plans], limit)
         self._briefs = [brief._replace(focus=focus, context=(layout,), excerpts=part) for part in divided]
 
     def run(self, conversation: Conversation) -> Evidence:

@@ -5,7 +5,7 @@ Without an id, on a terminal, it walks through the findings of the last report.
 
 import argparse
 
-from dual_brain_gate.frontends.cli import _verdicts
+from dual_brain_gate.frontends.cli import accept
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,4 +14,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    return _verdicts.give("reject", args.ids, args.why)
+    return accept.give("reject", args.ids, args.why)

@@ -4,7 +4,7 @@ import argparse
 
 from dual_brain_gate.frontends.cli import _output
 from dual_brain_gate.git.repository import Repository
-from dual_brain_gate.install import removal
+from dual_brain_gate.install import wiring
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,5 +12,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    _output.say(removal.uninstall(Repository()))
+    _output.say(wiring.uninstall(Repository()))
     return 0
