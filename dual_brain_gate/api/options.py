@@ -14,6 +14,7 @@ from dual_brain_gate.domain.timing import Deadline, stage
 from dual_brain_gate.git import changes, trees
 from dual_brain_gate.git.diff import compare
 from dual_brain_gate.git.repository import Repository
+from dual_brain_gate.store import runs
 
 SETTINGS = (
     "model",
@@ -91,8 +92,6 @@ def change_of(repo: Repository, options: Options, deadline: Deadline) -> Change:
 
 def as_before(repo: Repository, options: Options) -> Options:
     """The change and the options of an unfinished run, but for those that are given anew."""
-    from dual_brain_gate.store import runs
-
     if options.base or options.head or options.worktree:
         raise UsageError("--again names the change itself.", "Leave out --base, --head and --worktree.")
     report, before = runs.recorded(repo, options.again or "")

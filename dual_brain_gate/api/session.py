@@ -1,5 +1,7 @@
 """One run, from its options to its published report."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -15,7 +17,6 @@ from dual_brain_gate.domain.errors import GateError, UsageError
 from dual_brain_gate.domain.findings import MODEL_ORIGINS
 from dual_brain_gate.domain.policy import lift_notes
 from dual_brain_gate.domain.report import Evidence, Report
-from dual_brain_gate.domain.reviewer import Prompt
 from dual_brain_gate.domain.settings import DEFAULT_DEADLINE, HOOK_DEADLINE
 from dual_brain_gate.domain.timing import Deadline, stage
 from dual_brain_gate.git import changes, trees
@@ -25,6 +26,7 @@ from dual_brain_gate.workspace import Workspace
 
 if TYPE_CHECKING:
     from dual_brain_gate.domain.memory import Earlier
+    from dual_brain_gate.domain.reviewer import Prompt
     from dual_brain_gate.llm.base import Caller
 
 _MAX_RESTARTS = 3
@@ -68,13 +70,13 @@ class Session:
         self.request = request_of(repo, change, options, settings.constraints, settings.author_model)
 
     @classmethod
-    def without_change(cls, repo: Repository, options: Options) -> "Session":
+    def without_change(cls, repo: Repository, options: Options) -> Session:
         """For a verb that needs the settings and the reviewers, but reviews nothing."""
         tree = repo.resolve("HEAD^{tree}") or trees.empty_tree(repo)
         return cls(repo, options._replace(change=Change("worktree", tree, tree, ())))
 
     @property
-    def caller(self) -> "Caller":
+    def caller(self) -> Caller:
         from dual_brain_gate.llm.base import Caller
 
         return Caller.of(self.workspace, self.request.hook)
@@ -94,8 +96,8 @@ class Session:
 
     def review(
         self,
-        earlier: "Earlier | None" = None,
-        hand_over: "Callable[[Session, Decision], Report | None] | None" = None,
+        earlier: Earlier | None = None,
+        hand_over: Callable[[Session, Decision], Report | None] | None = None,
         on_interim: Callable[[Report], object] | None = None,
     ) -> Report:
         """`hand_over` may take on what is slow, once the secret scan has passed."""
@@ -117,8 +119,8 @@ class Session:
 
     def _review_once(
         self,
-        earlier: "Earlier | None",
-        hand_over: "Callable[[Session, Decision], Report | None] | None",
+        earlier: Earlier | None,
+        hand_over: Callable[[Session, Decision], Report | None] | None,
         on_interim: Callable[[Report], object] | None,
     ) -> Report:
         workspace, options, change = self.workspace, self.options, self.workspace.change

@@ -11,6 +11,7 @@ from dual_brain_gate.domain.errors import UsageError
 from dual_brain_gate.domain.paths import GATE_FOLDER
 from dual_brain_gate.domain.settings import ReviewerSpec, Settings
 from dual_brain_gate.git.repository import Repository, decode_text
+from dual_brain_gate.store import cache
 
 PROJECT_CONFIG = f"{GATE_FOLDER}/config.yaml"
 _USER_ONLY = ("base_url", "sandbox_read", "test_env_pass", "test_files", "test_ports", "repositories")
@@ -54,7 +55,8 @@ def load(
     for misnamed in (".yml", ".yaml.txt", ".json", ".toml"):
         _refuse_misnamed(repo, misnamed)
     user = _user_settings()
-    project = _parse(project_file(repo, PROJECT_CONFIG, base_tree) if repo else None, PROJECT_CONFIG)
+    data = project_file(repo, PROJECT_CONFIG, base_tree) if repo else None
+    project = cache.parsed(repo, data, lambda: _parse(data, PROJECT_CONFIG)) if repo and data else {}
     explicit: dict[str, Any] = {
         key: os.environ[name] for name, key in _VARIABLES.items() if os.environ.get(name)
     }

@@ -40,8 +40,8 @@ class Scope:
     @property
     def has_checks(self) -> bool:
         """A small change that is neither code nor named by a test costs no more than any other skip."""
-        code = tuple(suffix for each in all_languages() for suffix in each.suffixes + each.embedded_in)
-        if (small := self._triage.small) and not any(file.path.endswith(code) for file in small):
+        small, code = self._triage.small, (each.suffixes + each.embedded_in for each in all_languages())
+        if small and not any(file.path.endswith(suffixes) for suffixes in code for file in small):
             from dual_brain_gate.proof.naming import tests_naming
 
             return bool(tests_naming(self.workspace, small).files)

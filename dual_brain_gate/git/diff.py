@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from itertools import islice
 from subprocess import TimeoutExpired
-
-from unidiff.patch import PatchSet
 
 from dual_brain_gate.domain.change import Content, FileChange, FileStatus, Hunk, split_lines
 from dual_brain_gate.domain.errors import GitError, UsageError
@@ -15,6 +15,7 @@ from dual_brain_gate.git.repository import SUBMODULE_MODE, SYMLINK_MODE, Reposit
 MAX_FILE_BYTES = 2 * 2**20
 MAX_FILES = 20_000
 _STATUS: dict[str, FileStatus] = {"A": "added", "D": "deleted", "R": "renamed"}
+_LFS_POINTER = r".+\noid sha256:\w+\nsize \d+\n?"
 _PLUMBING = ("diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
 _PACKAGES = r"(?:.*?/)??(?:site-packages|node_modules)(?=/)"
 _SAMPLES = r"(^|/)_*(fixtures|testdata)_*/"
@@ -59,10 +60,7 @@ def _compare(
     if len(records) > MAX_FILES:
         message = f"This change has {len(records):,} files; the gate reads at most {MAX_FILES:,}."
         raise UsageError(message, "Commit it in parts, or once with `git commit --no-verify`.")
-    is_edited = any(details[-1] not in "AD" for details, *_ in records)
-    patches = _patches_by_blobs(
-        diff("--patch", "-U0", "--full-index", "--diff-filter=ad") if is_edited else b""
-    )
+    patches = cache(lambda: _patches_by_blobs(diff("--patch", "-U0", "--full-index", "--diff-filter=ad")))
     for record in records:
         if clock and clock.expired:
             raise _too_slow()
@@ -111,7 +109,7 @@ def _patches_by_blobs(patches: bytes) -> dict[str, bytes]:
 
 
 def _file_change(
-    repo: Repository, details: str, old_path: str, path: str, patches: dict[str, bytes]
+    repo: Repository, details: str, old_path: str, path: str, patches: Callable[[], dict[str, bytes]]
 ) -> FileChange:
     old_mode, new_mode, old_id, new_id, letter = details.split()
     old_content, old_text = _read(repo, old_mode, old_id)
@@ -126,7 +124,9 @@ def _file_change(
         hunks: tuple[Hunk, ...] = ()
     elif not old or not new:
         hunks = (Hunk(1, tuple(old), 1, tuple(new)),)
-    elif (patch := patches.get(f"{old_id}..{new_id}")) and b"\0" not in patch:
+    elif one := _one_line_replaced(old, new):
+        hunks = one
+    elif (patch := patches().get(f"{old_id}..{new_id}")) and b"\0" not in patch:
         hunks = _parse_hunks(patch, old, new)
     else:  # git took it for binary: UTF-16, or a `-diff` attribute
         hunks = hunks_between(old, new)
@@ -144,12 +144,21 @@ def _read(repo: Repository, mode: str, object_id: str) -> tuple[Content, str]:
         return "binary", ""
     if len(data) > MAX_FILE_BYTES:
         return "oversized", ""
-    if re.match(r"version https://git-lfs\S+\noid sha256:\w+\nsize \d+\n?\Z", text[:300]):
+    if text.startswith("version https://git-lfs") and re.fullmatch(_LFS_POINTER, text[:300]):
         return "lfs", ""
     return "symlink" if mode == SYMLINK_MODE else "text", text
 
 
+def _one_line_replaced(old: list[str], new: list[str]) -> tuple[Hunk, ...]:
+    """The commonest skip has only one possible diff, so it need not wait for git's."""
+    pairs = enumerate(zip(old, new, strict=True), 1) if len(old) == len(new) else ()
+    hunks = tuple(islice((Hunk(at, (was,), at, (now,)) for at, (was, now) in pairs if was != now), 2))
+    return hunks if len(hunks) == 1 else ()
+
+
 def _parse_hunks(patch: bytes, old: list[str], new: list[str]) -> tuple[Hunk, ...]:
+    from unidiff.patch import PatchSet
+
     lines = ["--- a\n", "+++ b\n", *(line + "\n" for line in split_lines(patch.decode("latin-1")))]
     hunks = []
     for hunk in PatchSet(lines, metadata_only=True)[0]:

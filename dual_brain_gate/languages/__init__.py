@@ -2,8 +2,10 @@
 
 import posixpath
 import re
+from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
+from typing import cast
 
 from dual_brain_gate.languages.base import Language
 
@@ -24,9 +26,14 @@ _OTHER_TESTS = (
 )
 
 
+def all_languages() -> Iterator[Language]:
+    """Each is loaded only when its turn comes."""
+    return map(_loaded, REGISTRY)
+
+
 @cache
-def all_languages() -> tuple[Language, ...]:
-    return tuple(import_module(f"{__name__}.{name}").LANGUAGE for name in REGISTRY)
+def _loaded(name: str) -> Language:
+    return cast(Language, import_module(f"{__name__}.{name}").LANGUAGE)
 
 
 def language_of(path: str) -> Language | None:

@@ -7,12 +7,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
+from dual_brain_gate.domain.settings import Project
+
 if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Iterable, Sequence
 
     from dual_brain_gate.domain.change import FileChange
     from dual_brain_gate.domain.codebase import Codebase, Diagnosis, Runner
-    from dual_brain_gate.domain.settings import Project
     from dual_brain_gate.languages.faults import Checked
     from dual_brain_gate.languages.joining import Layout
     from dual_brain_gate.languages.mentions import NameResolver
@@ -139,7 +140,7 @@ class Language:
         return GrammarSyntax(self.grammar_for(path))
 
     def prepare(self, codebase: Codebase) -> None:
-        """Called before a change is read. It must be quick."""
+        """Called before a change to its files is read. It must be quick."""
 
     def is_built_in(self, name: str) -> bool:
         """Whether the name still means something once its declaration is gone."""
@@ -185,7 +186,6 @@ class Language:
 
     def project_of(self, codebase: Codebase, path: str) -> Project | None:
         """By the repository's files alone; the settings are applied afterwards."""
-        from dual_brain_gate.domain.settings import Project
         from dual_brain_gate.languages.runners import nearest
 
         folder = nearest(codebase, path, self.manifests)

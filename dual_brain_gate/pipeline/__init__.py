@@ -4,17 +4,19 @@ A skip is the usual case, so whatever only a review needs is imported late.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from dual_brain_gate import finders, triggers
 from dual_brain_gate.domain import policy
 from dual_brain_gate.domain.decision import Decision, Triage
-from dual_brain_gate.domain.memory import Earlier
 from dual_brain_gate.domain.report import Evidence, Report, Request
-from dual_brain_gate.domain.reviewer import Prompt
 from dual_brain_gate.domain.timing import stage
 from dual_brain_gate.store import tasks
 from dual_brain_gate.workspace import Workspace
+
+if TYPE_CHECKING:
+    from dual_brain_gate.domain.memory import Earlier
+    from dual_brain_gate.domain.reviewer import Prompt
 
 _RECHECK = Triage(Decision("skip", "recheck", "only the open findings were tried"))
 
@@ -35,7 +37,7 @@ class Intake(NamedTuple):
     has_work: bool
 
 
-def decide(workspace: Workspace, request: Request, earlier: Earlier | None = None) -> Intake:
+def decide(workspace: Workspace, request: Request, earlier: "Earlier | None" = None) -> Intake:
     change = workspace.change
     task, notes = (tasks.Task(open=earlier.open), ()) if earlier else tasks.load(workspace.repo, change)
     if request.hook and not request.text and task.reviewed_tree == change.new_tree:
@@ -67,21 +69,21 @@ def scan(workspace: Workspace, intake: Intake) -> Intake:
 
 
 def conclude(
-    workspace: Workspace, intake: Intake, earlier: Earlier | None, listener: Listener
+    workspace: Workspace, intake: Intake, earlier: "Earlier | None", listener: Listener
 ) -> tuple[Report, Evidence]:
     if not (intake.has_work or intake.evidence.claims):
         return policy.conclude(intake.triage.decision, (), intake.evidence, policy.Policy()), intake.evidence
 
     from dual_brain_gate.pipeline.attempt import Attempt
 
-    attempt = Attempt(workspace, intake.request, intake.triage, intake.task, earlier or Earlier())
+    attempt = Attempt(workspace, intake.request, intake.triage, intake.task, earlier)
     report, evidence = attempt.conclude(intake.evidence, listener, intake.has_work)
     if intake.has_work and not earlier:
         attempt.remember(report)
     return report, evidence
 
 
-def preview(workspace: Workspace, request: Request) -> list[Prompt]:
+def preview(workspace: Workspace, request: Request) -> "list[Prompt]":
     triage, request, *_ = decide(workspace, request)
     if triage.decision.action == "skip":
         return []

@@ -39,8 +39,9 @@ class Attempt:
         request: Request,
         triage: Triage,
         task: Task,
-        earlier: Earlier,
+        earlier: Earlier | None,
     ) -> None:
+        earlier = earlier or Earlier()
         self._workspace, self._request, self._triage, self._task = workspace, request, triage, task
         settings = workspace.settings
         with stage("memory"):

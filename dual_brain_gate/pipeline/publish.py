@@ -13,7 +13,6 @@ from dual_brain_gate.domain.report import Artifacts, Evidence, Report, Request, 
 from dual_brain_gate.domain.settings import DEFAULT_DEADLINE
 from dual_brain_gate.render import markdown
 from dual_brain_gate.store import files, journal, runs
-from dual_brain_gate.store.ledger import Entry, Ledger, key_of
 from dual_brain_gate.workspace import Workspace
 
 _JOURNALED = (
@@ -79,6 +78,8 @@ def publish(
 
 def record(workspace: Workspace, key: str, report: Report, verbatim: Report, is_late: bool) -> None:
     """Into the ledger, so that a push neither pays for this change again nor forgets what blocks it."""
+    from dual_brain_gate.store.ledger import Entry, Ledger, key_of
+
     findings = tuple(for_storage(finding, workspace.redact) for finding in verbatim.findings)
     with suppress(OSError):  # then the push reviews it
         Ledger(workspace.repo).record(

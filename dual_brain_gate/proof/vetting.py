@@ -7,6 +7,7 @@ from dual_brain_gate.domain.change import Change, FileChange, split_lines
 from dual_brain_gate.domain.codebase import TestResult
 from dual_brain_gate.domain.errors import EditError
 from dual_brain_gate.domain.findings import Claim, Edit, Place
+from dual_brain_gate.git.diff import hunks_between
 from dual_brain_gate.git.edits import edited_files
 from dual_brain_gate.git.repository import decode_text
 from dual_brain_gate.languages import is_test, syntax
@@ -76,8 +77,6 @@ def _bodies(path: str, text: str, name: str) -> list[str]:
 
 def _touches_an_earlier_test(file: FileChange | None, path: str, old: str, new: str) -> bool:
     """Whether going from `old` to `new` alters test code, other than lines of a test that the change adds."""
-    from dual_brain_gate.git.diff import hunks_between
-
     lines = split_lines(old)
     tests = [(1, len(lines) + 1)] if is_test(path) else syntax.inline_tests(path, old)
     if len(syntax.inline_tests(path, new)) != len(syntax.inline_tests(path, old)) or (tests and not old):

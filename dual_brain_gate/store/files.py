@@ -7,9 +7,11 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
 
+from dual_brain_gate.domain.findings import digest
 from dual_brain_gate.git.repository import Repository
 
 STATE = "dual-brain"
+QUEUE, UNSEEN = "queue", "unseen"  # the ledger's folders, which every hook looks into
 
 
 def worktree_folder(repo: Repository) -> Path:
@@ -28,8 +30,6 @@ def _writable(git_dir: Path) -> Path:
     # Some agents' sandboxes make the git directory read-only, and the home folder too.
     import getpass
     import tempfile
-
-    from dual_brain_gate.domain.findings import digest
 
     private = Path(tempfile.gettempdir(), f"dual-brain-state-{getpass.getuser()}")
     private.mkdir(mode=0o700, exist_ok=True)

@@ -62,7 +62,7 @@ class Ledger:
         """A damaged one counts as none, so its change is reviewed again."""
         saved = files.read_json(self._folder / "reviews" / key)
         with suppress(ValueError, LookupError, TypeError, AttributeError):
-            is_late = saved["is_late"] or (self._folder / "unseen" / key).exists()
+            is_late = saved["is_late"] or (self._folder / files.UNSEEN / key).exists()
             return Entry(key, schema.report_from_json(saved["report"]), is_late)
         return None
 
@@ -71,14 +71,11 @@ class Ledger:
         return list(filter(None, (self.entry(path.name) for path in reversed(self._listed("reviews")))))
 
     def let_go(self, key: str) -> None:
-        files.write(self._folder / "unseen" / key, b"")
-
-    def has_unseen(self) -> bool:
-        return bool(self._listed("unseen"))
+        files.write(self._folder / files.UNSEEN / key, b"")
 
     def take_unseen(self) -> Iterator[Entry]:
         """Each review that has ended since its commit was let go, once."""
-        for marker in self._listed("unseen"):
+        for marker in self._listed(files.UNSEEN):
             if not self.job(marker.name):
                 if entry := self.entry(marker.name):
                     self.record(entry)
@@ -95,12 +92,12 @@ class Ledger:
         self.update(job._replace(since=time.time()))
 
     def update(self, job: Job) -> None:
-        files.write_json(self._folder / "queue" / job.key, schema.encode(job))
+        files.write_json(self._folder / files.QUEUE / job.key, schema.encode(job))
 
     def job(self, key: str) -> Job | None:
         try:
             return Job(
-                **(saved := files.read_json(self._folder / "queue" / key))
+                **(saved := files.read_json(self._folder / files.QUEUE / key))
                 | {"change": Reviewed(**saved["change"])}
             )
         except (TypeError, LookupError):
@@ -109,12 +106,13 @@ class Ledger:
     def queue(self) -> list[Job]:
         """Oldest first."""
         return sorted(
-            filter(None, (self.job(path.name) for path in self._listed("queue"))), key=lambda job: job.since
+            filter(None, (self.job(path.name) for path in self._listed(files.QUEUE))),
+            key=lambda job: job.since,
         )
 
     def dequeue(self, key: str) -> None:
         self._update_refs(f"delete refs/dual-brain/{key}/{name}" for name in ("base", "new"))
-        for done in ("queue", "interim"):
+        for done in (files.QUEUE, "interim"):
             (self._folder / done / key).unlink(missing_ok=True)
 
     def set_interim(self, key: str, report: Report) -> None:

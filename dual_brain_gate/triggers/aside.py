@@ -7,7 +7,7 @@ from dual_brain_gate import config
 from dual_brain_gate.domain import paths
 from dual_brain_gate.domain.change import FileChange, Hunk, split_lines
 from dual_brain_gate.languages.syntax import language_of
-from dual_brain_gate.triggers import kinds, signals
+from dual_brain_gate.triggers import kinds
 from dual_brain_gate.triggers.reading import Reading, by_lines, read
 from dual_brain_gate.workspace import Workspace
 
@@ -68,7 +68,7 @@ class Sorter:
         )
         if all(map(kinds.is_documentation, both)) and not becomes_program:
             return "docs", "only prose changed"
-        if signals.place_of(file.path):
+        if kinds.sensitive_place(file.path):
             return None
         if all(map(kinds.made_by_a_tool, both)):
             return "generated", f"it is {kinds.made_by_a_tool(file.path)}"
@@ -119,7 +119,7 @@ def _by_content(reading: Reading) -> Verdict | None:
         is_code = (
             file.path.endswith(_PROGRAMS + _SCRIPTS) or file.new_mode == "100755" or language_of(file.path)
         )
-        return None if is_code or signals.place_of(file.path) else ("binary", "it is not text")
+        return None if is_code or kinds.sensitive_place(file.path) else ("binary", "it is not text")
     if file.content != "text" or file.status == "renamed" or file.old_mode == "120000":
         return None
     if kinds.is_translation(file.path) and file.hunks and not reading.is_noise and _is_only_wording(reading):
@@ -132,7 +132,7 @@ def _by_content(reading: Reading) -> Verdict | None:
         file.status == "modified"
         and not file.hunks
         and file.old_mode != file.new_mode
-        and not signals.place_of(file.path)
+        and not kinds.sensitive_place(file.path)
     ):
         return "mode", "only the executable bit changed"
     return None

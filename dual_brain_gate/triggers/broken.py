@@ -8,7 +8,7 @@ from dual_brain_gate.domain.change import FileChange
 from dual_brain_gate.git.repository import decode_text
 from dual_brain_gate.languages import is_test, module_path, syntax
 from dual_brain_gate.languages.base import Language, Occurrence
-from dual_brain_gate.languages.syntax import language_of, names
+from dual_brain_gate.languages.syntax import language_of, names, values
 from dual_brain_gate.triggers.reading import Reading
 from dual_brain_gate.workspace import Workspace
 

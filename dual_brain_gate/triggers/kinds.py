@@ -41,6 +41,27 @@ _BUILT_SUFFIXES = (
     *(".min.js", ".min.css", ".min.mjs", ".js.map", ".css.map", ".mjs.map", ".snap"),
     *("_pb2.py", "_pb2.pyi", "_pb2_grpc.py", ".pb.go", ".pb.gw.go", ".pb.cc", ".pb.h", "_pb.js", "_pb.d.ts"),
 )
+# Any change to these files bears on security. A leading slash marks the start of a name.
+_PLACES = {
+    "the gate's own config": (f"/{GATE_FOLDER}/config",),
+    "a CI workflow": (
+        *("/.github/workflows/", "/.github/actions/", "/action.yml", "/action.yaml", "/.gitlab-ci."),
+        *("/.circleci/", "/jenkinsfile", "/azure-pipelines", "/.buildkite/", "/bitbucket-pipelines"),
+        *("/cloudbuild.", "/.drone."),
+    ),
+    "a container's definition": (
+        *("/dockerfile", ".dockerfile", "/containerfile"),
+        *("/docker-compose", "/compose.y", "/devcontainer.json"),
+    ),
+    "a file that grants access": (
+        *("/codeowners", "/sudoers", "/authorized_keys", "/.htaccess", "/.htpasswd", "/sshd_config"),
+        *("/pg_hba.", "/.claude/settings", "/.mcp.json", "/.cursor/mcp.json", "/.codex/config"),
+        "/.gemini/settings",
+    ),
+    "a package source": ("/.npmrc", "/.yarnrc", "/.pypirc", "/pip.conf", "/.gitmodules", "/.cargo/config"),
+    "a git hook": ("/.husky/", "/.githooks/"),
+    "a scanner's settings": ("/.gitleaks", "/.semgrep", "/.bandit", "/.snyk", "/.trivyignore", "/.secrets."),
+}
 
 
 def split(path: str) -> tuple[list[str], str]:
@@ -118,3 +139,10 @@ def made_by_a_tool(path: str) -> str:
 
 def _may_vendor(above: list[str]) -> bool:
     return not above or above[-1] in ("static", "assets", "public", "js", "css", "lib", "deps")
+
+
+def sensitive_place(path: str) -> str:
+    lowered = f"/{path.lower()}"
+    if "/node_modules/" in lowered or lowered.startswith("/vendor/"):
+        return ""
+    return next((name for name, pieces in _PLACES.items() if any(p in lowered for p in pieces)), "")

@@ -2,13 +2,11 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from dual_brain_gate.domain.change import FileChange, Hunk, split_lines
 from dual_brain_gate.languages import syntax
-
-if TYPE_CHECKING:
-    from dual_brain_gate.languages.syntax.shape import Difference
+from dual_brain_gate.languages.syntax.shape import Difference, differences
 
 _PUNCTUATION = " \t\r()[]{},;:"
 _BARE = ("", "else", "try", "finally")  # lines that hold no token of their own
@@ -45,8 +43,6 @@ def read(file: FileChange) -> Reading:
         return Reading(file, {}, {}, shapes)
     old_code, new_code = _Side(file.old_text, old), _Side(file.new_text, new)
     if file.old_text and file.new_text:
-        from dual_brain_gate.languages.syntax.shape import differences
-
         hunks = _real_hunks(file.hunks, list(differences(old, new)), old_code, new_code)
     else:
         hunks = [_count_whole(hunk, old_code, new_code) for hunk in file.hunks]
@@ -82,7 +78,7 @@ def _count_whole(hunk: Hunk, old: _Side, new: _Side) -> Hunk:
     return hunk
 
 
-def _real_hunks(hunks: tuple[Hunk, ...], found: list["Difference"], old: _Side, new: _Side) -> list[Hunk]:
+def _real_hunks(hunks: tuple[Hunk, ...], found: list[Difference], old: _Side, new: _Side) -> list[Hunk]:
     old_owner = {line: hunk for hunk, (lines, _) in enumerate(map(_lines, hunks)) for line in lines}
     new_owner = {line: hunk for hunk, (_, lines) in enumerate(map(_lines, hunks)) for line in lines}
     inside: dict[int, list[Difference]] = {}
@@ -120,7 +116,7 @@ def _real_hunks(hunks: tuple[Hunk, ...], found: list["Difference"], old: _Side, 
     return real
 
 
-def _cause(hunks: tuple[Hunk, ...], difference: "Difference", old: _Side, new: _Side) -> set[int]:
+def _cause(hunks: tuple[Hunk, ...], difference: Difference, old: _Side, new: _Side) -> set[int]:
     """The hunks beside a difference on lines that git calls unchanged, as when `/*` is put before them."""
     later = bisect_left(hunks, difference.new_at, key=lambda hunk: hunk.new_start)
     beside = {index for index in (later - 1, later) if 0 <= index < len(hunks)}
@@ -130,7 +126,7 @@ def _cause(hunks: tuple[Hunk, ...], difference: "Difference", old: _Side, new: _
     return beside
 
 
-def _narrowed(hunk: Hunk, parts: list["Difference"], old: _Side, new: _Side) -> list[Hunk]:
+def _narrowed(hunk: Hunk, parts: list[Difference], old: _Side, new: _Side) -> list[Hunk]:
     """One hunk for each difference. Those that meet are joined."""
     spans: list[tuple[range, range]] = []
     for part in sorted(parts, key=lambda part: min(part.new, default=part.new_at)):

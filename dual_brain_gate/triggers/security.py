@@ -43,7 +43,7 @@ def is_telling(file: FileChange, own_rules: Sequence[SecurityRule]) -> bool:
 def _by_file(reading: Reading, lines: list[Line], own_rules: Sequence[SecurityRule]) -> str:
     file = reading.file
     where = lines[0].where if lines else file.path
-    if place := signals.place_of(file.path) or signals.place_of(file.old_path):
+    if place := kinds.sensitive_place(file.path) or kinds.sensitive_place(file.old_path):
         return f"{where} is in {place}" if lines else f"{where} is {place}"
     if file.content == "symlink" and file.status != "deleted":
         target = posixpath.normpath(posixpath.join(posixpath.dirname(file.path), file.new_text))

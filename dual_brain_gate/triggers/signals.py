@@ -6,7 +6,6 @@ A word that ends in `*` fits any ending.
 
 from typing import NamedTuple
 
-from dual_brain_gate.domain.paths import GATE_FOLDER
 from dual_brain_gate.languages.syntax.shape import HIDDEN_CHARACTERS, SECURITY_SUPPRESSIONS
 
 
@@ -15,36 +14,6 @@ class Signal(NamedTuple):
     words: str = ""
     texts: tuple[str, ...] = ()  # plain pieces of the line in lower case
     pattern: str = ""  # with it, the line must hold one of `texts` and fit this as well
-
-
-# Any change to these files. A leading slash marks the start of a name.
-_PLACES = {
-    "the gate's own config": (f"/{GATE_FOLDER}/config",),
-    "a CI workflow": (
-        *("/.github/workflows/", "/.github/actions/", "/action.yml", "/action.yaml", "/.gitlab-ci."),
-        *("/.circleci/", "/jenkinsfile", "/azure-pipelines", "/.buildkite/", "/bitbucket-pipelines"),
-        *("/cloudbuild.", "/.drone."),
-    ),
-    "a container's definition": (
-        *("/dockerfile", ".dockerfile", "/containerfile"),
-        *("/docker-compose", "/compose.y", "/devcontainer.json"),
-    ),
-    "a file that grants access": (
-        *("/codeowners", "/sudoers", "/authorized_keys", "/.htaccess", "/.htpasswd", "/sshd_config"),
-        *("/pg_hba.", "/.claude/settings", "/.mcp.json", "/.cursor/mcp.json", "/.codex/config"),
-        "/.gemini/settings",
-    ),
-    "a package source": ("/.npmrc", "/.yarnrc", "/.pypirc", "/pip.conf", "/.gitmodules", "/.cargo/config"),
-    "a git hook": ("/.husky/", "/.githooks/"),
-    "a scanner's settings": ("/.gitleaks", "/.semgrep", "/.bandit", "/.snyk", "/.trivyignore", "/.secrets."),
-}
-
-
-def place_of(path: str) -> str:
-    lowered = f"/{path.lower()}"
-    if "/node_modules/" in lowered or lowered.startswith("/vendor/"):
-        return ""
-    return next((name for name, pieces in _PLACES.items() if any(p in lowered for p in pieces)), "")
 
 
 _COMMANDS = (

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from dual_brain_gate.languages import syntax
-from dual_brain_gate.languages.syntax import Definition, bare
+from dual_brain_gate.languages.syntax import Definition, bare, values
 from dual_brain_gate.triggers.reading import Reading
 
 _COMMENT_STARTS = ("# ", "// ", "/* ", "/** ", "* ", "/// ", "<!-- ")
@@ -97,8 +97,6 @@ def changed_lines(reading: Reading) -> list[Line]:
 
 
 def _keys(path: str, text: str) -> dict[int, str]:
-    from dual_brain_gate.languages.syntax import values
-
     return {entry.line: " ".join(entry.key) for entry in values.entries(path, text) or () if entry.key}
 
 

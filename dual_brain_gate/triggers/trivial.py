@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dual_brain_gate.domain.change import FileChange
 from dual_brain_gate.domain.phrases import some
 from dual_brain_gate.languages import syntax
-from dual_brain_gate.languages.syntax import names
+from dual_brain_gate.languages.syntax import names, values
 from dual_brain_gate.triggers import kinds
 from dual_brain_gate.triggers.aside import Verdict
 from dual_brain_gate.triggers.reading import Reading
@@ -82,8 +82,6 @@ def _config_values(reading: Reading) -> str:
     file = reading.file
     if not reading.shapes or syntax.language_of(file.path):
         return ""
-    from dual_brain_gate.languages.syntax import values
-
     old = values.entries(file.old_path, file.old_text) or ()
     new = values.entries(file.path, file.new_text) or ()
     before, after = (Counter((entry.key, entry.value) for entry in side) for side in (old, new))

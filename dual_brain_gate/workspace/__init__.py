@@ -16,7 +16,7 @@ from dual_brain_gate.domain.change import Change, Entry, Match, split_lines
 from dual_brain_gate.domain.settings import Settings
 from dual_brain_gate.domain.timing import Deadline
 from dual_brain_gate.git.repository import Repository
-from dual_brain_gate.languages import all_languages
+from dual_brain_gate.languages import language_of
 from dual_brain_gate.workspace.masking import Masker
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class Workspace:
         self.redact = Masker(repo, change, settings.reviewers, deadline)
         self._bench: TestBench | None = None
         self._opening = Lock()
-        for language in all_languages():
+        for language in filter(None, {language_of(file.path) for file in change.files}):
             language.prepare(self)
 
     def of(self, change: Change) -> "Workspace":

@@ -31,7 +31,7 @@ def rubble(tmp_path, monkeypatch):
     (tmp_path / "rubble.py").write_text(RUBBLE)
     monkeypatch.setattr(languages, "__path__", [*languages.__path__, str(tmp_path)])
     monkeypatch.setattr(languages, "REGISTRY", (*languages.REGISTRY, "rubble"))
-    caches = (languages.all_languages, languages.test_pattern)
+    caches = (languages._loaded, languages.test_pattern)
     for each in caches:
         each.cache_clear()
     yield
@@ -64,7 +64,7 @@ def test_an_unknown_runner_is_refused_with_the_known_ones(project):
 
 
 def test_the_registry_loads_no_parser_checker_or_runner():
-    code = "import sys, dual_brain_gate.languages as each; each.all_languages(); print(*sys.modules)"
+    code = "import sys, dual_brain_gate.languages as each; list(each.all_languages()); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
 
     own = set(re.findall(r"dual_brain_gate\.languages\.(\S+)", loaded))

@@ -3,9 +3,6 @@
 One module a verb, each with `add_arguments(parser)` and `main(args)`. Its docstring is its help.
 """
 
-import argparse
-import atexit
-import gc
 import io
 import os
 import signal
@@ -13,16 +10,19 @@ import sys
 from collections.abc import Sequence
 from functools import partial
 from importlib import import_module
-from types import ModuleType
-from typing import NoReturn
+from types import ModuleType, SimpleNamespace
+from typing import TYPE_CHECKING, NoReturn
 
 from dual_brain_gate import __version__
 from dual_brain_gate.domain.errors import GateError, ReviewerError, UsageError
 from dual_brain_gate.redact import Redactor
 from dual_brain_gate.render.wording import PROGRAM, printable
 
-# A fixed width saves argparse from importing shutil to ask the terminal.
-_Formatter = partial(argparse.RawDescriptionHelpFormatter, width=100, max_help_position=32)
+if TYPE_CHECKING:
+    from argparse import ArgumentParser
+
+# What hooks and people mostly run. Loading argparse would make a skip a tenth slower.
+_USUAL = {"format": "text", "dry_run": False, "verbose": False, "message_file": None}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -56,9 +56,6 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def prepare_process() -> None:
-    # The SDK's thousands of classes live until the end. Walking them, often and again at exit, is wasted.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -84,9 +81,9 @@ def _dispatch(argv: list[str]) -> int:
     if not argv or argv[0] not in verbs():
         _overview(argv)
     module = _command(argv[0])
-    parser = argparse.ArgumentParser(
-        f"{PROGRAM} {argv[0]}", description=module.__doc__, formatter_class=_Formatter
-    )
+    if argv in (["run"], ["run", "--hook"]):
+        return int(module.main(SimpleNamespace(hook="--hook" in argv, **_USUAL)))
+    parser = _parser(f"{PROGRAM} {argv[0]}", module.__doc__)
     module.add_arguments(parser)
     parser.add_argument("--verbose", action="store_true", help="log each stage and its time to stderr")
     args = parser.parse_args(argv[1:])
@@ -102,7 +99,7 @@ def _dispatch(argv: list[str]) -> int:
 def _overview(argv: list[str]) -> NoReturn:
     """Only help needs every command; a run imports just its own."""
     description = "Has a second model review your change, and runs its findings before believing them."
-    parser = argparse.ArgumentParser(PROGRAM, description=description, formatter_class=_Formatter)
+    parser = _parser(PROGRAM, description)
     parser.add_argument("--version", action="version", version=f"{PROGRAM} {__version__}")
     choices = parser.add_subparsers(title="commands", metavar="COMMAND")
     for verb in verbs():
@@ -110,6 +107,14 @@ def _overview(argv: list[str]) -> NoReturn:
     parser.parse_args(argv)
     parser.print_help(sys.stderr)
     sys.exit(2)
+
+
+def _parser(name: str, description: str | None) -> "ArgumentParser":
+    import argparse
+
+    # A fixed width saves argparse from importing shutil to ask the terminal.
+    formatter = partial(argparse.RawDescriptionHelpFormatter, width=100, max_help_position=32)
+    return argparse.ArgumentParser(name, description=description, formatter_class=formatter)
 
 
 def _command(verb: str) -> ModuleType:

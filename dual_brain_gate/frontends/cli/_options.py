@@ -1,16 +1,20 @@
 """The options that several verbs share."""
 
-import argparse
+from __future__ import annotations
+
 import os
 import re
 from functools import partial
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from dual_brain_gate import config
 from dual_brain_gate.api.options import Options
 from dual_brain_gate.domain.settings import FailOn
 from dual_brain_gate.git import changes
 from dual_brain_gate.git.repository import Repository
+
+if TYPE_CHECKING:
+    import argparse
 
 
 def add_change_options(parser: argparse.ArgumentParser) -> None:
@@ -84,14 +88,14 @@ def _interpreter(name: str) -> str:
 
     found = name if os.path.exists(name) else which(name)
     if not found:
-        raise argparse.ArgumentTypeError(f"there is no {name}; give the path of the project's Python")
+        raise _mistake(f"there is no {name}; give the path of the project's Python")
     return os.path.abspath(found)
 
 
 def _message_file(name: str) -> str:
     """`run cart.py` looks as if it reviewed that file, and must not pass for having done so."""
     if name != "-" and not os.path.basename(name).endswith("MSG"):
-        raise argparse.ArgumentTypeError(
+        raise _mistake(
             f"the gate reviews changes, not files: stage {name} and run it without a path,"
             " or use --worktree. Only git's COMMIT_EDITMSG or MERGE_MSG, or - for stdin, can stand here"
         )
@@ -100,5 +104,11 @@ def _message_file(name: str) -> str:
 
 def _seconds(text: str, least: float = 0.001) -> float:
     if not re.fullmatch(r"\d{1,6}(\.\d+)?", text) or float(text) < least:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a positive number of seconds")
+        raise _mistake(f"{text!r} is not a positive number of seconds")
     return float(text)
+
+
+def _mistake(message: str) -> Exception:
+    from argparse import ArgumentTypeError
+
+    return ArgumentTypeError(message)

@@ -1,20 +1,25 @@
 """Printing a report in the form that was asked for, and the exit code that goes with it."""
 
-import argparse
+from __future__ import annotations
+
 import json
 import os
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from dual_brain_gate.domain.decision import Decision
 from dual_brain_gate.domain.report import SCHEMA, Report
-from dual_brain_gate.domain.reviewer import Prompt
 from dual_brain_gate.domain.schema import encode
 from dual_brain_gate.render import markdown, terminal, text
 from dual_brain_gate.render.wording import PROGRAM, printable
+
+if TYPE_CHECKING:
+    import argparse
+
+    from dual_brain_gate.domain.reviewer import Prompt
 
 _EXIT_CODES = {"blocked": 1, "not_reviewed": 3}
 

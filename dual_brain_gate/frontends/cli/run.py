@@ -3,18 +3,22 @@
 Exit codes: 0 skipped, passed, checked or pending; 1 blocked; 2 usage or config error; 3 not reviewed.
 """
 
-import argparse
+from __future__ import annotations
+
 import os
 import sys
-from importlib import import_module
+from typing import TYPE_CHECKING
 
 from dual_brain_gate.api.session import Session, opened
 from dual_brain_gate.domain.decision import Decision
 from dual_brain_gate.domain.report import Report
-from dual_brain_gate.domain.timing import Background
 from dual_brain_gate.frontends.cli import _options, _output
 from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.render import terminal
+from dual_brain_gate.store import files
+
+if TYPE_CHECKING:
+    import argparse
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,13 +29,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    # A skip is mostly waiting for git and importing, so the two overlap.
-    importing = Background(lambda: import_module("dual_brain_gate.pipeline.publish"))
     with opened(None) as repo, terminal.progress(not args.verbose) as progress:
         session = Session(
             repo, _options.under_pre_commit(repo, _options.options_from(args))._replace(progress=progress)
         )
-        importing.result()
         if args.dry_run:
             return _output.print_prompts(*session.preview(), as_json=args.format == "json")
         change = session.workspace.change
@@ -68,10 +69,7 @@ def _hand_over(session: Session, decision: Decision) -> Report | None:
 
 def _catch_up(repo: Repository) -> list[Report]:
     """The reviews that have ended since the last commit. Those that a kill or a reboot cut short go on."""
-    from dual_brain_gate.store.ledger import Ledger
-
-    ledger = Ledger(repo)
-    if not (ledger.queue() or ledger.has_unseen()):
+    if not any(files.oldest_first(files.shared_folder(repo) / name) for name in (files.QUEUE, files.UNSEEN)):
         return []
     from dual_brain_gate.api import background
 

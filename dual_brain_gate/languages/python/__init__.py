@@ -45,10 +45,9 @@ class Python(Language):
 
             return interpreter.newer_python(codebase)
 
-        if any(self.can_test(file.path) for file in codebase.change.files):
-            from dual_brain_gate.languages.python import parsing
+        from dual_brain_gate.languages.python import parsing
 
-            parsing.defer_to(cache(newer_python))
+        parsing.defer_to(cache(newer_python))
 
     def is_built_in(self, name: str) -> bool:
         return hasattr(builtins, name)
