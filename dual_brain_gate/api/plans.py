@@ -34,7 +34,7 @@ class PlanSession:
 def _record(repo: Repository, report: Report, wanted: bool) -> list[str]:
     """A plan may still be dropped, so its decisions are remembered only on request."""
     if not report.decisions:
-        return ["There is no decision to record."] * wanted
+        return ["There is no decision to record."] if wanted else []
     if not wanted:
         return ["If you adopt the plan, run this again with `--record` to remember its decisions."]
     if report.status != "passed":

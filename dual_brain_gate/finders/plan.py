@@ -52,10 +52,10 @@ def check_named_apis(workspace: Workspace) -> Evidence:
         else:
             result = _by_search(workspace, mention, authority)
         evidence = evidence.merge(result or Evidence())
-        unchecked += [mention] * (result is None and not mention.is_planned)
+        unchecked += [mention] if result is None and not mention.is_planned else []
     names = ", ".join(dict.fromkeys(mention.written for mention in unchecked))
     return evidence.merge(
-        Evidence(notes=(f"The gate cannot tell whether these exist: {names}.",) * bool(names))
+        Evidence(notes=(f"The gate cannot tell whether these exist: {names}.",) if names else ())
     )
 
 

@@ -63,7 +63,7 @@ def remove(repo: Repository) -> Iterator[Path]:
                 path: tuple[str | int, ...] = ("repos", number, "hooks", position)
                 text = yaml_text.remove(text, path[:2] if is_alone else path)
     if text != before:
-        config.write_bytes(encode_text(text + "repos: []\n" * ("repos" not in yaml_text.load(text))))
+        config.write_bytes(encode_text(text + ("repos: []\n" if "repos" not in yaml_text.load(text) else "")))
         yield config
 
 

@@ -59,7 +59,7 @@ def _job(any_file: str, stage: str, arguments: str) -> list[str]:
     return [
         f"{LEFTHOOK_JOB}:",
         f"  files: echo {any_file}  # lefthook skips a command that has no files",
-        *["  use_stdin: true"] * (stage == "pre-push"),
+        *(["  use_stdin: true"] if stage == "pre-push" else []),
         "  run: |",
         "    : {files}",
         *(f"    {command}" for command in commands),

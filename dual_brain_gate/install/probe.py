@@ -69,7 +69,7 @@ def _examine(repo: Repository, hook: Hook, route: Route) -> Diagnosis | None:
     words = " ".join(re.sub(r"\x1b\[[\d;]*m", "", said).split())[-300:]
     found = f"Fired {hook.stage}, but the gate in {name} did not answer."
     return Diagnosis(
-        "broken", found + f" The hook said: {words}" * bool(words), _INIT if route.manager else mend
+        "broken", found + (f" The hook said: {words}" if words else ""), _INIT if route.manager else mend
     )
 
 
@@ -104,7 +104,7 @@ def _fire(repo: Repository, hook: Hook, route: Route, scratch: Path) -> str:
         others = [name for name in ids if not name.startswith("dual-brain-gate")]
         env["SKIP"] = ",".join([env.get("SKIP", ""), *others])
         head = repo.resolve("HEAD")
-        refs = f"HEAD {head} HEAD {head}\n" * (hook.stage == "pre-push")
+        refs = f"HEAD {head} HEAD {head}\n" if hook.stage == "pre-push" else ""
     if hook.manager == "pre-commit":  # alone in a folder, it finds no earlier hook to run
         program = Path(shutil.copy(hook.path, scratch)) if route.manager else route.file
     with subprocess.Popen(

@@ -118,7 +118,7 @@ def _trial(workspace: Workspace, runner: Runner, sources: list[str]) -> list[Dia
     passed = [result for result in run.results if result.outcome == "passed"]
     lacking = tuple(r for r in run.results if r.outcome == "environment" or (r.failed and not r.name))
     where = f"{runner.name} in the sandbox"
-    passes = f" passed {counted(len(passed), 'test')}, but" * bool(passed)
+    passes = f" passed {counted(len(passed), 'test')}, but" if passed else ""
     late = [path for path in files if run.timed_out and all(result.path != path for result in run.results)]
     if late and not lacking:
         mend = "If it needs a server, give it a `test_` setting. If it is that slow, raise `test_budget`."

@@ -69,7 +69,7 @@ def move_aside(hook: Hook, script: Path, stand_in: Path) -> str:
     if os.path.lexists(moved):
         raise UsageError(f"Both {script} and {moved} exist.", "Remove or merge one, and run `init` again.")
     is_on = hook.is_husky or os.access(script, os.X_OK)
-    body = _RUNS_MOVED.format(stage=hook.stage, moved=MOVED, shell="sh -e " * hook.is_husky)
+    body = _RUNS_MOVED.format(stage=hook.stage, moved=MOVED, shell="sh -e " if hook.is_husky else "")
     script.rename(moved)
     try:
         _write(stand_in, _SHEBANG + body * is_on, 0o755)
@@ -118,23 +118,24 @@ def _takes_block(hook: Hook) -> bool:
 
 def _block(hook: Hook, program: Sequence[str], arguments: str, is_new: bool) -> str:
     is_push = hook.stage == "pre-push"
-    feed = 'printf %s "${refs%.}" | ' * is_push  # both the script and the gate need git's input
+    feed = 'printf %s "${refs%.}" | ' if is_push else ""  # both the script and the gate need git's input
     rest = f'{feed}DUAL_BRAIN_IN_HOOK=$self {"sh -e " * hook.is_husky}"$0" "$@"'
     start = [f"  {line}" for line in launcher.start(program, arguments)]
     # git-lfs installs no hook where it finds one, and its files would then never be uploaded.
+    needs_lfs = is_push and is_new and hook.script == hook.path
     lfs = [
         '  if test -d "$(git rev-parse --git-common-dir)/lfs/objects" && command -v git-lfs >/dev/null; then',
         f'    [ -n "${{DUAL_BRAIN_PROBE-}}" ] || {feed}git lfs pre-push "$@" || exit',
         "  fi",
-    ] * (is_push and is_new and hook.script == hook.path)
+    ]
     lines = [
         f"{_NEW if is_new else _ADDED} `dual-brain-gate uninstall` undoes that.",
         "# It runs the commands below it, then the gate. `doctor` fires it without them.",
         f'case ${{0##*/}} in {hook.stage}*) if ! [ "${{DUAL_BRAIN_IN_HOOK-}}" -ef "$0" ]; then',
         "  case $0 in /* | ?:*) self=$0 ;; *) self=$PWD/$0 ;; esac",
-        *["  refs=$(cat; echo .)"] * is_push,
+        *(["  refs=$(cat; echo .)"] if is_push else []),
         f'  [ -n "${{DUAL_BRAIN_PROBE-}}" ] || {rest} || exit',
-        *lfs,
+        *(lfs if needs_lfs else []),
         *([f"  {feed}(", *(f"  {line}" for line in start), "  )"] if is_push else start),
         "  exit",
         "fi esac",

@@ -70,7 +70,7 @@ def remove(repo: Repository) -> Iterator[Path]:
             with suppress(OSError):
                 os.removedirs(path.parent)
         else:
-            gap = "\n" * bool(below and not above.endswith("\n"))
+            gap = "\n" if below and not above.endswith("\n") else ""
             path.write_bytes(encode_text(above + gap + below))
         yield path
 

@@ -41,7 +41,7 @@ def record(repo: Repository, message_file: Path) -> None:
         text += ("\n" if trailers else "\n\n") + f"Dual-Brain: {outcome}"
     elif text == body.rstrip():
         return
-    message_file.write_bytes(encode_text(f"{text}\n" + f"\n{comments}" * bool(comments)))
+    message_file.write_bytes(encode_text(f"{text}\n" + (f"\n{comments}" if comments else "")))
 
 
 def _outcome(repo: Repository) -> str:
@@ -55,7 +55,7 @@ def _outcome(repo: Repository) -> str:
         for _, report in runs.history(repo):
             if (report.change.base_commit, report.change.new_tree) == (head, tree):
                 words = " ".join(_describe(report).split())[:_LONGEST]
-                return words + " (the amended part)" * (is_amend and report.status != "not_reviewed")
+                return words + (" (the amended part)" if is_amend and report.status != "not_reviewed" else "")
     return "" if not is_amend and any((repo.git_dir / name).exists() for name in _REPLAYS) else "not reviewed"
 
 

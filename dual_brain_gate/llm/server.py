@@ -185,8 +185,8 @@ class ServerReviewer(BaseReviewer):
         if fault == "redirect":
             said = f"HTTP {response.status} to {self._quote(response.headers.get('location', 'nowhere'))}"
         where = f"Set {endpoint.key_variable} to" if endpoint.key_variable else "With `api_key_env`, give it"
-        address = f"Check {endpoint.url_source}" + ", which usually ends in /v1" * (
-            endpoint.provider is not OLLAMA
+        address = f"Check {endpoint.url_source}" + (
+            ", which usually ends in /v1" if endpoint.provider is not OLLAMA else ""
         )
         wait = f"in {response.retry_after:.0f} s" if response.retry_after else "later"
         missing = f"was not found at {endpoint.address}"

@@ -92,7 +92,7 @@ class Store:
         self._path = files.shared_folder(repo) / "memory.db"
 
     def verdicts(self, unshared: bool = False) -> list[Verdict]:
-        rows = self.rows("SELECT record FROM verdicts" + f" WHERE {_UNFOLDED}" * unshared)
+        rows = self.rows("SELECT record FROM verdicts" + (f" WHERE {_UNFOLDED}" if unshared else ""))
         return [schema.decode(Verdict, json.loads(row["record"])) for row in rows]
 
     def pending(self) -> list[Signal]:

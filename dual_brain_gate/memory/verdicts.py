@@ -115,7 +115,7 @@ def _repeated(verdicts: Sequence[Verdict]) -> dict[str, list[Verdict]]:
 
 def _rule(pattern: str, cases: Sequence[Verdict]) -> str:
     examples = dict.fromkeys(
-        case.title.rstrip(".") + f" ({case.path})" * bool(case.path) for case in cases[:THRESHOLD]
+        case.title.rstrip(".") + (f" ({case.path})" if case.path else "") for case in cases[:THRESHOLD]
     )
     return f"Before you commit, check for {pattern.replace('-', ' ')}. Reviews caught: {'; '.join(examples)}."
 

@@ -59,7 +59,7 @@ def reuse(workspace: Workspace, request: Request, triage: Triage, task: Task) ->
         return triage, task
     reviewers = ", ".join(dict.fromkeys(review.reviewer for review in used.values()))
     reason = f"{reviewers} reviewed this when the agent's turn ended"
-    reason += f"; since then, {since.reason}" * bool(rest.files)
+    reason += f"; since then, {since.reason}" if rest.files else ""
     files = (
         file._replace(action="skip", rule="reviewed", reason=reason) if file.action == "review" else file
         for file in triage.decision.files

@@ -79,7 +79,11 @@ class Examination:
         with stage("joining the fixes"):
             findings = self._with_conflicts(findings)
 
-        notes = ("The sandbox is off: tests ran with your own rights.",) * self._workspace.bench.is_unconfined
+        notes = (
+            ("The sandbox is off: tests ran with your own rights.",)
+            if self._workspace.bench.is_unconfined
+            else ()
+        )
         evidence = evidence._replace(claims=(), proofs=()).merge(
             Evidence(confirmed=fixed, notes=notes, failures=failures)
         )
@@ -202,7 +206,7 @@ class Examination:
             is_needed = isinstance(error, ReviewerError) and not all(
                 f.unresolved for f in findings if f.proof in waiting
             )
-            return findings, (str(error),) * is_needed
+            return findings, (str(error),) if is_needed else ()
         return [
             f._replace(ruling=rulings.get(f.id, f.ruling)) if f.proof in waiting else f for f in findings
         ], ()

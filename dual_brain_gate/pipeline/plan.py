@@ -54,7 +54,8 @@ def run(workspace: Workspace, request: Request, progress: Callable[[str], None])
     known = [identity.Known(each.id, each.title, each.pattern) for each in recalled.rejections]
     claims = identity.assign_ids(workspace, evidence.claims, known)
     findings = [
-        Finding(Proof(claim, note="A plan has no code to test." * claim.needs_proof)) for claim in claims
+        Finding(Proof(claim, note="A plan has no code to test." if claim.needs_proof else ""))
+        for claim in claims
     ]
     report = policy.conclude(
         _decision(workspace.change), findings, evidence, policy_for(workspace, recalled, findings)

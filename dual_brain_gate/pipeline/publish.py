@@ -55,7 +55,7 @@ def publish(
         and not (report.decision.is_small and report.status == "skipped")
         and (report.failures or any(each.obstacle not in ("test", "forbidden") for each in report.untried))
     ):
-        longer = f" --deadline {max(DEFAULT_DEADLINE, 2 * deadline.seconds):g}" * deadline.expired
+        longer = f" --deadline {max(DEFAULT_DEADLINE, 2 * deadline.seconds):g}" if deadline.expired else ""
         report = report._replace(again=f"run --again {change.new_tree[:10]}{longer}")
     try:
         folder = runs.new_folder(workspace.repo, trivial=report.status in ("skipped", "pending"))

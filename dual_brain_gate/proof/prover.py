@@ -173,7 +173,11 @@ class Prover:
             )
         if broken := self._related.broken_by(edited):
             is_new = vetting.is_new_test(self._change, broken[0])
-            remark = ", which this change adds. If it expects the fault, the edits may correct it" * is_new
+            remark = (
+                ", which this change adds. If it expects the fault, the edits may correct it"
+                if is_new
+                else ""
+            )
             return unfixed(f"The edits break {broken[0].id}{remark}.", broken[0].output)
         note = "The test fails on the change and passes with the fix."
         if corrected := [path for path in edited if is_test(path)]:

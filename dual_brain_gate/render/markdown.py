@@ -85,7 +85,11 @@ def folded(summary: str, blocks: Iterable[str]) -> str:
 
 def one_line(finding: Finding, link: str = "", remark: str = "") -> str:
     place = escape(_clipped(wording.place(finding)))
-    facts = (f"`{finding.id}`", f"[{place}]({link})" if link else place, "**blocking**" * finding.blocking)
+    facts = (
+        f"`{finding.id}`",
+        f"[{place}]({link})" if link else place,
+        "**blocking**" if finding.blocking else "",
+    )
     line = f"{escape(_clipped(finding.title))} ({', '.join(filter(None, facts))})"
     return f"{line}. {escape(_clipped(remark))}" if remark else line
 
@@ -95,7 +99,7 @@ def facts(finding: Finding) -> str:
         wording.place(finding),
         finding.claim.kind,
         finding.claim.severity,
-        "blocking" * finding.blocking,
+        "blocking" if finding.blocking else "",
     )
     return f"`{finding.id}` {escape(', '.join(filter(None, words)))}"
 
@@ -142,7 +146,7 @@ def _document(report: Report, page: Page, told: Mapping[str, str], most: int | N
 
 def _sections(report: Report, page: Page, told: Mapping[str, str], most: int | None) -> Iterator[str]:
     decision = report.decision
-    doubt = " Author unknown, so independence is unverified." * bool(report.reviewer and not report.author)
+    doubt = " Author unknown, so independence is unverified." if report.reviewer and not report.author else ""
     yield escape(f"Rule {decision.rule}: {_clipped(decision.reason)}. {wording.provenance(report)}{doubt}")
     claims = (f"{c.claim} ({f'{c.path}:{c.line}: ' if c.path else ''}{c.evidence})" for c in report.confirmed)
     yield "## CONFIRMED"
@@ -165,7 +169,7 @@ def _told(finding: Finding, page: Page) -> str:
             fenced(finding.place.source) if finding.place.source else "",
             *explanation(finding),
             escape(page.remarks.get(finding.id, "")),
-            f"If this is wrong: {advice.format(id=finding.id)}" * finding.blocking,
+            f"If this is wrong: {advice.format(id=finding.id)}" if finding.blocking else "",
         ]
     )
 

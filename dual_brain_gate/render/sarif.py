@@ -82,7 +82,7 @@ def _result(finding: Finding, section: str, rule_index: int, path: str) -> dict[
         finding.claim.detail,
         wording.proof(finding.proof),
         finding.why,
-        "This is about the change as a whole, not this file." * (not finding.place.path),
+        "This is about the change as a whole, not this file." if not finding.place.path else "",
     )
     place = {
         "artifactLocation": {"uri": quote(path, errors="surrogateescape"), "uriBaseId": "%SRCROOT%"},

@@ -36,7 +36,7 @@ def render(stats: Stats) -> str:
     ):
         lines += _table(title, scores, with_runs=True)
     marked = [
-        score._replace(name=score.name + " (silenced)" * (score.name in stats.silenced_patterns))
+        score._replace(name=score.name + (" (silenced)" if score.name in stats.silenced_patterns else ""))
         for score in stats.by_pattern
     ]
     lines += _table("pattern", marked, with_runs=False)
@@ -83,7 +83,7 @@ def _table(title: str, scores: Sequence[Score], with_runs: bool) -> list[str]:
     if not scores:
         return []
     rows = [[f"By {title}", "findings", "catches", "rejected", "false pos.", "dismissed"]]
-    rows[0] += ["reviews", "tokens", "seconds"] * with_runs
+    rows[0] += ["reviews", "tokens", "seconds"] if with_runs else []
     for s in scores[:_MAX_SCORES]:
         cells = [
             f"  {_cell(s.name)}",
@@ -93,8 +93,8 @@ def _table(title: str, scores: Sequence[Score], with_runs: bool) -> list[str]:
             _rate(s),
             f"{s.dismissed:,}",
         ]
-        rows.append(cells + [f"{s.reviews:,}", f"{s.tokens:,}", f"{s.seconds:,.1f}"] * with_runs)
+        rows.append(cells + ([f"{s.reviews:,}", f"{s.tokens:,}", f"{s.seconds:,.1f}"] if with_runs else []))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
     more = len(scores) - _MAX_SCORES
-    return ["", *lines, *[f"  and {more:,} more, which `--format json` lists"] * (more > 0)]
+    return ["", *lines, *([f"  and {more:,} more, which `--format json` lists"] if more > 0 else [])]

@@ -66,7 +66,7 @@ def progress(is_wanted: bool = True) -> Iterator[Callable[[str], None]]:
     finally:
         ended.set()
         drawing.result()
-        print("\r\x1b[K" * bool(latest), end="", file=sys.stderr, flush=True)
+        print("\r\x1b[K" if latest else "", end="", file=sys.stderr, flush=True)
 
 
 def _wants_colour(stream: TextIO) -> bool:

@@ -42,7 +42,7 @@ class Layout(NamedTuple):
         room = _TOLD_IN_FULL - len(report.blocking)
         for heading, findings in wording.sections(report):
             rest = [finding for finding in findings if not finding.blocking]
-            lines += [((heading, "bold"),)] * bool(rest)
+            lines += [((heading, "bold"),)] if rest else []
             for finding in rest:
                 folded = self._paragraph(
                     f"[{finding.id}] ", f"{finding.title} ({wording.place(finding)})", "dim"
@@ -79,7 +79,7 @@ class Layout(NamedTuple):
                 "cyan",
             )
         for commit, subject, why, again in status.not_reviewed:
-            advice = f" `{self.program} {again}`" * bool(again)
+            advice = f" `{self.program} {again}`" if again else ""
             lines += self._paragraph("not reviewed: ", f"{commit[:8]} {subject}. {why}{advice}", "yellow")
         for finding in status.flagged:
             lines += self._paragraph(
@@ -88,7 +88,7 @@ class Layout(NamedTuple):
         counts = (
             f"{len(items)} {name.replace('_', ' ')}" for name, items in status._asdict().items() if items
         )
-        ending = " Each open finding stops `git push` until it is fixed or rejected." * bool(status.open)
+        ending = " Each open finding stops `git push` until it is fixed or rejected." if status.open else ""
         summary = f"{', '.join(counts) or 'nothing is pending or open'}.{ending}"
         return [*_printable(lines), *self._last_line(summary)]
 
@@ -105,9 +105,10 @@ class Layout(NamedTuple):
         reason = finding.ruling.why if finding.ruling else ""
         yield from self._paragraph(f"{level}[{finding.id}]: ", reason or claim.title, style, "bold", indent=2)
         if place.path:
-            about = f" in {place.definition}" * bool(place.definition) + f" ({claim.kind}, {claim.severity})"
+            within = f" in {place.definition}" if place.definition else ""
+            about = f"{within} ({claim.kind}, {claim.severity})"
             fits = len(f"  --> {wording.place(finding)}{about}") <= self.width
-            yield ("  --> ", "blue"), (wording.place(finding), ""), (about * fits, "dim")
+            yield ("  --> ", "blue"), (wording.place(finding), ""), (about if fits else "", "dim")
         for number, line in enumerate(place.source.split("\n") if place.source else (), place.line):
             yield (f"{number:>5} | ", "blue"), (self._clipped(line, 8), "")
         for label, text in wording.before_and_after(proof):
@@ -120,7 +121,8 @@ class Layout(NamedTuple):
                 output[2 : 3 - _OUTPUT_LINES] = ["..."]
             yield (("  test output:", "dim"),)
             yield from (
-                (("    " + self._clipped(line, 4), "red" * line.startswith("E ")),) for line in output
+                (("    " + self._clipped(line, 4), "red" if line.startswith("E ") else ""),)
+                for line in output
             )
         if wording.has_patch(proof):
             yield (("  fix:", "dim"),)

@@ -32,7 +32,7 @@ def place(finding: Finding) -> str:
 
 def proof(proof: Proof) -> str:
     """What the gate knows of a claim, and how it knows."""
-    source = f"Established by the {proof.claim.origin} check." * proof.claim.established
+    source = f"Established by the {proof.claim.origin} check." if proof.claim.established else ""
     cause = f"{proof.message.rstrip('.')}." if proof.message and not proof.shows_failure else ""
     return " ".join(filter(None, (source, proof.note, cause, proof.remedy)))
 
@@ -46,7 +46,7 @@ def before_and_after(proof: Proof) -> list[tuple[str, str]]:
 
 def output(proof: Proof) -> str:
     differs = proof.output_with_edits not in ("", proof.output)
-    return proof.output + f"\n\nWith the edits:\n{proof.output_with_edits}" * differs
+    return proof.output + (f"\n\nWith the edits:\n{proof.output_with_edits}" if differs else "")
 
 
 def has_patch(proof: Proof) -> bool:
@@ -90,7 +90,7 @@ def provenance(report: Report) -> str:
     cost = f"{', '.join(spent)}, {report.seconds:.1f} s"
     if not report.reviewer:
         return f"Spent: {cost}."
-    return f"Reviewer: {report.reviewer} ({cost})." + f" Author: {report.author}." * bool(report.author)
+    return f"Reviewer: {report.reviewer} ({cost})." + (f" Author: {report.author}." if report.author else "")
 
 
 def verdict(report: Report, program: str = PROGRAM) -> str:
@@ -103,7 +103,7 @@ def verdict(report: Report, program: str = PROGRAM) -> str:
         "of them silenced": sum(finding.dismissal == "silenced" for finding in report.dismissed),
     }
     tally = ", ".join(f"{number} {label}" for label, number in counts.items() if number)
-    stop = "." * bool(tally or report.untried)
+    stop = "." if tally or report.untried else ""
     opening = {
         "skipped": f"skipped ({report.decision.rule}): {report.decision.reason}{stop}",
         "not_reviewed": "NOT REVIEWED: this change has not had all of its review.",
@@ -111,7 +111,7 @@ def verdict(report: Report, program: str = PROGRAM) -> str:
         "checked": "checked: built-in checks only; no model reviewed this change.",
     }.get(report.status, f"{report.status}.")
     is_clean = report.status in ("passed", "checked") and not report.untried
-    sentences = [opening, f"Findings: {tally}." if tally else "Nothing found." * is_clean]
+    sentences = [opening, f"Findings: {tally}." if tally else ("Nothing found." if is_clean else "")]
     if first := next((entry for entry in report.untried if entry.obstacle != "test"), None):
         what = f"the test of {first.id}" if first.id else first.title
         sentences += [f"Could not run {what}: {first.cause.rstrip('.')}.", first.remedy]
@@ -119,8 +119,10 @@ def verdict(report: Report, program: str = PROGRAM) -> str:
 
 
 def again(report: Report, program: str) -> str:
-    return f"To finish the review, also after the commit: `{program} {report.again}`" * bool(
-        report.again and program
+    return (
+        f"To finish the review, also after the commit: `{program} {report.again}`"
+        if report.again and program
+        else ""
     )
 
 

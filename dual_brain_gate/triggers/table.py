@@ -94,8 +94,13 @@ def _bug_fix(case: Case, task: Task) -> str:
 
 RULES = (
     Rule("empty", "skip", "", lambda case, _: "" if case.workspace.change.files else "nothing changed"),
-    Rule("forced", "review", "high", lambda case, _: "--force was given" * case.request.force),
-    Rule("task-done", "review", "medium", lambda case, _: "the task is said to be done" * case.request.done),
+    Rule("forced", "review", "high", lambda case, _: "--force was given" if case.request.force else ""),
+    Rule(
+        "task-done",
+        "review",
+        "medium",
+        lambda case, _: "the task is said to be done" if case.request.done else "",
+    ),
     *map(_all_aside, _ASIDE),
     Rule("review-cap", "skip", "", _review_cap),
     *map(_any_file, _RISKS),

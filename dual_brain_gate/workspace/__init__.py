@@ -99,7 +99,7 @@ class Workspace:
     def _ignore_lists(self) -> set[tuple[str, ...]]:
         trees = (self.change.base_tree, self.change.new_tree, "")
         others = (config.ignored_by(self.repo, tree) for tree in trees)
-        return {self.settings.ignore, *others, ("*",) * config.is_not_downloaded(self.repo)}
+        return {self.settings.ignore, *others, (("*",) if config.is_not_downloaded(self.repo) else ())}
 
     @property
     def bench(self) -> "TestBench":

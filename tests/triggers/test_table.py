@@ -283,7 +283,7 @@ def test_the_usual_skip_parses_neither_options_nor_a_config_that_it_has_read(pro
     assert {row.rpartition("|")[2].strip() for row in usual.err.splitlines()}.isdisjoint({"argparse", "yaml"})
 
     project.write({".dual-brain/config.yaml": "always_review: [a.py]\n"})
-    assert project.report()["decision"]["rule"] == "always-review"
+    assert project.gate("triage", "--format", "json").json["decision"]["rule"] == "always-review"
 
 
 def test_a_skip_loads_no_heavy_library(project, model, change, is_checked):

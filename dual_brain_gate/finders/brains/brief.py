@@ -78,7 +78,7 @@ class Brief(NamedTuple):
         if self.memory:
             blocks.append(data("memory", bullets(f"{m.id} [{m.type}] {m.text}" for m in self.memory)))
         if rejected := [
-            f'{v.id} ({v.path}) "{v.title[:200]}"' + f": {v.why[:400]}" * bool(v.why)
+            f'{v.id} ({v.path}) "{v.title[:200]}"' + (f": {v.why[:400]}" if v.why else "")
             for v in self.bearing_rejections
         ]:
             blocks.append(data("earlier findings that the project rejected, and why", bullets(rejected)))

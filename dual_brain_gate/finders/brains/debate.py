@@ -64,7 +64,7 @@ class Debate:
             rounds, may_restate = rounds - bool(answers), may_restate and not faults
             kept = bullets(claim.title for claim in evidence.claims if claim.place.line) or "none"
             blocks = [data("your findings so far", kept), *(data(*section) for section in answers)]
-            blocks += [data("findings that could not be used", bullets(faults))] * bool(faults)
+            blocks += [data("findings that could not be used", bullets(faults))] if faults else []
             prompt = continued(prompt, *blocks, instructions("again" if rounds else "last"))
             try:
                 answer = conversation.ask(prompt, Findings, keep=lambda each: not each.unreadable)
@@ -99,7 +99,7 @@ class Debate:
         }
         blocks += (instructions(name) for name, is_wanted in optional.values() if is_wanted)
         omit = [field for field, (_, is_wanted) in optional.items() if not is_wanted]
-        omit += ["decisions"] * (not self._is_done and "architecture" not in self._brief.focus)
+        omit += ["decisions"] if not self._is_done and "architecture" not in self._brief.focus else []
         return build_prompt("left", blocks, Findings, omit)
 
     def repair(self, conversation: Conversation, broken: Sequence[Proof]) -> dict[str, Claim]:

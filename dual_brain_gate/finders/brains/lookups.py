@@ -83,7 +83,7 @@ def _symbol(workspace: Workspace, query: str) -> list[Listing]:
         places = [f"{call.path}:{call.line}" for call in calls[max(shown - 1, 0) :]]
         return f"... cut: the calls at {some(places, 8)}. Ask for `file` with a range." if places else ""
 
-    return [*listings, Listing(rows, rest), *[aside] * bool(doubtful)]
+    return [*listings, Listing(rows, rest), *([aside] if doubtful else [])]
 
 
 def _is_private_copy(workspace: Workspace, heading: str) -> bool:
@@ -155,7 +155,7 @@ def _best_matches(
     matches.sort(key=lambda m: (sources.rank(m.path), distance(m.text), order[m.path]))
     seen, each_file = Counter[str](), max(_MATCHES_A_FILE, _MAX_MATCHES // len(holders))
     chosen = [m for m in matches if not seen.update([m.path]) and seen[m.path] <= each_file][:_MAX_MATCHES]
-    heading = ["No line has these very words. The nearest:"] * (distance(matches[0].text) > 1)
+    heading = ["No line has these very words. The nearest:"] if distance(matches[0].text) > 1 else []
 
     def row(match: Match) -> str:
         at = match.text.lower().find(needle.lower())

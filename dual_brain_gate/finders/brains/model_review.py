@@ -137,7 +137,10 @@ class ModelReview:
             own_rules = self._workspace.settings.security_rules
             telling = (security.is_telling(file, own_rules) for file in self._files if file.path in risky)
             chosen = "security" if any(telling) else "general"
-        return (*[chosen] * (chosen != "general"), *["architecture"] * ("architecture" in rules))
+        return (
+            *([chosen] if chosen != "general" else []),
+            *(["architecture"] if "architecture" in rules else []),
+        )
 
     def _withheld(self) -> Evidence:
         """A branch's own rule keeps a file from the model too, but does not pass for a review."""

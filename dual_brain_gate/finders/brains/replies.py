@@ -174,7 +174,8 @@ class Findings(Answer):
 def only_valid(shape: Any, entries: Any) -> tuple[list[Any], list[str]]:
     """The entries that have this shape, and what is wrong with each of the others."""
     valid, problems, adapter = [], [], TypeAdapter(shape)
-    for number, entry in enumerate(entries if isinstance(entries, list) else [entries] * bool(entries), 1):
+    listed = entries if isinstance(entries, list) else filter(None, [entries])
+    for number, entry in enumerate(listed, 1):
         try:
             valid.append(adapter.validate_python(entry))
         except ValidationError as error:

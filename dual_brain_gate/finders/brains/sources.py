@@ -40,7 +40,7 @@ class Listing(NamedTuple):
         return self._first(max(shown, least))
 
     def _first(self, shown: int) -> str:
-        plain = f"... cut: {counted(len(self.rows) - shown, 'more line')}." * (shown < len(self.rows))
+        plain = f"... cut: {counted(len(self.rows) - shown, 'more line')}." if shown < len(self.rows) else ""
         return "\n".join([*self.rows[:shown], *filter(None, [self.rest(shown) if self.rest else plain])])
 
 
@@ -104,15 +104,15 @@ def code(workspace: Workspace, path: str, first: int = 1, last: int = 0) -> List
     inner = syntax.definitions(path, workspace.read(path))
 
     def row(number: int, line: str) -> str:
-        remedy = f": ask for `file` {path}:{number}-{number}" * (width == _WIDTH)
-        cut = f" ... cut: {len(line) - width} characters{remedy}" * (len(line) > width)
+        remedy = f": ask for `file` {path}:{number}-{number}" if width == _WIDTH else ""
+        cut = f" ... cut: {len(line) - width} characters{remedy}" if len(line) > width else ""
         return f"{number}  {line[:width]}{cut}"
 
     def rest(shown: int) -> str:
         if (start := first + max(shown - 1, 0)) > last:
             return ""
         held = [f"{each.name} {each.first}-{each.last}" for each in inner if start <= each.first <= last]
-        outline = f" They hold: {some(held, min(_OUTLINED, 3 + shown // 3))}." * bool(held)
+        outline = f" They hold: {some(held, min(_OUTLINED, 3 + shown // 3))}." if held else ""
         return f"... cut: lines {start}-{last}. Ask for `file` {path}:{start}-{last}.{outline}"
 
     numbered = (row(number, lines[number - 1].rstrip()) for number in range(first, last + 1))

@@ -63,7 +63,7 @@ def _in_full(finding: Finding) -> Iterator[str]:
 
 def _listed(findings: Iterable[Finding]) -> list[str]:
     lines = [_cut(f"{each.id} {wording.place(each)}: {each.title}") for each in findings]
-    return lines[:_LISTED] + [f"And {len(lines) - _LISTED} more."] * (len(lines) > _LISTED)
+    return lines[:_LISTED] + ([f"And {len(lines) - _LISTED} more."] if len(lines) > _LISTED else [])
 
 
 def _fenced(code: str) -> str:

@@ -33,7 +33,7 @@ def ask_for_model(caller: Caller, agent: str | None) -> str | None:
     while True:
         _show([f"{name:<12} {reason}" for name, reason in sources.items()])
         answer = _read(
-            "Type " + "a number or " * bool(sources) + "PROVIDER/NAME, or press Enter for no model: "
+            "Type " + ("a number or " if sources else "") + "PROVIDER/NAME, or press Enter for no model: "
         )
         if not (name := _numbered(answer, list(sources))):
             return None
@@ -53,7 +53,10 @@ def _sources(writers: set[str | None]) -> Iterator[tuple[str, str]]:
         elif provider is OLLAMA and shutil.which(name):
             yield name, "is installed"
     for name in filter(shutil.which, AGENTS):
-        yield f"cli/{name}", "is installed" + ", but writes here, so needs another model" * (name in writers)
+        yield (
+            f"cli/{name}",
+            "is installed" + (", but writes here, so needs another model" if name in writers else ""),
+        )
 
 
 def _completed(caller: Caller, name: str, writers: set[str | None]) -> str:

@@ -44,12 +44,12 @@ def main(args: argparse.Namespace) -> int:
         fields = {name: schema.encode(value) for name, value in found.items()}
         print(json.dumps({"schema": SCHEMA, **fields, "rule": rule, "notes": notes}, indent=2))
         return 0
-    again = f", now made {correction.times} times" * (correction.times > 1)
+    again = f", now made {correction.times} times" if correction.times > 1 else ""
     _output.say(
         [
             f"Recorded in {tracked.MEMORY}{again}: {correction.item.id} {correction.item.text}",
             *notes,
-            *(["Related:"] if correction.related else ["Nothing earlier is related."] * (not again)),
+            *(["Related:"] if correction.related else (["Nothing earlier is related."] if not again else [])),
             *(f"  {item.id}  [{item.type}] {item.text}" for item in correction.related),
             f"Proposed rule: {rule}",
             f"To adopt it: {PROGRAM} memory add --type rule {shlex.quote(rule)}",

@@ -92,7 +92,7 @@ def _list(repo: Repository, args: argparse.Namespace) -> tuple[dict[str, Any], l
         list(map(_rejection, rejected)),
     )
     if not lines:
-        start = f' Start with `{PROGRAM} memory add "A decision."`' * (not args.silenced)
+        start = f' Start with `{PROGRAM} memory add "A decision."`' if not args.silenced else ""
         lines = [
             "Nothing is silenced or rejected." if args.silenced else "Nothing is remembered here." + start
         ]
@@ -115,7 +115,7 @@ def _section(title: str, lines: Sequence[str]) -> list[str]:
 
 
 def _line(item: Item) -> str:
-    facts = [item.type, *[f"refs {item.refs}"] * bool(item.refs), *["pinned"] * item.pinned]
+    facts = [item.type, *([f"refs {item.refs}"] if item.refs else []), *(["pinned"] if item.pinned else [])]
     return f"  {item.id}  [{', '.join(facts)}] {scrub(item.text)[0]}"
 
 

@@ -35,7 +35,7 @@ class PullRequestReview:
             workflow.keys or is_dispatch
         )
         # Whose pull request it is, if GitHub withholds the secrets from it.
-        self._keyless = "a fork" if wanted.occasion == "fork" else "Dependabot" * is_dependabot
+        self._keyless = "a fork" if wanted.occasion == "fork" else ("Dependabot" if is_dependabot else "")
         change, rules_tree = checkout.change_of(repo, workflow, wanted)
         if wanted.occasion == "queue":
             entries = checkout.queue_entries(repo, workflow, wanted.base_branch)

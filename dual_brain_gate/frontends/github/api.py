@@ -134,7 +134,7 @@ def _refusal(what: str, response: httpx2.Response) -> ApiError:
     said = "; ".join(map(str, (refusal.message or response.reason_phrase, *refusal.errors))).rstrip(".")
     is_limit = "Retry-After" in headers or re.search(r"(?i)rate limit|\babuse\b|too quickly", said)
     is_spent = status == 403 and headers.get("X-RateLimit-Remaining") == "0"
-    hint = "Run the job again." * (status >= 500)
+    hint = "Run the job again." if status >= 500 else ""
     if status == 429 or is_spent or (status in (403, 422) and is_limit):
         status, hint = 429, "Run the job again once the rate limit has lifted."
     elif status in (401, 403):

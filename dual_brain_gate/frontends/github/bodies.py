@@ -74,7 +74,7 @@ def _page(workflow: Workflow, outcome: Outcome, told_at: Mapping[str, str], max_
     lists["Rejections that this pull request carries"] = list(map(markdown.escape, outcome.carried))
     has_files = report.artifacts.patch or report.artifacts.tests
     holds = "the verified fixes and tests as an artifact" if has_files else "the log"
-    run = f" [The run]({workflow.url}) has {holds}." * bool(workflow.url)
+    run = f" [The run]({workflow.url}) has {holds}." if workflow.url else ""
     page = markdown.Page(
         reject=f"{COMMAND} reject {{id}} WHY",
         links=told_at,

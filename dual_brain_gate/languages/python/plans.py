@@ -90,7 +90,7 @@ class Resolver:
             self._codebase,
             self._environment,
             self._codebase.change.new_tree,
-            [_PROBE] * bool(names),
+            [_PROBE] if names else [],
             {_PROBE: text.encode()},
         )
         return {names[each.line - 1]: each.message for each in found}

@@ -144,7 +144,7 @@ def _signature(node: Function) -> tuple[tuple[str, ...], tuple[str, ...]]:
     required, optional = positional[:count], positional[count:]
     for arg, default in zip(args.kwonlyargs, args.kw_defaults, strict=True):
         (optional if default else required).append(f"*{arg.arg}")
-    optional += ["*"] * bool(args.vararg) + ["**"] * bool(args.kwarg)
+    optional += (["*"] if args.vararg else []) + (["**"] if args.kwarg else [])
     return (type(node).__name__, *required), tuple(optional)
 
 

@@ -195,7 +195,7 @@ def _signature(node: Node) -> tuple[tuple[str, ...], tuple[str, ...]]:
     required = [_squeezed(next(filter(None, results), None))]
     optional: list[str] = []
     listed = node.child_by_field_name("parameters")
-    required += [""] * bool(node.child_by_field_name("parameter"))
+    required += [""] if node.child_by_field_name("parameter") else []
     for parameter in listed.named_children if listed else ():
         if not parameter.type.endswith("comment"):
             is_optional = parameter.type in _OPTIONAL or parameter.child_by_field_name("value")
