@@ -274,18 +274,6 @@ def test_triage_explains_each_file(project):
     ("change", "is_checked"),
     [({"a.py": "a = 1  # why\n"}, False), ({"a.ini": "[a]\nb = 1\n"}, False), ({"a.py": "a = 2\n"}, True)],
 )
-def test_the_usual_skip_parses_neither_options_nor_a_config_that_it_has_read(project):
-    project.commit({"a.py": "a = 1\n", ".dual-brain/config.yaml": "threshold: 10\n"})
-    project.stage({"a.py": "a = 1  # why\n"})
-    parsed = [project.gate("run", "--hook", "--format", "text").out for _ in range(2)]
-    usual = project.shell(sys.executable, "-X", "importtime", GATE, "run", "--hook")
-    assert (usual.code, usual.out) == (0, parsed[0])
-    assert {row.rpartition("|")[2].strip() for row in usual.err.splitlines()}.isdisjoint({"argparse", "yaml"})
-
-    project.write({".dual-brain/config.yaml": "always_review: [a.py]\n"})
-    assert project.gate("triage", "--format", "json").json["decision"]["rule"] == "always-review"
-
-
 def test_a_skip_loads_no_heavy_library(project, model, change, is_checked):
     project.commit({"a.py": "a = 1\n", ".dual-brain/config.yaml": "threshold: 10\n"})
     project.stage(change)
@@ -296,3 +284,15 @@ def test_a_skip_loads_no_heavy_library(project, model, change, is_checked):
     assert loaded.isdisjoint({"openai", "pydantic", "rich", "git", "tree_sitter_javascript"})
     assert is_checked or loaded.isdisjoint({"sqlite3", "tree_sitter"})
     assert model.requests == []
+
+
+def test_the_usual_skip_parses_neither_options_nor_a_config_that_it_has_read(project):
+    project.commit({"a.py": "a = 1\n", ".dual-brain/config.yaml": "threshold: 10\n"})
+    project.stage({"a.py": "a = 1  # why\n"})
+    parsed = [project.gate("run", "--hook", "--format", "text").out for _ in range(2)]
+    usual = project.shell(sys.executable, "-X", "importtime", GATE, "run", "--hook")
+    assert (usual.code, usual.out) == (0, parsed[0])
+    assert {row.rpartition("|")[2].strip() for row in usual.err.splitlines()}.isdisjoint({"argparse", "yaml"})
+
+    project.write({".dual-brain/config.yaml": "always_review: [a.py]\n"})
+    assert project.gate("triage", "--format", "json").json["decision"]["rule"] == "always-review"
