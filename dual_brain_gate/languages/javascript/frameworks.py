@@ -1,18 +1,15 @@
 """Which framework tests a JavaScript file, and how each is started."""
 
-import json
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from dual_brain_gate.domain.codebase import Codebase
-from dual_brain_gate.domain.errors import CannotRunError
+from dual_brain_gate.domain.codebase import Codebase, Site
 from dual_brain_gate.domain.settings import Project
 from dual_brain_gate.languages.javascript import TYPESCRIPT_SUFFIXES
-from dual_brain_gate.languages.javascript.installed import InstalledModules, package_json
+from dual_brain_gate.languages.javascript.installed import InstalledModules, dependencies, package_json
 from dual_brain_gate.languages.runners import folders_above, nearest, prefix_of
 
 _NODE_OPTION = (
@@ -53,27 +50,14 @@ FRAMEWORKS = {
 }
 
 
-def program_of(runner: str, modules: InstalledModules) -> tuple[str, ...]:
-    """The script that starts a framework. Raises CannotRunError when it is not installed."""
-    if runner == "node":
-        return ()
-    try:
-        package = modules.package(runner) or Path(os.devnull)
-        programs = json.loads((package / "package.json").read_bytes())["bin"]
-        return (str(package / (programs if isinstance(programs, str) else programs[runner])),)
-    except (OSError, ValueError, KeyError):
-        hint = "Install the project's dependencies into node_modules, as with `npm install`."
-        raise CannotRunError(f"{runner} is not installed for {modules.folder}/package.json.", hint) from None
-
-
 def arguments(
-    runner: str, modules: InstalledModules, script: str, harness: Path, files: Sequence[Path]
+    runner: str, modules: InstalledModules, site: Site, script: str, harness: Path, files: Sequence[Path]
 ) -> list[str]:
     """Node's arguments. Loaders and the config file are taken over from `script`, package.json's `test`."""
-    program = program_of(runner, modules)
+    program = modules.program(site, runner, runner) if runner != "node" else ()
     given = [(flag, value) if flag else (switch,) for flag, value, switch in re.findall(_NODE_OPTION, script)]
     options = [part for option in given for part in option]
-    if any(file.suffix in TYPESCRIPT_SUFFIXES for file in files) and not options and modules.package("tsx"):
+    if any(file.suffix in TYPESCRIPT_SUFFIXES for file in files) and not options and modules.has("tsx"):
         options = ["--import", "tsx"]
     if runner == "vitest":
         # Vite refuses to load a file from outside the project, but leaves a `data:` module to Node.
@@ -119,6 +103,6 @@ def detect(codebase: Codebase, path: str) -> Project | None:
             if runner in manifest or any(file in listing for file in files):
                 return Project(folder, runner)
         for runner in _CONFIGS:
-            if f'"{runner}":' in json.dumps([manifest.get("devDependencies"), manifest.get("dependencies")]):
+            if runner in dependencies(manifest):
                 return Project(package or folder, runner)
     return Project(package or ".", "node")

@@ -12,14 +12,18 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from shutil import copy
+from tempfile import mkdtemp
+from typing import Any
 
-from dual_brain_gate.domain.codebase import Codebase, Overlay
+from dual_brain_gate.domain.codebase import Codebase, Command, Site
 from dual_brain_gate.domain.errors import CannotRunError
-from dual_brain_gate.languages.runners import prefix_of
-from dual_brain_gate.languages.runners.toolchains import ask, find_program, public_parts
+from dual_brain_gate.languages.javascript import yarn
+from dual_brain_gate.languages.runners import folders_above, prefix_of
+from dual_brain_gate.languages.runners.toolchains import ask, find_program, public_parts, search_path
 from dual_brain_gate.languages.syntax import bare
 
+HARNESS = Path(__file__).with_name("harness")
 _NODE_MODULES = "node_modules"
 _USUAL_CODE = ("*.js", "*.[cm]js", "*.ts", "*.[cm]ts", "*.[jt]sx", "src", "lib", "dist", "build")
 _IMPORT = (
@@ -30,34 +34,68 @@ _MAX_FILES, _MAX_DECLARATIONS, _COMMENT_LINES, _DECLARATION_LINES = 300, 3, 20, 
 _MAX_SEARCHED = 2000
 
 
-class InstalledModules(NamedTuple):
-    node: Path
-    overlay: Overlay
-    readable: tuple[Path, ...]
-    folder: str
+class InstalledModules:
+    """As seen from one folder. Raises CannotRunError without Node."""
+
+    def __init__(self, codebase: Codebase, folder: str) -> None:
+        self._codebase = codebase
+        self._folders = list(folders_above(f"{prefix_of(folder)}package.json"))
+        program = find_program(codebase, "node")
+        if program is None:
+            raise CannotRunError("Node.js was not found.", "Install it and put `node` on PATH.")
+        self.node = _real_node(program)
+        self.overlay, self._readable = _links(codebase)
+        # Only these parts of its prefix, which may be the home folder.
+        self._readable += [self.node, *(self.node.parents[1] / part for part in ("lib", "ssl/openssl.cnf"))]
+        self._yarn_root = None
+        for above in self._folders:
+            if any(path.startswith(f"{prefix_of(above)}{_NODE_MODULES}/") for path in self.overlay):
+                break
+            if any((tree / above / name).is_file() for tree in codebase.working_trees for name in yarn.MAPS):
+                self._yarn_root = above
+                break
 
     def package(self, name: str) -> Path | None:
-        """Where this package is installed, looking upwards from the folder as Node does."""
-        for parent in (Path(self.folder), *Path(self.folder).parents):
-            link = self.overlay.get((parent / _NODE_MODULES / name).as_posix())
-            if isinstance(link, Path) and link.is_absolute():
-                return link
-        return None
+        """Where this package is in a `node_modules`, looking upwards as Node does."""
+        links = (self.overlay.get(f"{prefix_of(each)}{_NODE_MODULES}/{name}") for each in self._folders)
+        return next((link for link in links if link and link.is_absolute()), None)
+
+    def has(self, name: str) -> bool:
+        return bool(self._dependent(name) if self._yarn_root else self.package(name))
+
+    def require(self, name: str) -> None:
+        if not self.has(name):
+            hint = "Install the project's dependencies, as with `npm install`."
+            raise CannotRunError(f"{name} is not installed for {self._folders[0]}/package.json.", hint)
+
+    def program(self, site: Site, name: str, program: str) -> tuple[str, ...]:
+        """Node's arguments that start a program of this package."""
+        if package := self.package(name):
+            programs = _manifest_of(package).get("bin", "")
+            return (str(package / (programs if isinstance(programs, str) else programs.get(program, ""))),)
+        starter = copy(HARNESS / "yarn.cjs", mkdtemp(dir=site.scratch))
+        return str(starter), str(site.root / self._dependent(name) / "package.json"), name, program
+
+    def command(self, site: Site) -> Command:
+        """Node, so that it finds the packages. This writes to the snapshot: call it before any code runs."""
+        options, readable = "", list[Path]()
+        if self._yarn_root:
+            options, readable = yarn.plug_in(self._codebase, self._yarn_root, site, _published)
+        env = {"PATH": search_path(self.node.parent), "NODE_OPTIONS": options}
+        unique = tuple(dict.fromkeys(self._readable + readable))
+        return Command((str(self.node),), site.root / self._folders[0], env, unique)
+
+    def _dependent(self, name: str) -> str:
+        return next((f for f in self._folders if name in dependencies(package_json(self._codebase, f))), "")
 
 
-def installed_modules(codebase: Codebase, folder: str = ".") -> InstalledModules:
-    """Covers the whole repository: one package may import another. Raises CannotRunError without Node."""
-    program = find_program(codebase, "node")
-    if program is None:
-        raise CannotRunError("Node.js was not found.", "Install it and put `node` on PATH.")
-    node = _real_node(program)
+def _links(codebase: Codebase) -> tuple[dict[str, Path], list[Path]]:
+    """And what they need to be readable. For the whole repository: one package may import another."""
     trees = codebase.working_trees
-    listing = codebase.files()
-    manifests = (path for path in listing if posixpath.basename(path) == "package.json")
+    manifests = (path for path in codebase.files() if posixpath.basename(path) == "package.json")
     owners = {posixpath.dirname(path) for path in manifests if _NODE_MODULES not in path.split("/")}
     overlay: dict[str, Path] = {}
-    # Only these parts of its prefix, which may be the home folder.
-    readable = [node, *(node.parent.parent / part for part in ("lib", "ssl/openssl.cnf"))]
+    readable = []
     for modules in sorted(posixpath.join(owner, _NODE_MODULES) for owner in owners | {""}):
         installed = next((tree / modules for tree in trees if (tree / modules).is_dir()), None)
         # A link that the change itself adds could point at anything private.
@@ -73,7 +111,7 @@ def installed_modules(codebase: Codebase, folder: str = ".") -> InstalledModules
             elif not any(private.is_relative_to(target) for private in (Path.home(), *trees)):
                 overlay[place] = target
                 readable += _with_dependencies(target)
-    return InstalledModules(node, overlay, tuple(dict.fromkeys(readable)), folder)
+    return overlay, readable
 
 
 @cache
@@ -110,10 +148,7 @@ def _with_dependencies(package: Path) -> list[Path]:
 
 def _published(checkout: Path) -> list[Path]:
     """Of a linked checkout, the entries that its manifest lists or, without `files`, those with its code."""
-    try:
-        manifest = dict(json.loads((checkout / "package.json").read_bytes()))
-    except (OSError, ValueError, TypeError):
-        manifest = {}
+    manifest = _manifest_of(checkout)
     listed = json.dumps([manifest.get(key) for key in ("files", "main", "module", "exports", "bin", "types")])
     wanted = ["package.json", "index.*", *re.findall(r'"(?:\.?/)?([^"/]+)[^"]*"(?!:)', listed)]
     wanted += () if "files" in manifest else _USUAL_CODE
@@ -123,12 +158,25 @@ def _published(checkout: Path) -> list[Path]:
 
 
 def package_json(codebase: Codebase, folder: str) -> dict[str, Any]:
-    """Empty where it is missing or malformed."""
+    return _parsed(codebase.read(f"{prefix_of(folder)}package.json"))
+
+
+def dependencies(manifest: dict[str, Any]) -> set[str]:
+    lists = (manifest.get(key) for key in ("dependencies", "devDependencies"))
+    return {name for names in lists if isinstance(names, dict) for name in names}
+
+
+def _manifest_of(package: Path) -> dict[str, Any]:
+    file = package / "package.json"
+    return _parsed(file.read_bytes()) if os.path.isfile(file) else {}
+
+
+def _parsed(manifest: str | bytes) -> dict[str, Any]:
+    """Empty where it is malformed."""
     try:
-        manifest = json.loads(codebase.read(f"{prefix_of(folder)}package.json") or "{}")
-    except ValueError:
+        return dict(json.loads(manifest))
+    except (ValueError, TypeError):
         return {}
-    return manifest if isinstance(manifest, dict) else {}
 
 
 def describe(codebase: Codebase, name: list[str], mask: Callable[[str], str]) -> list[str]:
@@ -148,7 +196,7 @@ def _imported_packages(codebase: Codebase, imported: str) -> Iterator[Path]:
         for names, builtin, package in re.findall(_IMPORT, file.new_text):
             if imported in (package, *re.findall(r"[\w$]+", names)):
                 try:
-                    modules = installed_modules(codebase, posixpath.dirname(file.path) or ".")
+                    modules = InstalledModules(codebase, posixpath.dirname(file.path))
                 except CannotRunError:
                     return
                 types = "@types/" + (builtin or package.removeprefix("@").replace("/", "__"))

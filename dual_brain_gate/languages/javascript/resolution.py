@@ -8,7 +8,7 @@ from collections.abc import Collection
 from dual_brain_gate.domain.change import FileChange
 from dual_brain_gate.domain.codebase import Codebase
 from dual_brain_gate.languages.javascript import LANGUAGE
-from dual_brain_gate.languages.javascript.installed import package_json
+from dual_brain_gate.languages.javascript.installed import dependencies, package_json
 from dual_brain_gate.languages.references import Use
 from dual_brain_gate.languages.runners import nearest
 from dual_brain_gate.languages.syntax.trees import field_of, outward, text_of
@@ -69,11 +69,9 @@ def _beside(file: str, relative: str) -> str:
 
 
 def _is_dependency(codebase: Codebase, importer: str, name: str) -> bool:
-    manifests = (
-        package_json(codebase, each) for each in {nearest(codebase, importer, ["package.json"]) or ".", "."}
-    )
-    lists = (manifest.get(key) or () for manifest in manifests for key in ("dependencies", "devDependencies"))
-    return any(f"{name}/".startswith(f"{package}/") for packages in lists for package in packages)
+    folders = {nearest(codebase, importer, ["package.json"]) or ".", "."}
+    packages = (package for each in folders for package in dependencies(package_json(codebase, each)))
+    return any(f"{name}/".startswith(f"{package}/") for package in packages)
 
 
 def candidates(target: str) -> list[str]:

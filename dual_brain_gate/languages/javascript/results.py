@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from dual_brain_gate.domain import schema
 from dual_brain_gate.domain.codebase import Outcome, TestResult
+from dual_brain_gate.languages.javascript.yarn import without_virtual_paths
 from dual_brain_gate.languages.runners import reading
 
 # A package, as opposed to a relative path or an alias; or a workspace package that has to be built first.
@@ -16,6 +17,7 @@ _NOT_INSTALLED = re.compile(
     r"(?:Cannot find (?:module|package)|Failed to (?:resolve import|load url)) ['\"]?"
     r"(?:(?:@[\w.-]+/)?\w[\w.-]*['\"/ ]|\S*/node_modules/)"
     r"|Failed to resolve entry for package|Unknown file extension|ERR_NO_TYPESCRIPT"
+    r"|tried to access \S+( \(a peer dependency\)|,) but|Required (unplugged )?package missing from disk"
 )
 _NOT_COMPILED = re.compile(r"SyntaxError|Transform failed|\bTS\d+:")
 # Such as `src/cart.ts:3`, or Babel's `/src/cart.js: Unexpected token (3:4)`; not a frame of the stack.
@@ -40,8 +42,8 @@ class Record(NamedTuple):
     ran_project: bool = False
 
 
-def read_records(data: bytes) -> Iterator[Record]:
-    for line in data.splitlines():
+def read_records(text: str) -> Iterator[Record]:
+    for line in without_virtual_paths(text).split("\n"):
         try:
             yield schema.decode(Record, json.loads(line))
         except (ValueError, TypeError):
@@ -71,7 +73,7 @@ def unloaded(path: str, output: str, root: Path) -> TestResult:
     """A file that failed before any reporter could speak; Node prints the error and its stack."""
     found = re.search(r"^ ?(\w*Error)(?: \[\w+\])?(?:\[.*\])?: (.*)", output, re.MULTILINE)
     error = Error(found[1], found[2]) if found else Error("Error", reading.first_line(output))
-    shown = _without_noise(output.partition("\nNode.js v")[0], root)
+    shown = _without_noise(without_virtual_paths(output).partition("\nNode.js v")[0], root)
     result = _failure(TestResult(path, "", "broken"), (error,), root)
     return _with_compile_error(result._replace(output=shown), root)
 
@@ -126,4 +128,5 @@ def _shown(error: Error, root: Path) -> str:
 def _without_noise(text: str, root: Path) -> str:
     """Only the stack frames that lie in the snapshot, and no colours."""
     lines = re.sub(r"\x1b\[[\d;]*m|file://", "", text).split("\n")
-    return "\n".join(line for line in lines if not re.match(r"\s+at ", line) or str(root) in line).rstrip()
+    own = re.compile(rf"(?!\s+at )|.*{re.escape(str(root))}/(?!.*(node_modules/|\.pnp\.))")
+    return "\n".join(filter(own.match, lines)).rstrip()

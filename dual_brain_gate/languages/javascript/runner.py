@@ -11,15 +11,13 @@ from functools import cached_property
 from pathlib import Path
 
 from dual_brain_gate.domain.codebase import Codebase, Command, Overlay, Selection, Site, TestRun
-from dual_brain_gate.domain.errors import CannotRunError
 from dual_brain_gate.domain.settings import Project
 from dual_brain_gate.languages import is_test, test_pattern
 from dual_brain_gate.languages.javascript import frameworks, imports, results
-from dual_brain_gate.languages.javascript.installed import installed_modules, package_json
-from dual_brain_gate.languages.runners import folders_above, is_under, nearest, prefix_of, project_of, reading
-from dual_brain_gate.languages.runners.toolchains import ask, search_path
+from dual_brain_gate.languages.javascript.installed import HARNESS, InstalledModules, package_json
+from dual_brain_gate.languages.runners import is_under, nearest, prefix_of, project_of, reading
+from dual_brain_gate.languages.runners.toolchains import ask
 
-_HARNESS = Path(__file__).with_name("harness")
 _TEST_ENDING = re.compile(r"(\.(test|spec))?\.[cm]?[jt]sx?$")
 
 
@@ -27,17 +25,11 @@ class JavaScriptRunner:
     def __init__(self, codebase: Codebase, project: Project) -> None:
         self._codebase = codebase
         self._project = project
-        self._modules = installed_modules(codebase, project.path)
+        self._modules = InstalledModules(codebase, project.path)
         self._framework = frameworks.FRAMEWORKS[project.runner]
         self.name = self._framework.name
-        try:
-            frameworks.program_of(project.runner, self._modules)
-        except CannotRunError:
-            above = folders_above(f"{prefix_of(project.path)}package.json")
-            if not any((codebase.root / folder / ".pnp.cjs").exists() for folder in above):
-                raise
-            hint = "Run `yarn config set nodeLinker node-modules`, then `yarn install`."
-            raise CannotRunError("Tests cannot run under Yarn's Plug'n'Play.", hint) from None
+        if project.runner != "node":
+            self._modules.require(project.runner)
 
     @cached_property
     def _graph(self) -> imports.ImportGraph:
@@ -86,10 +78,10 @@ class JavaScriptRunner:
         if not files:
             return TestRun((), True)
         # node:test has one process a file, and Mocha gives up on all files when one does not load.
-        runner = self._project.runner
-        run = None if runner == "node" else self._start(files, selection.traced, site)
+        runner, node = self._project.runner, self._modules.command(site)
+        run = None if runner == "node" else self._start(node, files, selection.traced, site)
         if run is None or (runner == "mocha" and len(files) > 1 and not (run.results or run.timed_out)):
-            return reading.combine(self._start([path], selection.traced, site) for path in files)
+            return reading.combine(self._start(node, [path], selection.traced, site) for path in files)
         return run
 
     def _can_run(self, test: str) -> bool:
@@ -100,18 +92,18 @@ class JavaScriptRunner:
             return False
         return (project.runner == "node") == bool(re.search(r"""['"]node:test['"]""", text))
 
-    def _start(self, files: Sequence[str], traced: bool, site: Site) -> TestRun:
-        project, node = self._project, self._modules.node
+    def _start(self, node: Command, files: Sequence[str], traced: bool, site: Site) -> TestRun:
+        project = self._project
         harness = site.scratch / f"javascript-{os.urandom(4).hex()}"
-        shutil.copytree(_HARNESS, harness)
+        shutil.copytree(HARNESS, harness)
         script = frameworks.test_script(package_json(self._codebase, project.path))
         located = [site.root / path for path in files]
-        argv = (str(node), *frameworks.arguments(project.runner, self._modules, script, harness, located))
-        env = {"PATH": search_path(node.parent), "CI": "true", "NODE_ENV": "test"}
+        arguments = frameworks.arguments(project.runner, self._modules, site, script, harness, located)
+        env = {**node.env, "CI": "true", "NODE_ENV": "test"}
         if traced:
-            env["NODE_OPTIONS"] = f"--require {json.dumps(str(_watch(project, located[0], harness, site)))}"
-        done = site.execute(Command(argv, site.root / project.path, env, self._modules.readable))
-        records = list(results.read_records(reading.read_written(harness / "results.jsonl", site.scratch)))
+            env["NODE_OPTIONS"] += f' --require "{_watch(project, located[0], harness, site).as_posix()}"'
+        done = site.execute(node._replace(argv=(*node.argv, *arguments), env=env))
+        records = list(results.read_records(reading.read_text(harness / "results.jsonl", site.scratch)))
         found = tuple(r for r in results.results_of(records, site.root, traced) if r.path in files)
         has_failed_alone = len(files) == 1 and done.code and not (found or done.timed_out)
         if has_failed_alone and project.runner in ("node", "mocha"):

@@ -8,12 +8,12 @@ from itertools import islice
 from pathlib import PurePosixPath
 
 from dual_brain_gate.domain.change import split_lines
-from dual_brain_gate.domain.codebase import Codebase, Command
+from dual_brain_gate.domain.codebase import Codebase
 from dual_brain_gate.domain.errors import CannotRunError
 from dual_brain_gate.languages import references
 from dual_brain_gate.languages.faults import Checked, Diagnostic, Fault, may_be_built, only_new
 from dual_brain_gate.languages.javascript import LANGUAGE, TYPESCRIPT_SUFFIXES
-from dual_brain_gate.languages.javascript.installed import installed_modules
+from dual_brain_gate.languages.javascript.installed import InstalledModules
 from dual_brain_gate.languages.javascript.resolution import candidates, resolve, targets
 from dual_brain_gate.languages.syntax import bare
 
@@ -157,13 +157,13 @@ def _with_sources(codebase: Codebase, config: str) -> Iterator[str]:
 
 
 def _diagnose(codebase: Codebase, config: str, tree: str) -> list[Diagnostic]:
-    modules = installed_modules(codebase, posixpath.dirname(config) or ".")
-    if not (compiler := modules.package("typescript")):
-        raise CannotRunError("typescript is not installed.", "Install the project's packages.")
+    modules = InstalledModules(codebase, posixpath.dirname(config))
+    modules.require("typescript")
     with codebase.checkout(tree, modules.overlay, seconds=codebase.deadline.remaining / 4) as site:
         options = ("-p", f"./{config}", "--noEmit", "--pretty", "false")
-        argv = (str(modules.node), str(compiler / "bin/tsc"), *options)
-        done = site.execute(Command(argv, site.root, readable=modules.readable, output_bytes=_OUTPUT_BYTES))
+        node = modules.command(site)
+        argv = (*node.argv, *modules.program(site, "typescript", "tsc"), *options)
+        done = site.execute(node._replace(argv=argv, cwd=site.root, output_bytes=_OUTPUT_BYTES))
         output = done.output.replace(f"{site.root.as_posix()}/", "")
     if done.timed_out:
         raise CannotRunError("tsc ran out of time.", "Run with a longer `--deadline`.")

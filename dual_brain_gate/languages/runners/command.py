@@ -21,7 +21,7 @@ from dual_brain_gate.domain.codebase import (
 from dual_brain_gate.domain.errors import CannotRunError
 from dual_brain_gate.domain.settings import Project
 from dual_brain_gate.languages import is_test
-from dual_brain_gate.languages.javascript.installed import installed_modules
+from dual_brain_gate.languages.javascript.installed import InstalledModules
 from dual_brain_gate.languages.runners import junit, prefix_of, reading
 from dual_brain_gate.languages.runners.by_name import NamedTests, stem
 from dual_brain_gate.languages.runners.toolchains import search_path
@@ -44,7 +44,7 @@ class CommandRunner(NamedTests):
         if not self._words:
             raise CannotRunError(f"There is no test `command` for {project.path}.", _HINT)
         has_modules = any((tree / project.path / "node_modules").is_dir() for tree in codebase.working_trees)
-        self._modules = installed_modules(codebase, project.path) if has_modules else None
+        self._modules = InstalledModules(codebase, project.path) if has_modules else None
 
     def extras(self) -> Overlay:
         return self._modules.overlay if self._modules else AS_IS
@@ -82,7 +82,7 @@ class CommandRunner(NamedTests):
         command = Command(tuple(self._arguments(files, reports)), folder)
         if modules := self._modules:
             path = search_path(folder / "node_modules/.bin", modules.node.parent)
-            command = command._replace(env={"PATH": path}, readable=modules.readable)
+            command = command._replace(env={"PATH": path}, readable=modules.command(site).readable)
         done = site.execute(command)
         written = [(path, site.scratch) for path in reports.rglob("*.xml")]
         written += [(path, site.root) for path, _ in _xml_files(folder) - before]

@@ -39,7 +39,7 @@ def frames_in(root: Path, trace: str) -> list[tuple[str, int]]:
 
 
 def first_in_project(frames: Iterable[tuple[str, int]]) -> tuple[str, int]:
-    installed = re.compile(r"(^|/)(node_modules|vendor)/")
+    installed = re.compile(r"(^|/)((node_modules|vendor)/|\.pnp\.)")
     return next((f for f in frames if not is_test(f[0]) and not installed.search(f[0])), ("", 0))
 
 

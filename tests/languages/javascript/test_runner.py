@@ -1,7 +1,7 @@
 """What is peculiar to the JavaScript frameworks."""
 
 from tests.languages.kits import MOCHA, VITEST, blockers
-from tests.support.toolchains import require, use_node
+from tests.support.toolchains import require
 
 
 def test_a_file_that_stops_loading_is_a_regression_and_hides_no_other(project):
@@ -26,12 +26,3 @@ def test_a_vite_that_loads_nothing_from_outside_the_project_takes_the_reporter(p
     project.stage({VITEST.source: VITEST.base[VITEST.source].replace(*VITEST.regression)})
 
     assert blockers(project.review("--force")).keys() == {VITEST.existing_test}
-
-
-def test_plug_n_play_is_named_as_the_cause(project):
-    use_node(project)
-    project.commit(VITEST.base)
-    project.write({".pnp.cjs": ""})
-    VITEST.stage_change(project)
-
-    assert "yarn config set nodeLinker node-modules" in project.gate("run").text

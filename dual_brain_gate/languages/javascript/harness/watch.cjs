@@ -15,7 +15,7 @@ let startedProgram = false;
 function inProject(location) {
   const file = String(location).startsWith("file:") ? fileURLToPath(location) : resolve(String(location));
   const path = relative(plan.root, file).replaceAll(sep, "/");
-  return file.startsWith(plan.root + sep) && !/node_modules\//.test(path) && !TEST_PATH.test(path);
+  return file.startsWith(plan.root + sep) && !/node_modules\/|\.pnp\./.test(path) && !TEST_PATH.test(path);
 }
 
 // Loaders read source files too, and the project may start programs; only the test's own calls count.
