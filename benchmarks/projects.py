@@ -1,20 +1,18 @@
 """Whether the gate runs the tests of real projects.
 
-    python benchmarks/projects.py CLONES LIST WORK
+    python benchmarks/projects.py CLONES COMMANDS WORK
 
-Each project is copied from CLONES into WORK, with a HOME of its own, and set up once. Its own test command
-must pass, and then fail with a fault planted. The gate, with no model, gets `doctor` and then `run --force`
-on that fault: first with no setting and, unless it blocks on a failing test, with the project's settings.
+Each project of projects.yaml is copied from CLONES/NAME into WORK, with a HOME of its own, and set up once.
+Its own test command must pass, and then fail with the fault planted. The gate, with no model, gets `doctor`
+and then `run --force` on that fault: first with no setting and, unless it blocks on a failing test, with the
+entry's `settings` as the user's config.
 
-LIST is YAML, with an entry for each clone:
+COMMANDS is YAML that says how each project is set up on your machine:
 
-    NAME:
-      commit: HEAD         optional
+    OWNER/NAME:
       setup: COMMANDS      what its README says
       shell: COMMANDS      optional: what its developer has done in the shell, such as an `activate`
-      test: COMMAND
-      fault: [PATH, OLD, NEW]
-      settings: {}         optional: the user's config
+      test: COMMAND        one that catches the fault
 
 The commands run unconfined, so read a project before you list it.
 """
@@ -37,10 +35,10 @@ RAN, SAID, SILENT = "ran", "says why not", "silent"
 
 
 class Entry(NamedTuple):
+    commit: str
+    fault: tuple[str, int, str, str]
     setup: str
     test: str
-    fault: tuple[str, str, str]
-    commit: str = "HEAD"
     shell: str = ""
     settings: dict[str, Any] | None = None
 
@@ -59,9 +57,11 @@ class Trial:
             self._expect(scratch.measure(("bash", "-ec", entry.setup), trust), "The setup failed")
             self._expect(self._in_shell(entry.test), "Its tests fail without the fault")
         shutil.rmtree(scratch.home / ".cache/dual-brain-gate", ignore_errors=True)  # as for a new user
-        path, old, new = entry.fault
+        path, line, old, new = entry.fault
         scratch.git("checkout", "-q", "HEAD", "--", path)
-        scratch.write({path: (scratch.root / path).read_text().replace(old, new, 1)})
+        lines = (scratch.root / path).read_text().split("\n")
+        lines[line - 1] = lines[line - 1].replace(old, new, 1)
+        scratch.write({path: "\n".join(lines)})
         scratch.git("add", path)
         if not ready.exists():
             self._expect(self._in_shell(entry.test), "Its tests pass with the fault", passes=False)
@@ -91,15 +91,19 @@ class Trial:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    for name in ("clones", "list", "work"):
+    for name in ("clones", "commands", "work"):
         parser.add_argument(name, type=lambda text: Path(text).resolve())
-    parser.add_argument("--only", nargs="+", metavar="NAME")
+    parser.add_argument("--list", type=Path, default=Path(__file__).with_suffix(".yaml"))
+    parser.add_argument("--only", nargs="+", metavar="OWNER/NAME")
     args = parser.parse_args()
-    entries = {name: Entry(**fields) for name, fields in yaml.safe_load(args.list.read_text()).items()}
+    listed, commands = (yaml.safe_load(file.read_text()) for file in (args.list, args.commands))
+    if unknown := [name for name in args.only or listed if name not in listed or name not in commands]:
+        sys.exit(f"Give {', '.join(unknown)} an entry in both {args.list} and {args.commands}.")
     rows = []
-    for name in args.only or entries:
-        trial, settings = Trial(entries[name], args.work / name), entries[name].settings
-        trial.set_up(args.clones / name)
+    for name in args.only or listed:
+        entry, folder = Entry(**listed[name], **commands[name]), name.rpartition("/")[2]
+        trial, settings = Trial(entry, args.work / folder), entry.settings
+        trial.set_up(args.clones / folder)
         plain, doctor = trial.review({})
         equipped = trial.review(settings)[0] if settings and plain != RAN else ""
         rows.append((name, doctor, plain, equipped, ", ".join(settings or ()) if equipped else ""))
