@@ -114,12 +114,11 @@ def _trial(workspace: Workspace, runner: Runner, sources: list[str]) -> list[Dia
     if not (files := tuple(found[:: -(-len(found) // _FILES) or 1])):
         foreign = uncollected(workspace, runner)
         return [Diagnosis("warning", foreign.cause, foreign.remedy)] if foreign else []
-    run = _run_each(workspace, runner, files)
+    run, late = _run_each(workspace, runner, files)
     passed = [result for result in run.results if result.outcome == "passed"]
     lacking = tuple(r for r in run.results if r.outcome == "environment" or (r.failed and not r.name))
     where = f"{runner.name} in the sandbox"
     passes = f" passed {counted(len(passed), 'test')}, but" if passed else ""
-    late = [path for path in files if run.timed_out and all(result.path != path for result in run.results)]
     if late and not lacking:
         mend = "If it needs a server, give it a `test_` setting. If it is that slow, raise `test_budget`."
         return [Diagnosis("warning", f"{where}{passes} gave no result for {some(late)} in time.", mend)]
@@ -140,13 +139,14 @@ def _trial(workspace: Workspace, runner: Runner, sources: list[str]) -> list[Dia
     return [Diagnosis("warning" if passed else "broken", cause, workspace.bench.diagnoser.remedy(trouble))]
 
 
-def _run_each(workspace: Workspace, runner: Runner, files: tuple[str, ...]) -> TestRun:
-    """A file that got no turn runs alone. The first may need a cold build."""
-    bench, tree = workspace.bench, workspace.change.new_tree
+def _run_each(workspace: Workspace, runner: Runner, files: tuple[str, ...]) -> tuple[TestRun, list[str]]:
+    """And the files that were too slow. One that got no turn runs alone; the first may need a cold build."""
+    bench, tree, late = workspace.bench, workspace.change.new_tree, []
     run = bench.run(runner, Selection(files), tree, seconds=_SECONDS)
     for path in files if run.timed_out else ():
         if all(result.path != path for result in run.results):
             is_cold = path == files[0] and not run.results
             alone = bench.run(runner, Selection((path,)), tree, seconds=None if is_cold else _SECONDS)
             run = run._replace(results=run.results + alone.results, output=alone.output)
-    return run
+            late += [path] * (alone.timed_out and not alone.results)
+    return run, late

@@ -2,6 +2,8 @@
 
 import zipfile
 
+import pytest
+
 from tests.languages.kits import GO
 
 
@@ -52,3 +54,12 @@ def test_go_that_did_not_compile_before_is_not_held_against_the_change(project):
     project.stage({GO.source: broken + "var right = 1\n"})
 
     assert project.review("--force")["flagged"] == []
+
+
+@pytest.mark.slow
+def test_doctor_awaits_no_result_from_a_package_without_tests(project):
+    GO.start(project)
+    slow = GO.test("Subtotal(nil)", "time.Sleep(time.Minute)").replace("\nfunc", '\nimport "time"\nfunc', 1)
+    project.commit({GO.existing_test: slow, "tax/tax.go": "package tax\n"})
+
+    assert "in the sandbox passed 1 test of" in " ".join(project.gate("doctor").text.split())
