@@ -123,7 +123,9 @@ class Diagnoser:
             return f"Tests do not see your {', '.join(exported)}. " + self._in_user(
                 f"test_env_pass: [{listed}]"
             )
-        holders = (path for path, held in self._variable_files.items() if not held.isdisjoint(wanted))
+        endings = tuple(f"_{name}" for name in wanted)  # an application often strips a prefix, as VITE_
+        files = self._variable_files.items()
+        holders = (path for path, held in files if any(f"_{name}".endswith(endings) for name in held))
         return self._untracked(next(holders, ""))
 
     def _variables_read(self) -> list[str]:
@@ -164,7 +166,11 @@ class Diagnoser:
                         f"This clone lacks {path}. Run `git sparse-checkout add {posixpath.dirname(path)}`."
                     )
             if paths.is_inside(name) and (workspace.root / name).exists():
-                if workspace.git("check-ignore", "-z", "--stdin", stdin=[name]):
+                asked = [name, posixpath.dirname(name) or name]
+                ignored = workspace.git("check-ignore", "-z", "--stdin", stdin=dict.fromkeys(asked))
+                if len(ignored) > 1 and syntax.language_of(name):  # a copy would hold the old code
+                    return f"The snapshot has no {name}. To build it: " + _in_project("test_setup: COMMAND")
+                if ignored:
                     return self._untracked(name)
             elif os.path.isabs(name) and os.path.isfile(name) and not name.startswith(("/usr/", "/dev/")):
                 return f"Tests cannot read {name}. " + self._in_user(f"sandbox_read: [{name}]")
