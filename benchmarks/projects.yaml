@@ -14,9 +14,11 @@ toss/es-toolkit:
 markedjs/marked:
   commit: 681373ccc058b5dc93c1f63291d755d7d714c2fa
   fault: [src/Tokenizer.ts, 132, "[1]", "[0]"]
+  settings: {test_setup: "npm run build:esbuild"}
 alan2207/bulletproof-react:
   commit: 9506629ed003a561c6627735480cce4994244bb4
   fault: [apps/react-vite/src/hooks/use-disclosure.ts, 8, "!", ""]
+  settings: {test_files: [apps/react-vite/.env]}
 sahat/hackathon-starter:
   commit: dbcac7a7b159bf6b8e93eb071a6f066c0b0ab6c8
   fault: [config/flash.js, 16, delete, void]

@@ -25,6 +25,9 @@ class Tests:
         selection = Selection((path,), traced=bool(text))
         return self._workspace.bench.run(self.runner, selection, self._workspace.change.new_tree, overlay)
 
+    def run_files(self, *paths):
+        return self._workspace.bench.run(self.runner, Selection(paths), self._workspace.change.new_tree)
+
 
 class WithRunner(InProcess):
     @contextmanager

@@ -66,7 +66,8 @@ def arguments(
         flags += ["--bail=0", "--coverage.enabled=false"]
     elif runner == "jest":
         flags = [*(option[0] for option in given if len(option) == 1), *program, *_config(script)]
-        flags += [f"--reporters={harness / 'jest.cjs'}", "--ci", "--runInBand", "--forceExit", "--bail=0"]
+        flags += [f"--{role}={harness / 'jest.cjs'}" for role in ("reporters", "testSequencer")]
+        flags += ["--ci", "--runInBand", "--forceExit", "--bail=0"]
         flags += ["--coverage=false", "--watchman=false", "--runTestsByPath"]
     elif runner == "mocha":
         flags = [*program, *options, "--reporter", str(harness / "mocha.cjs")]

@@ -9,6 +9,7 @@ import os
 import posixpath
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -81,7 +82,11 @@ class InstalledModules:
         options, readable = "", list[Path]()
         if self._yarn_root:
             options, readable = yarn.plug_in(self._codebase, self._yarn_root, site, _published)
-        env = {"PATH": search_path(self.node.parent), "NODE_OPTIONS": options}
+        tools = Path(mkdtemp(dir=site.scratch))  # for `test_setup`: a sandbox hides the links beside Node
+        for name in ("npm", "npx"):
+            with suppress(OSError):
+                (tools / name).symlink_to(self.node.with_name(name).resolve(strict=True))
+        env = {"PATH": search_path(self.node.parent, tools), "NODE_OPTIONS": options}
         unique = tuple(dict.fromkeys(self._readable + readable))
         return Command((str(self.node),), site.root / self._folders[0], env, unique)
 

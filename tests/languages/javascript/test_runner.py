@@ -1,6 +1,8 @@
 """What is peculiar to the JavaScript frameworks."""
 
-from tests.languages.kits import MOCHA, VITEST, blockers
+import pytest
+
+from tests.languages.kits import JEST, MOCHA, NODE, VITEST, blockers
 from tests.support.toolchains import require
 
 
@@ -26,3 +28,53 @@ def test_a_vite_that_loads_nothing_from_outside_the_project_takes_the_reporter(p
     project.stage({VITEST.source: VITEST.base[VITEST.source].replace(*VITEST.regression)})
 
     assert blockers(project.review("--force")).keys() == {VITEST.existing_test}
+
+
+def test_tests_of_a_bundle_ask_for_its_build_and_then_see_the_change(project):
+    NODE.start(project)
+    test = NODE.base[NODE.existing_test].replace("../src/cart", "../dist/shop")
+    manifest = '{"type": "module", "scripts": {"build": "mkdir -p dist && cp src/cart.js dist/shop.js"}}'
+    project.write({".gitignore": "dist/\n", "dist/shop.js": NODE.base[NODE.source]})
+    project.commit({NODE.existing_test: None, "test/shop.test.js": test, "package.json": manifest})
+    project.stage({NODE.source: NODE.base[NODE.source].replace(*NODE.regression)})
+
+    [untried] = project.review("--force")["untried"]
+    assert "no dist/shop.js. To build it: Add `test_setup: " in untried["remedy"]
+
+    project.configure("test_setup: npm run build")
+    with project.tests_of(NODE.source) as tests:
+        assert [each.outcome for each in tests.run("test/shop.test.js").results] == ["assertion"]
+
+
+def test_a_variable_is_found_in_its_file_under_a_prefix(project):
+    NODE.start(project)
+    project.write({".gitignore": ".env\n", ".env": "VITE_API_URL=http://localhost\n"})
+    project.commit({NODE.existing_test: NODE.test('throw new Error("Invalid env: API_URL")')})
+    NODE.stage_change(project)
+
+    assert "test_files: [.env]" in project.review("--force")["untried"][0]["remedy"]
+
+
+def test_the_tests_of_another_application_with_the_same_layout_are_not_related(project):
+    NODE.start(project)
+    application = {
+        "package.json": "{}",
+        "tsconfig.json": '{"compilerOptions": {"paths": {"@/*": ["./src/*"]}}}',
+        "src/tax.ts": "export const rate = 19;\n",
+        "test/tax.test.ts": 'import test from "node:test";\nimport "@/tax";\ntest("rate");\n',
+    }
+    project.stage({f"{name}/{path}": text for name in ("a", "b") for path, text in application.items()})
+
+    with project.tests_of("a/src/tax.ts") as tests:
+        assert tests.runner.related(["a/src/tax.ts"]) == ["a/test/tax.test.ts"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kit", [JEST, VITEST], ids=["jest", "vitest"])
+def test_the_closest_file_runs_first_though_another_is_larger(kit, project):
+    kit.start(project)
+    serial = "export default { test: { fileParallelism: false } };"
+    project.stage({kit.test_path: kit.test("1", "2", "3"), "vitest.config.js": serial})
+
+    with project.tests_of(kit.source) as tests:
+        assert tests.run_files(kit.existing_test, kit.test_path).results[0].path == kit.existing_test

@@ -1,5 +1,5 @@
-// A reporter for Jest.
-const { finish, result } = require("./record.cjs");
+// A reporter for Jest, and its sequencer.
+const { finish, inGivenOrder, result } = require("./record.cjs");
 
 // Jest hands over an error as text: its message, then its stack.
 function parse(stack, details) {
@@ -9,6 +9,9 @@ function parse(stack, details) {
 }
 
 module.exports = class Reporter {
+  sort = (tests) => inGivenOrder(tests, (test) => test.path);
+  cacheResults() {}
+
   onTestResult({ path }, file) {
     for (const test of file.testResults) {
       const status = ["passed", "failed"].includes(test.status) ? test.status : "skipped";

@@ -1,7 +1,7 @@
 // A reporter for Vitest.
 import { createRequire } from "node:module";
 
-const { chain, finish, result } = createRequire(import.meta.url)("./record.cjs");
+const { chain, finish, inGivenOrder, result } = createRequire(import.meta.url)("./record.cjs");
 const STATUS = { pass: "passed", fail: "failed" };
 
 function errorsOf(task) {
@@ -15,6 +15,12 @@ function errorsOf(task) {
 export default class Reporter {
   reported = new Set();
   isComplete = true;
+
+  onInit({ config: { sequence } }) {
+    sequence.sequencer = class extends sequence.sequencer {
+      sort = async (files) => inGivenOrder(files, (file) => file.moduleId ?? file[1]);
+    };
+  }
 
   // Vitest 3 and later
   onTestModuleEnd(module) {
