@@ -118,6 +118,8 @@ class Language:
 
     # Tests
     runners: tuple[str, ...] = ()  # as the `projects` setting names them
+    runner_class = ""  # module:class of their `Runner`, which takes the codebase and the project
+    layout_class = ""  # that of a `Layout`, which takes the grammar
     manifests: tuple[str, ...] = ()  # files that mark a project's folder
     has_interpreter = False  # the `python` setting names its program, and `check_interpreters` tries that
     has_inline_tests = False  # a test may stand in the source file that it tests
@@ -182,7 +184,9 @@ class Language:
 
     def layout(self, path: str) -> Layout | None:
         """How to add a test to this file. Without it, the test gets a file of its own."""
-        return None
+        from pkgutil import resolve_name
+
+        return resolve_name(self.layout_class)(self.grammar_for(path)) if self.layout_class else None
 
     def project_of(self, codebase: Codebase, path: str) -> Project | None:
         """By the repository's files alone; the settings are applied afterwards."""
@@ -193,7 +197,10 @@ class Language:
 
     def runner(self, codebase: Codebase, project: Project) -> Runner:
         """For a project that names one of `runners`."""
-        raise NotImplementedError
+        from pkgutil import resolve_name
+
+        runner: Runner = resolve_name(self.runner_class)(codebase, project)
+        return runner
 
     def check_interpreters(self, codebase: Codebase, projects: Sequence[Project]) -> Iterable[Diagnosis]:
         """`projects` are all the repository's, in any language."""

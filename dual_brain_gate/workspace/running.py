@@ -151,7 +151,8 @@ class TestBench:
             with self.checkout(
                 tree, {**self._extras[runner], **overlay, **files}, seconds, equipment, is_enough
             ) as site:
-                run = runner.run(selection, site)
+                present = tuple(path for path in selection.files if (site.root / path).is_file())
+                run = runner.run(selection._replace(files=present), site) if present else TestRun((), True)
         except _SetupError as error:
             output = tidy(str(error))
             if not overlay:  # else the edits may be the cause, and may have chosen the words
