@@ -12,9 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Collection
 
     from dual_brain_gate.domain.change import FileChange
-    from dual_brain_gate.domain.codebase import Codebase, Runner
-    from dual_brain_gate.domain.settings import Project
-    from dual_brain_gate.languages.joining import Layout
+    from dual_brain_gate.domain.codebase import Codebase
     from dual_brain_gate.languages.references import Use
 
 
@@ -43,6 +41,8 @@ class Go(Language):
     package_is_folder = True
     import_pattern = r'^\s*(import\s+)?([\w.]+\s+)?"(?P<name>[^"]+)"\s*(//.*)?$'
     runners = ("go",)
+    runner_class = f"{__name__}.runner:GoRunner"
+    layout_class = f"{__name__}.runner:GoLayout"
     manifests = ("go.mod",)
 
     def resolve_import(self, codebase: Codebase, importer: str, name: str, files: Collection[str]) -> str:
@@ -71,16 +71,6 @@ class Go(Language):
         ]
         is_generated = "go:generate" in file.old_text + file.new_text or "DO NOT EDIT" in file.old_text
         return near if all(field_of(token) == "function" for _, token in near) and not is_generated else []
-
-    def layout(self, path: str) -> Layout:
-        from dual_brain_gate.languages.go.layout import GoLayout
-
-        return GoLayout(self.grammar)
-
-    def runner(self, codebase: Codebase, project: Project) -> Runner:
-        from dual_brain_gate.languages.go.runner import GoRunner
-
-        return GoRunner(codebase)
 
 
 def module_in(manifest: str) -> str:

@@ -42,26 +42,23 @@ def read_results(output: str, file_of: Mapping[str, str], root: Path) -> list[Te
             result = TestResult(file_of[name], name, "passed", seconds=seconds, definition=name)
             results[name] = _judged(result, word, "\n".join(said[name]))
     if panic and current in file_of and verdicts.get(current, ("FAIL",))[0] == "FAIL":
-        result = TestResult(file_of[current], current, "broken", definition=current)
-        results[current] = panicked(result, output, root)
+        results[current] = panicked(file_of[current], current, output, root)
     return list(results.values())
 
 
-def panicked(result: TestResult, output: str, root: Path) -> TestResult:
+def panicked(path: str, name: str, output: str, root: Path) -> TestResult:
     trace = output[found.start() :] if (found := _PANIC.search(output)) else output
     # Only the goroutine that panicked, which is listed first.
     head, _, stacks = trace.partition("\ngoroutine ")
     frames = reading.frames_in(root, stacks.partition("\n\n")[0])
     raised_in, raised_at = reading.first_in_project(frames)
     message = re.sub(r" \[recovered.*", "", reading.first_line(head))
-    is_crash = bool(raised_in and result.name)
-    return result._replace(
-        outcome="environment" if reading.is_denied(head) else "crash" if is_crash else "broken",
-        message=message,
-        output="\n".join([message, *(f"    at {path}:{line}" for path, line in frames[:10])]),
-        raised_in=raised_in,
-        raised_at=raised_at,
+    outcome: Outcome = (
+        "environment" if reading.is_denied(head) else "crash" if raised_in and name else "broken"
     )
+    shown = "\n".join([message, *(f"    at {file}:{line}" for file, line in frames[:10])])
+    result = TestResult(path, name, outcome, message, shown, definition=name)
+    return result._replace(raised_in=raised_in, raised_at=raised_at)
 
 
 def unbuilt(path: str, output: str, root: Path) -> TestResult:

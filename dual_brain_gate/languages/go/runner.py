@@ -4,22 +4,14 @@ import json
 import os
 import posixpath
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
 
-from dual_brain_gate.domain.codebase import (
-    AS_IS,
-    Codebase,
-    Command,
-    Completed,
-    Overlay,
-    Selection,
-    Site,
-    TestResult,
-    TestRun,
-)
-from dual_brain_gate.domain.errors import CannotRunError
+from dual_brain_gate.domain.codebase import Codebase, Command, Completed, Overlay, Selection, Site, TestRun
+from dual_brain_gate.domain.settings import Project
 from dual_brain_gate.languages.go import module_in, output
+from dual_brain_gate.languages.joining import Layout, numbered
 from dual_brain_gate.languages.runners import grouped, nearest, prefix_of, reading, with_importers
 from dual_brain_gate.languages.runners.toolchains import ask, build_cache, find_program, search_path
 
@@ -31,11 +23,9 @@ _READS_SOURCE = re.compile(r'(ReadFile|Open|ParseFile)\(.*\.go"|go:embed .*\.go\
 class GoRunner:
     name = "go test"
 
-    def __init__(self, codebase: Codebase) -> None:
+    def __init__(self, codebase: Codebase, project: Project) -> None:
         self._codebase = codebase
-        program = find_program(codebase, "go", [Path("/usr/local/go/bin")])
-        if program is None:
-            raise CannotRunError("Go was not found.", "Install it and put `go` on PATH.")
+        program = find_program(codebase, "Go", "go", [Path("/usr/local/go/bin")])
         settings = json.loads(
             ask(program, "env", "-json", "GOROOT", "GOMODCACHE", "GOVERSION", env={"GOTOOLCHAIN": "local"})
         )
@@ -54,7 +44,7 @@ class GoRunner:
     def advice(self, source_path: str) -> str:
         package = re.search(r"^package (\w+)", self._codebase.read(source_path), re.MULTILINE)
         example = self.test_path("", source_path)
-        module = prefix_of(nearest(self._codebase, source_path, ["go.mod"]) or ".")
+        module = prefix_of(self._module_root(posixpath.dirname(source_path)))
         level = re.search(r"(?m)^go ([\d.]+)", self._codebase.read(f"{module}go.mod"))
         return (
             f"Write Go tests with the `testing` package, in a new file such as {example}"
@@ -81,10 +71,10 @@ class GoRunner:
         return tests + [p for p in self._files(".go") if p in changed and posixpath.dirname(p) not in tested]
 
     def extras(self) -> Overlay:
-        return AS_IS
+        return {}
 
     def run(self, selection: Selection, site: Site) -> TestRun:
-        by_folder = grouped(site.present(selection.files), posixpath.dirname)
+        by_folder = grouped(selection.files, posixpath.dirname)
         return reading.combine(self._run_package(files, selection, site) for files in by_folder.values())
 
     def _files(self, ending: str) -> list[str]:
@@ -124,10 +114,7 @@ class GoRunner:
         # Build tags leave some files out, and only the program knows which tests it holds.
         listed = start("-test.list", ".")
         if listed.code and not listed.timed_out:
-            failed = tuple(
-                output.panicked(TestResult(p, "", "broken"), listed.output, site.root) for p in files
-            )
-            return TestRun(failed, True)
+            return TestRun(tuple(output.panicked(path, "", listed.output, site.root) for path in files), True)
         held = set(listed.output.split())
         file_of = {
             name: path
@@ -149,8 +136,12 @@ class GoRunner:
         outcome = TestRun((), False, True) if listed.timed_out else reading.run_to_the_end(list(file_of), run)
         if selection.traced and not outcome.timed_out:
             at_start = statements_run("")  # what `init` functions and variables run
-            ran = {r.name: r.outcome == "crash" or statements_run(r.name) > at_start for r in outcome.results}
-            outcome = _with_trace(outcome, ran, texts[files[0]])
+            ran = {
+                r.name for r in outcome.results if r.outcome == "crash" or statements_run(r.name) > at_start
+            }
+            is_fair = not _READS_SOURCE.search(texts[files[0]])
+            results = (each._replace(ran_project=is_fair and each.name in ran) for each in outcome.results)
+            outcome = outcome._replace(results=tuple(results))
         program.unlink(missing_ok=True)
         return outcome
 
@@ -164,7 +155,22 @@ class GoRunner:
         return site.execute(Command(tuple(argv), folder, env, self._readable, (cache,), is_build=True))
 
 
-def _with_trace(run: TestRun, ran: Mapping[str, bool], test: str) -> TestRun:
-    reads_source = _READS_SOURCE.search(test) is not None
-    results = (result._replace(ran_project=ran[result.name] and not reads_source) for result in run.results)
-    return run._replace(results=tuple(results))
+class GoLayout(Layout):
+    imports = r"import\b"
+    header = r"package\b"
+    affects_all = r"(?m)^func (TestMain|init)\d*\("
+
+    def bindings(self, statement: str) -> dict[str, str]:
+        specs = re.findall(r'((?:[\w.]+ +)?"[^"]+")', statement.removeprefix("import"))
+        return {spec: f"import {spec}" for spec in specs}
+
+    def import_lines(self, imports: Sequence[str], margin: str) -> str:
+        return "".join(f"\n{statement}\n" for statement in imports)  # as gofmt would leave them
+
+    def alone(self, test: str, path: str, neighbour: str) -> str:
+        """The files of a package share their names."""
+        taken = {name for part in self.outline(neighbour).parts for name in part.names}
+        for name in taken.intersection(name for part in self.outline(test).parts for name in part.names):
+            free = next(numbered(name, n) for n in count(2) if numbered(name, n) not in neighbour + test)
+            test = self.renamed(test, name, free)
+        return test

@@ -11,9 +11,8 @@ from dual_brain_gate.languages.base import Grammar, Language
 if TYPE_CHECKING:
     from collections.abc import Collection
 
-    from dual_brain_gate.domain.codebase import Codebase, Runner
+    from dual_brain_gate.domain.codebase import Codebase
     from dual_brain_gate.domain.settings import Project
-    from dual_brain_gate.languages.joining import Layout
 
 
 class Java(Language):
@@ -34,6 +33,8 @@ class Java(Language):
     test_files = r"Tests?\.java$"
     import_pattern = r"^import (static )?(?P<name>([a-z_]\w*\.)+[A-Z]\w*)"
     runners = ("maven",)
+    runner_class = f"{__name__}.maven:MavenRunner"
+    layout_class = f"{__name__}.maven:JavaLayout"
     manifests = ("pom.xml",)
     how_to_equip = "Run `mvn test` once, so that Maven downloads what the tests need."
 
@@ -48,16 +49,6 @@ class Java(Language):
             if project.path in (posixpath.normpath(posixpath.join(folder, each)) for each in modules):
                 project = project._replace(path=folder)
         return project
-
-    def runner(self, codebase: Codebase, project: Project) -> Runner:
-        from dual_brain_gate.languages.java.maven import MavenRunner
-
-        return MavenRunner(codebase, project)
-
-    def layout(self, path: str) -> Layout:
-        from dual_brain_gate.languages.java.layout import JavaLayout
-
-        return JavaLayout(self.grammar)
 
     def resolve_import(self, codebase: Codebase, importer: str, name: str, files: Collection[str]) -> str:
         endings = tuple(f"/{name.replace('.', '/')}.{ending}" for ending in ("java", "kt", "groovy", "scala"))

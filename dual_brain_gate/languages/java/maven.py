@@ -1,21 +1,26 @@
 """Java tests, through Maven and Surefire, offline."""
 
 import os
+import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from tempfile import mkdtemp
 from xml.etree import ElementTree
 
+from tree_sitter import Node
+
 from dual_brain_gate.domain.codebase import Codebase, Command, Selection, Site, TestResult, TestRun
-from dual_brain_gate.domain.errors import CannotRunError
+from dual_brain_gate.domain.errors import CannotRunError, EditError
 from dual_brain_gate.domain.settings import Project
 from dual_brain_gate.languages import is_test
+from dual_brain_gate.languages.joining import Layout, Outline
 from dual_brain_gate.languages.runners import junit, nearest, prefix_of, reading
 from dual_brain_gate.languages.runners.by_name import NamedTests, stem
 from dual_brain_gate.languages.runners.toolchains import ask, find_program
+from dual_brain_gate.languages.syntax.trees import name_of, parse
 
 # Checks of style and licences would refuse a reviewer's test, and the snapshot has no `.git`.
 _SKIPPED = (
@@ -33,7 +38,6 @@ _COMPILER_ERROR = re.compile(r"(?m)^\[ERROR\] (/.+?\.java):\[(\d+),\d+\].*(?:\n 
 _CUT_SHORT = re.compile(r"forked VM terminated|There was a timeout|error in the forked process")
 _FRAME = re.compile(r"^\s+at .*\(([^.)]+)")
 _GLOBAL = ("settings", "toolchains")
-_VARIABLES = ("MAVEN_ARGS", "MAVEN_OPTS")
 
 
 class MavenRunner(NamedTests):
@@ -42,10 +46,7 @@ class MavenRunner(NamedTests):
     def __init__(self, codebase: Codebase, project: Project) -> None:
         super().__init__(codebase, project)
         wrappers = sorted(Path.home().glob(".m2/wrapper/dists/*/*/**/bin"), reverse=True)
-        program = find_program(codebase, "mvn", wrappers)
-        if program is None:
-            raise CannotRunError("Maven was not found.", "Install it and put `mvn` on PATH.")
-        self._program = program
+        self._program = find_program(codebase, "Maven", "mvn", wrappers)
 
     def advice(self, source_path: str) -> str:
         closest = self._closest_test(source_path)
@@ -66,9 +67,7 @@ class MavenRunner(NamedTests):
         return nearest(self._codebase, path, ["pom.xml"]) or self._project.path
 
     def run(self, selection: Selection, site: Site) -> TestRun:
-        files = site.present(selection.files)
-        if not files:
-            return TestRun((), True)
+        files = selection.files
         texts = {path: reading.read_text(site.root / path, site.root) for path in files}
         classes = ("/".join((*_package(text), stem(path))) for path, text in texts.items())
         modules = dict.fromkeys(site.root / self._module(path) for path in files)
@@ -151,8 +150,40 @@ def _homes(program: Path) -> tuple[Path, Path]:
 
 def _local_repository() -> Path:
     """From the user's own settings: the change could name any folder."""
-    named = re.findall(r"-Dmaven\.repo\.local=(\S+)", " ".join(map(str, map(os.getenv, _VARIABLES))))
+    named = re.findall(r"-Dmaven\.repo\.local=(\S+)", f"{os.getenv('MAVEN_ARGS')} {os.getenv('MAVEN_OPTS')}")
     with suppress(OSError, ElementTree.ParseError):
         named.append(ElementTree.parse(Path.home() / ".m2/settings.xml").findtext("{*}localRepository", ""))
     folder = next(filter(None, named), "~/.m2/repository").strip().replace("${user.home}", "~")
     return Path(folder).expanduser().absolute()
+
+
+class JavaLayout(Layout):
+    imports = r"import\b"
+    header = r"package\b"
+    affects_all = r"(?m)^ {0,4}\t?@(Before|After|Rule|ClassRule|RegisterExtension)"
+
+    def bindings(self, statement: str) -> dict[str, str]:
+        name = statement.rstrip("; ").rpartition(".")[2]
+        return {statement if name == "*" else name: statement}
+
+    def declared(self, node: Node) -> Iterable[str]:
+        return super().declared(node) if node.type == "field_declaration" else [name_of(node)]
+
+    def import_lines(self, imports: Sequence[str], margin: str) -> str:
+        return super().import_lines(imports, "")
+
+    def outline(self, text: str) -> Outline:
+        found = self._test_class(text)
+        if not (body := found and found.child_by_field_name("body")):
+            raise EditError("The file of tests has no class.")
+        members = self.outline_of(text, body.named_children, body.start_point[0] + 1)
+        return super().outline(text)._replace(parts=members.parts, parts_end=members.parts_end)
+
+    def alone(self, test: str, path: str, neighbour: str) -> str:
+        found = self._test_class(test)
+        stem = posixpath.basename(path).removesuffix(".java")
+        return self.renamed(test, name_of(found), stem) if found else test
+
+    def _test_class(self, text: str) -> Node | None:
+        classes = [node for node in parse(self._grammar, text).children if node.type == "class_declaration"]
+        return next((node for node in classes if "Test" in name_of(node)), classes[0] if classes else None)

@@ -12,10 +12,9 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Collection
 
     from dual_brain_gate.domain.change import FileChange
-    from dual_brain_gate.domain.codebase import Codebase, Runner
+    from dual_brain_gate.domain.codebase import Codebase
     from dual_brain_gate.domain.settings import Project
     from dual_brain_gate.languages.faults import Checked
-    from dual_brain_gate.languages.joining import Layout
     from dual_brain_gate.languages.references import Use
 
 
@@ -72,6 +71,8 @@ class JavaScript(Language):
         r"(?:const|let|var|function\*?|class|enum|type|interface) ([\w$]+)"
     )
     runners = ("node", "vitest", "jest", "mocha")
+    runner_class = f"{__name__}.runner:JavaScriptRunner"
+    layout_class = f"{__name__}.runner:JavaScriptLayout"
 
     def grammar_for(self, path: str) -> Grammar:
         if path.endswith(".tsx"):
@@ -94,14 +95,14 @@ class JavaScript(Language):
         return typescript.check(codebase, is_wanted)
 
     def resolve_import(self, codebase: Codebase, importer: str, name: str, files: Collection[str]) -> str:
-        from dual_brain_gate.languages.javascript import resolution
+        from dual_brain_gate.languages.javascript import imports
 
-        return resolution.resolve(codebase, importer, name, files)
+        return imports.resolve(codebase, importer, name, files)
 
     def certain_uses(self, codebase: Codebase, file: FileChange, dotted: str, uses: list[Use]) -> list[Use]:
-        from dual_brain_gate.languages.javascript import resolution
+        from dual_brain_gate.languages.javascript import imports
 
-        return resolution.of_removed_name(codebase, file, uses) if "." not in dotted else []
+        return imports.of_removed_name(codebase, file, uses) if "." not in dotted else []
 
     def describe_installed(
         self, codebase: Codebase, name: list[str], mask: Callable[[str], str]
@@ -122,16 +123,6 @@ class JavaScript(Language):
         from dual_brain_gate.languages.javascript import frameworks
 
         return frameworks.detect(codebase, path)
-
-    def layout(self, path: str) -> Layout:
-        from dual_brain_gate.languages.javascript.layout import JavaScriptLayout
-
-        return JavaScriptLayout(self.grammar_for(path))
-
-    def runner(self, codebase: Codebase, project: Project) -> Runner:
-        from dual_brain_gate.languages.javascript.runner import JavaScriptRunner
-
-        return JavaScriptRunner(codebase, project)
 
 
 LANGUAGE = JavaScript()

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import quote
 
 from dual_brain_gate.domain.codebase import Codebase, Site
@@ -18,35 +18,19 @@ _NODE_OPTION = (
 )
 _CONFIGS = {"vitest": ("vitest.config", "vitest.workspace"), "jest": ("jest.config",), "mocha": (".mocharc",)}
 _CONFIG_SUFFIXES = ("js", "cjs", "mjs", "ts", "cts", "mts", "json", "jsonc", "yml", "yaml")
-
-
-class Framework(NamedTuple):
-    name: str
-    # Appended to a reviewer's test, in the snapshot only. `watchTests` is in harness/watch.cjs.
-    watch: str
-    style: str
-
-
-FRAMEWORKS = {
-    "node": Framework(
-        "node:test",
-        "",  # it starts tests while their file is still loading, so the preload adds the hooks
-        "with node:test and node:assert",
-    ),
-    "vitest": Framework(
-        "vitest",
-        'import * as vitest_ from "vitest"; process.watchTests((hook) => vitest_.afterEach(() => hook()),'
-        " () => vitest_.expect.getState().currentTestName);",
-        'for Vitest, importing `test` and `expect` from "vitest"',
-    ),
-    "jest": Framework(
-        "jest", "process.watchTests(afterEach, () => expect.getState().currentTestName);", "for Jest"
-    ),
-    "mocha": Framework(
-        "mocha",
-        "process.watchTests(afterEach, (context) => context.currentTest.fullTitle());",
-        "for Mocha, with node:assert",
-    ),
+STYLES = {
+    "node": "with node:test and node:assert",
+    "vitest": 'for Vitest, importing `test` and `expect` from "vitest"',
+    "jest": "for Jest",
+    "mocha": "for Mocha, with node:assert",
+}
+# Appended to a reviewer's test, in the snapshot only. `watchTests` is in harness/watch.cjs.
+WATCHES = {
+    "node": "",  # it starts tests while their file is still loading, so the preload adds the hooks
+    "vitest": 'import * as vitest_ from "vitest"; process.watchTests('
+    "(hook) => vitest_.afterEach(() => hook()), () => vitest_.expect.getState().currentTestName);",
+    "jest": "process.watchTests(afterEach, () => expect.getState().currentTestName);",
+    "mocha": "process.watchTests(afterEach, (context) => context.currentTest.fullTitle());",
 }
 
 

@@ -41,10 +41,7 @@ class InstalledModules:
     def __init__(self, codebase: Codebase, folder: str) -> None:
         self._codebase = codebase
         self._folders = list(folders_above(f"{prefix_of(folder)}package.json"))
-        program = find_program(codebase, "node")
-        if program is None:
-            raise CannotRunError("Node.js was not found.", "Install it and put `node` on PATH.")
-        self.node = _real_node(program)
+        self.node = _real_node(find_program(codebase, "Node.js", "node"))
         self.overlay, self._readable = _links(codebase)
         # Only these parts of its prefix, which may be the home folder.
         self._readable += [self.node, *(self.node.parents[1] / part for part in ("lib", "ssl/openssl.cnf"))]
@@ -187,9 +184,10 @@ def _parsed(manifest: str | bytes) -> dict[str, Any]:
 def describe(codebase: Codebase, name: list[str], mask: Callable[[str], str]) -> list[str]:
     """From its type files: the declaration of a name that the changed files import, or of a member."""
     for package in _imported_packages(codebase, name[0]):
-        files = islice(
-            (file for file in sorted(package.rglob("*.d.*ts")) if _is_own(package, file)), _MAX_FILES
+        own = (
+            f for f in sorted(package.rglob("*.d.*ts")) if _NODE_MODULES not in f.relative_to(package).parts
         )
+        files = islice((file for file in own if file.is_file() and not file.is_symlink()), _MAX_FILES)
         found = (each for file in files for each in _declarations(package, file, name[-1], mask))
         if declarations := list(islice(found, _MAX_DECLARATIONS)):
             return [line for declaration in declarations for line in declaration]
@@ -206,10 +204,6 @@ def _imported_packages(codebase: Codebase, imported: str) -> Iterator[Path]:
                     return
                 types = "@types/" + (builtin or package.removeprefix("@").replace("/", "__"))
                 yield from filter(None, map(modules.package, (package, types)))
-
-
-def _is_own(package: Path, file: Path) -> bool:
-    return file.is_file() and not file.is_symlink() and "node_modules" not in file.relative_to(package).parts
 
 
 def _declarations(package: Path, file: Path, name: str, mask: Callable[[str], str]) -> Iterator[list[str]]:

@@ -1,13 +1,9 @@
 """From the harness's records to results: what kind of failure each one is."""
 
-import json
 import re
-from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from dual_brain_gate.domain import schema
 from dual_brain_gate.domain.codebase import Outcome, TestResult
 from dual_brain_gate.languages.javascript.yarn import without_virtual_paths
 from dual_brain_gate.languages.runners import reading
@@ -32,41 +28,36 @@ class Error(NamedTuple):
 
 
 class Record(NamedTuple):
-    kind: str  # result, watched or finished
+    """A test's result or, without a status, what was watched of it."""
+
     file: str = ""
     titles: tuple[str, ...] = ()
     status: str = ""
     errors: tuple[Error, ...] = ()
     seconds: float = 0.0
-    title: str = ""
+    watched: str = ""
     ran_project: bool = False
 
 
-def read_records(text: str) -> Iterator[Record]:
-    for line in without_virtual_paths(text).split("\n"):
-        try:
-            yield schema.decode(Record, json.loads(line))
-        except (ValueError, TypeError):
-            return  # cut off by the time limit
-
-
-def results_of(records: list[Record], root: Path, traced: bool) -> Iterator[TestResult]:
-    seen: Counter[tuple[str, str]] = Counter()
-    for record in records:
-        if record.kind != "result" or not Path(record.file).is_relative_to(root):
-            continue
-        path, name = Path(record.file).relative_to(root).as_posix(), " > ".join(record.titles)
-        seen[path, name] += 1
+def read(text: str, root: Path, traced: bool) -> tuple[list[TestResult], bool]:
+    """And whether the framework finished."""
+    records, finished = reading.records(Record, without_virtual_paths(text))
+    results = []
+    for record in (each for each in records if Path(each.file).is_relative_to(root)):
+        name = " > ".join(record.titles)
         result = TestResult(
-            path,
-            f"{name} ({seen[path, name]})" if name and seen[path, name] > 1 else name,
+            Path(record.file).relative_to(root).as_posix(),
+            name,
             "passed" if record.status == "passed" else "skipped",
             seconds=record.seconds,
             definition=record.titles[-1] if record.titles else "",
             ran_project=not traced or _ran_project(name, records),
         )
         is_failed = record.status == "failed"
-        yield _with_compile_error(_failure(result, record.errors, root), root) if is_failed else result
+        results.append(
+            _with_compile_error(_failure(result, record.errors, root), root) if is_failed else result
+        )
+    return list(reading.with_distinct_names(results)), finished
 
 
 def unloaded(path: str, output: str, root: Path) -> TestResult:
@@ -90,11 +81,9 @@ def _with_compile_error(result: TestResult, root: Path) -> TestResult:
 def _ran_project(name: str, records: list[Record]) -> bool:
     """Frameworks give a hook the test's own title, or all its titles joined."""
     words = f" {name.replace(' > ', ' ')}"
-    fitting = [
-        r for r in records if r.kind == "watched" and words.endswith(f" {r.title.replace(' > ', ' ')}")
-    ]
-    longest = max((len(record.title) for record in fitting), default=0)
-    return bool(fitting) and all(record.ran_project for record in fitting if len(record.title) == longest)
+    fitting = [r for r in records if not r.status and words.endswith(f" {r.watched.replace(' > ', ' ')}")]
+    longest = max((len(record.watched) for record in fitting), default=0)
+    return bool(fitting) and all(record.ran_project for record in fitting if len(record.watched) == longest)
 
 
 def _failure(result: TestResult, errors: tuple[Error, ...], root: Path) -> TestResult:

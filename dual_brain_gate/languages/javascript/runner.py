@@ -15,9 +15,13 @@ from dual_brain_gate.domain.settings import Project
 from dual_brain_gate.languages import is_test, test_pattern
 from dual_brain_gate.languages.javascript import frameworks, imports, results
 from dual_brain_gate.languages.javascript.installed import HARNESS, InstalledModules, package_json
+from dual_brain_gate.languages.joining import Layout
 from dual_brain_gate.languages.runners import is_under, nearest, prefix_of, project_of, reading
 from dual_brain_gate.languages.runners.toolchains import ask
 
+_IMPORT = re.compile(
+    r"(import(?: type)?|const|let|var)\b\s*([^{}'\"]*?)(?:\{([^{}]*)\})?\s*((?:from\b|=).*)", re.S
+)
 _TEST_ENDING = re.compile(r"(\.(test|spec))?\.[cm]?[jt]sx?$")
 
 
@@ -26,8 +30,7 @@ class JavaScriptRunner:
         self._codebase = codebase
         self._project = project
         self._modules = InstalledModules(codebase, project.path)
-        self._framework = frameworks.FRAMEWORKS[project.runner]
-        self.name = self._framework.name
+        self.name = "node:test" if project.runner == "node" else project.runner
         if project.runner != "node":
             self._modules.require(project.runner)
 
@@ -37,9 +40,10 @@ class JavaScriptRunner:
 
     def advice(self, source_path: str) -> str:
         example = self.test_path("", source_path)
+        style = frameworks.STYLES[self._project.runner]
         module = posixpath.relpath(source_path, posixpath.dirname(example) or ".")
         return (
-            f"Write tests {self._framework.style}, in a new file such as {example}. From there {source_path}"
+            f"Write tests {style}, in a new file such as {example}. From there {source_path}"
             f" is `{module if module.startswith('.') else f'./{module}'}`; import it as other tests do."
             f" They run on Node {ask(self._modules.node, '--version')}."
         )
@@ -74,9 +78,7 @@ class JavaScriptRunner:
         return self._modules.overlay
 
     def run(self, selection: Selection, site: Site) -> TestRun:
-        files = site.present(selection.files)
-        if not files:
-            return TestRun((), True)
+        files = selection.files
         # node:test has one process a file, and Mocha gives up on all files when one does not load.
         runner, node = self._project.runner, self._modules.command(site)
         run = None if runner == "node" else self._start(node, files, selection.traced, site)
@@ -103,13 +105,13 @@ class JavaScriptRunner:
         if traced:
             env["NODE_OPTIONS"] += f' --require "{_watch(project, located[0], harness, site).as_posix()}"'
         done = site.execute(node._replace(argv=(*node.argv, *arguments), env=env))
-        records = list(results.read_records(reading.read_text(harness / "results.jsonl", site.scratch)))
-        found = tuple(r for r in results.results_of(records, site.root, traced) if r.path in files)
+        written = reading.read_text(harness / "results.jsonl", site.scratch)
+        reported, finished = results.read(written, site.root, traced)
+        found = tuple(result for result in reported if result.path in files)
         has_failed_alone = len(files) == 1 and done.code and not (found or done.timed_out)
         if has_failed_alone and project.runner in ("node", "mocha"):
             return TestRun((results.unloaded(files[0], done.output, site.root),), True)
-        finished = any(record.kind == "finished" for record in records) and bool(found or not done.code)
-        return TestRun(found, finished, done.timed_out, done.output)
+        return TestRun(found, finished and bool(found or not done.code), done.timed_out, done.output)
 
 
 def _watch(project: Project, test: Path, harness: Path, site: Site) -> Path:
@@ -123,7 +125,7 @@ def _watch(project: Project, test: Path, harness: Path, site: Site) -> Path:
     (harness / "plan.json").write_text(json.dumps(plan))
     with test.open("a") as file:
         # At the end, so that line numbers stay as they are.
-        file.write(f"\n;\n// @ts-ignore\n{frameworks.FRAMEWORKS[project.runner].watch}\n")
+        file.write(f"\n;\n// @ts-ignore\n{frameworks.WATCHES[project.runner]}\n")
     return harness / "watch.cjs"
 
 
@@ -138,3 +140,17 @@ def _top_folder(path: str, package: str) -> str:
 
 def _commonest(items: Sequence[str]) -> str:
     return Counter(items).most_common(1)[0][0] if items else ""
+
+
+class JavaScriptLayout(Layout):
+    imports = r"import\b(?!\s*[(.])|(const|let|var)\b[^=]*=\s*require\("
+    header = r"#!|['\"]use strict"
+    affects_all = r"(?m)^((\w+\.)?(before|after)(Each|All)?\(|(vi|jest|mock)\.)|@(jest|vitest)-environment"
+
+    def bindings(self, statement: str) -> dict[str, str]:
+        if not (found := _IMPORT.fullmatch(statement)):
+            return super().bindings(statement)
+        keyword, plain, listed, source = found.groups("")
+        clauses = [each.strip() for each in plain.split(",") if each.strip()]
+        clauses += [f"{{ {each.strip()} }}" for each in listed.split(",") if each.strip()]
+        return {"".join(re.findall(r"[\w$]+", c)[-1:]): f"{keyword} {c} {source}" for c in clauses}

@@ -13,8 +13,8 @@ from dual_brain_gate.domain.errors import CannotRunError
 from dual_brain_gate.languages import references
 from dual_brain_gate.languages.faults import Checked, Diagnostic, Fault, may_be_built, only_new
 from dual_brain_gate.languages.javascript import LANGUAGE, TYPESCRIPT_SUFFIXES
+from dual_brain_gate.languages.javascript.imports import candidates, resolve, targets
 from dual_brain_gate.languages.javascript.installed import InstalledModules
-from dual_brain_gate.languages.javascript.resolution import candidates, resolve, targets
 from dual_brain_gate.languages.syntax import bare
 
 _PATTERNS = {

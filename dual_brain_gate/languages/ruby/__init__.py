@@ -11,9 +11,10 @@ from dual_brain_gate.languages.base import Grammar, Language
 if TYPE_CHECKING:
     from collections.abc import Collection
 
-    from dual_brain_gate.domain.codebase import Codebase, Runner
+    from tree_sitter import Node
+
+    from dual_brain_gate.domain.codebase import Codebase
     from dual_brain_gate.domain.settings import Project
-    from dual_brain_gate.languages.joining import Layout
 
 
 class Ruby(Language):
@@ -24,13 +25,15 @@ class Ruby(Language):
         functions=("method", "singleton_method"),
         types=("class", "module"),
         optional_semicolons=True,
-        style=f"{__name__}.style",
+        style=__name__,
         binders=("assignment.left", "method_parameters", "optional_parameter.name", "block_parameters"),
         public=r"^\s*(def|class|module) ",
     )
     test_files = r"(^|/)(test_[^/]*|[^/]*_(test|spec)|tests?|spec/.*)\.rb$"
     import_pattern = r"""^require_relative[ (]+["'](?P<name>[\w./-]+)["']\)?\s*$"""
     runners = ("rspec", "minitest")
+    runner_class = f"{__name__}.runner:RubyRunner"
+    layout_class = f"{__name__}.runner:RubyLayout"
     how_to_equip = "Install the project's gems, as with `bundle install`."
 
     def imported_paths(self, line: str, folder: str) -> list[str]:
@@ -46,15 +49,12 @@ class Ruby(Language):
 
         return detect(codebase, path)
 
-    def layout(self, path: str) -> Layout:
-        from dual_brain_gate.languages.ruby.layout import RubyLayout
 
-        return RubyLayout(self.grammar)
-
-    def runner(self, codebase: Codebase, project: Project) -> Runner:
-        from dual_brain_gate.languages.ruby.runner import RubyRunner
-
-        return RubyRunner(codebase, project)
+def _string(node: Node) -> list[str] | None:
+    """RuboCop changes quotes, where neither kind changes what they hold."""
+    found = re.fullmatch(r"""(['"])([^'"\\#]*)\1""", (node.text or b"").decode(errors="replace"))
+    return [f'"{found[2]}"'] if found else None
 
 
 LANGUAGE = Ruby()
+REWRITES = {"string": _string}

@@ -1,4 +1,4 @@
-# Runs RSpec or Minitest in the sandbox, and writes a line of JSON for each test as it ends.
+# Runs RSpec or Minitest in the sandbox, and writes a TestResult, as a line of JSON, for each test as it ends.
 # Arguments: the framework, the snapshot's root, the results file, a pattern for tests, and the test files.
 
 module DualBrainGate
@@ -12,7 +12,7 @@ module DualBrainGate
       FRAMEWORK == "rspec" ? rspec : minitest
     end
 
-    def write(**record)
+    def write(record)
       require "json" # only now, so that the project chooses its version
       File.write(RESULTS, "#{JSON.generate(record)}\n", mode: "a")
     end
@@ -21,15 +21,16 @@ module DualBrainGate
       frames = error.backtrace || []
       # Ruby blames a call with the wrong arguments on the method that was called.
       frames = frames.drop(1) if error.is_a?(ArgumentError) && error.message.match?(/wrong number of|keywords?:/)
-      message = error.message.dup.force_encoding("UTF-8").scrub
+      message = error.message.dup.force_encoding("UTF-8").scrub.strip
+      message = "#{error.class}: #{message}" unless is_assertion
       own = frames.select { |frame| frame.start_with?(ROOT) }.first(20)
-      { error: error.class.to_s, message: message, frames: own, is_assertion: is_assertion }
+      { outcome: is_assertion ? "assertion" : "broken", message: message, output: own.join("\n") }
     end
 
     def loading(file)
       yield
     rescue ScriptError, StandardError => e
-      write(file: file, status: "failed", **describe(e))
+      write(path: file, name: "", ran_project: false, **describe(e))
     end
 
     def watch
@@ -44,10 +45,10 @@ module DualBrainGate
       @trace.enable
     end
 
-    def result(file, name, definition, status, failure)
+    def result(file, name, definition, outcome)
       @trace.disable
-      write(file: file, name: name, definition: definition, status: status, ran_project: @ran_project,
-            seconds: (Time.now - @started).clamp(0, 3600), **failure)
+      write(path: file, name: name, definition: definition, ran_project: @ran_project,
+            seconds: (Time.now - @started).clamp(0, 3600), **outcome)
     end
 
     private
@@ -68,7 +69,7 @@ module DualBrainGate
       RSpec::Core::Formatters.register(Formatter, :example_started, :example_finished)
       RSpec::Core::Reporter.prepend(Trouble)
       RSpec::Core::Runner.run(["--format", Formatter.name, "--order", "defined", "--no-fail-fast", *FILES])
-      write(status: "finished")
+      write("finished")
     end
 
     def minitest
@@ -90,7 +91,7 @@ module DualBrainGate
 
   module Trouble
     def notify_non_example_exception(error, _context)
-      FILES.each { |file| DualBrainGate.write(file: file, status: "failed", **DualBrainGate.describe(error)) }
+      FILES.each { |file| DualBrainGate.write(path: file, name: "", ran_project: false, **DualBrainGate.describe(error)) }
       super
     end
   end
@@ -108,9 +109,9 @@ module DualBrainGate
       example = notification.example
       error = example.exception
       error = error.all_exceptions.first if error.respond_to?(:all_exceptions)
-      failure = error ? DualBrainGate.describe(error, error.class.to_s.match?(/^RSpec::.*Expectation/)) : {}
-      file = File.expand_path(example.metadata[:rerun_file_path])
-      DualBrainGate.result(file, @name, @own_name, example.execution_result.status, failure)
+      outcome = { outcome: example.execution_result.status == :passed ? "passed" : "skipped" }
+      outcome = DualBrainGate.describe(error, error.class.to_s.match?(/^RSpec::.*Expectation/)) if error
+      DualBrainGate.result(File.expand_path(example.metadata[:rerun_file_path]), @name, @own_name, outcome)
     end
   end
 
@@ -119,19 +120,19 @@ module DualBrainGate
       places = [method(name).source_location, (Object.const_source_location(self.class.name) rescue nil)]
       file = (places.compact.map(&:first) & FILES).first
       DualBrainGate.watch
-      super.tap do |outcome|
-        problem = outcome.failure
-        status = outcome.skipped? ? "skipped" : problem ? "failed" : "passed"
-        failure = status == "failed" ? DualBrainGate.describe(problem.error, problem.error.equal?(problem)) : {}
+      super.tap do |ran|
+        problem = ran.failure unless ran.skipped?
+        outcome = { outcome: ran.skipped? ? "skipped" : "passed" }
+        outcome = DualBrainGate.describe(problem.error, problem.error.equal?(problem)) if problem
         definition = name[/^test_\d{4}_(.*)/, 1] || "#{self.class.name.to_s.gsub('::', '.')}.#{name}"
-        DualBrainGate.result(file.to_s, "#{self.class.name}##{name}", definition, status, failure)
+        DualBrainGate.result(file.to_s, "#{self.class.name}##{name}", definition, outcome)
       end
     end
   end
 
   module Finishing
     def run(*)
-      super.tap { DualBrainGate.write(status: "finished") }
+      super.tap { DualBrainGate.write("finished") }
     end
   end
 end

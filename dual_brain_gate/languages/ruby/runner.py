@@ -1,33 +1,23 @@
 """Ruby tests: RSpec and Minitest. harness.rb runs them."""
 
-import json
 import os
 import posixpath
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import NamedTuple
 
-from dual_brain_gate.domain import schema
-from dual_brain_gate.domain.codebase import (
-    Codebase,
-    Command,
-    Outcome,
-    Overlay,
-    Selection,
-    Site,
-    TestResult,
-    TestRun,
-)
-from dual_brain_gate.domain.errors import CannotRunError
+from tree_sitter import Node
+
+from dual_brain_gate.domain.codebase import Codebase, Command, Overlay, Selection, Site, TestResult, TestRun
 from dual_brain_gate.domain.settings import Project
 from dual_brain_gate.languages import test_pattern
+from dual_brain_gate.languages.joining import Layout
 from dual_brain_gate.languages.runners import nearest, prefix_of, reading
 from dual_brain_gate.languages.runners.by_name import NamedTests, stem
 from dual_brain_gate.languages.runners.toolchains import ask, find_program, ignored_files, search_path
+from dual_brain_gate.languages.syntax.trees import name_of
 
 _HARNESS = Path(__file__).with_name("harness.rb")
 _ABOUT = "puts RbConfig.ruby, RUBY_VERSION, RbConfig::CONFIG['libdir'], Gem.path"
@@ -36,19 +26,6 @@ _COLLECTED = {
     "minitest": r"_(test|spec)\.rb$|(^|/)(test|spec)_(?!helpers?\.)[^/]*\.rb$",
 }
 _NOT_INSTALLED = re.compile(r"(LoadError: cannot load such file -- [^/]|Gem::|Bundler::)")
-
-
-class Record(NamedTuple):
-    status: str
-    file: str = ""
-    name: str = ""
-    definition: str = ""
-    seconds: float = 0.0
-    ran_project: bool = False
-    error: str = ""
-    message: str = ""
-    frames: tuple[str, ...] = ()
-    is_assertion: bool = False
 
 
 def detect(codebase: Codebase, path: str) -> Project | None:
@@ -74,9 +51,7 @@ class RubyRunner(NamedTests):
     def __init__(self, codebase: Codebase, project: Project) -> None:
         super().__init__(codebase, project)
         self.name, self._prefix = project.runner, prefix_of(project.path)
-        program = find_program(codebase, "ruby")
-        if program is None:
-            raise CannotRunError("Ruby was not found.", "Install it and put `ruby` on PATH.")
+        program = find_program(codebase, "Ruby", "ruby")
         # rbenv chooses by the folder, and Ruby is asked outside the repository.
         wanted = re.findall(r"^(?:ruby-)?(\d[\w.]*)\s*$", codebase.read(f"{self._prefix}.ruby-version"))
         chosen = {"RBENV_VERSION": os.environ.get("RBENV_VERSION") or "".join(wanted), "RUBYOPT": ""}
@@ -102,9 +77,7 @@ class RubyRunner(NamedTests):
         return ignored_files(self._codebase, [f"{self._prefix}Gemfile.lock"])
 
     def run(self, selection: Selection, site: Site) -> TestRun:
-        files = site.present(selection.files)
-        if not files:
-            return TestRun((), True)
+        files = selection.files
         folder, written = site.root / self._project.path, Path(mkdtemp(dir=site.scratch), "results.jsonl")
         argv = (self._ruby, str(_HARNESS), self.name, f"{site.root}/", str(written), test_pattern())
         env = {
@@ -123,11 +96,12 @@ class RubyRunner(NamedTests):
         gems = (home / part for home in homes for part in ("gems", "specifications", "extensions", "bundler"))
         readable = (_HARNESS, Path(self._ruby), Path(self._libraries), *gems)
         done = site.execute(Command((*argv, *(str(site.root / p) for p in files)), folder, env, readable))
-        records = list(_records(reading.read_written(written, site.scratch)))
-        results = [result for result in _results(records, site.root) if result.path in files]
+        records, finished = reading.records(TestResult, reading.read_text(written, site.scratch))
+        records.sort(key=lambda record: record.name)  # Minitest shuffles them
+        judged = reading.with_distinct_names(_judged(record, site.root) for record in records)
+        results = [result for result in judged if result.path in files]
         if selection.traced and self._reads_source(reading.read_text(site.root / files[0], site.root)):
             results = [result._replace(ran_project=False) for result in results]
-        finished = any(record.status == "finished" for record in records)
         return TestRun(tuple(results), finished, done.timed_out, done.output)
 
     def _bundles(self) -> list[tuple[Path, list[Path]]]:
@@ -145,39 +119,31 @@ class RubyRunner(NamedTests):
         return []
 
 
-def _records(data: bytes) -> Iterator[Record]:
-    with suppress(ValueError, TypeError):  # cut off by the time limit
-        for line in data.splitlines():
-            yield schema.decode(Record, json.loads(line))
-
-
-def _results(records: list[Record], root: Path) -> Iterator[TestResult]:
-    seen: Counter[tuple[str, str]] = Counter()
-    for record in sorted(records, key=lambda record: record.name):  # Minitest shuffles them
-        path = record.file.removeprefix(f"{root}/")
-        name = re.sub(r"#test_\d{4}_", " ", record.name)  # that number shifts when a spec is added
-        seen[path, name] += 1
-        name += f" ({seen[path, name]})" * (bool(name) and seen[path, name] > 1)
-        outcome: Outcome = "passed" if record.status == "passed" else "skipped"
-        result = TestResult(
-            path, name, outcome, "", "", record.seconds, record.definition, record.ran_project
-        )
-        yield _failure(result, record, root) if record.status == "failed" else result
-
-
-def _failure(result: TestResult, record: Record, root: Path) -> TestResult:
-    message = f"{record.error}: " * (not record.is_assertion) + record.message.strip()
-    raised_in, raised_at = reading.first_in_project(reading.frames_in(root, "\n".join(record.frames[:1])))
-    outcome: Outcome = "broken"
-    if record.is_assertion:
-        outcome = "assertion"
-    elif reading.is_denied(message) or _NOT_INSTALLED.match(message):
-        outcome = "environment"
-    elif result.name and raised_in:
-        outcome = "crash"
-    result = result._replace(outcome=outcome, message=" ".join(message.split())[:300])
-    result = result._replace(output="\n".join([message, *record.frames]))
-    if record.error == "SyntaxError" and not result.name:
+def _judged(record: TestResult, root: Path) -> TestResult:
+    """The harness gives the whole message, and the stack as the output."""
+    name = re.sub(r"#test_\d{4}_", " ", record.name)  # that number shifts when a spec is added
+    raised_in, raised_at = reading.first_in_project(reading.frames_in(root, record.output)[:1])
+    result = record._replace(
+        path=record.path.removeprefix(f"{root}/"),
+        name=name,
+        message=" ".join(record.message.split())[:300],
+        output=f"{record.message}\n{record.output}".strip(),
+    )
+    if record.outcome == "broken":
+        if reading.is_denied(record.message) or _NOT_INSTALLED.match(record.message):
+            result = result._replace(outcome="environment")
+        elif name and raised_in:
+            result = result._replace(outcome="crash")
+    if record.message.startswith("SyntaxError: ") and not name:
         places = ((root / path, line) for path, line in reading.frames_in(root, record.message))
         return reading.compile_error(result, places, root)
     return result._replace(raised_in=raised_in, raised_at=raised_at)
+
+
+class RubyLayout(Layout):
+    imports = r"require(_relative)?\b"
+    affects_all = r"(?m)^(RSpec\.configure|include)\b"
+
+    def declared(self, node: Node) -> Iterable[str]:
+        """A module is only opened again."""
+        return [name_of(node)] if node.type in ("class", "method") else []

@@ -1,5 +1,6 @@
 """Any other language: a command from the config that writes JUnit XML."""
 
+import os
 import posixpath
 import re
 import shlex
@@ -8,23 +9,13 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from dual_brain_gate.domain import paths
-from dual_brain_gate.domain.codebase import (
-    AS_IS,
-    Codebase,
-    Command,
-    Overlay,
-    Selection,
-    Site,
-    TestResult,
-    TestRun,
-)
+from dual_brain_gate.domain.codebase import Codebase, Command, Overlay, Selection, Site, TestResult, TestRun
 from dual_brain_gate.domain.errors import CannotRunError
 from dual_brain_gate.domain.settings import Project
 from dual_brain_gate.languages import is_test
 from dual_brain_gate.languages.javascript.installed import InstalledModules
 from dual_brain_gate.languages.runners import junit, prefix_of, reading
 from dual_brain_gate.languages.runners.by_name import NamedTests, stem
-from dual_brain_gate.languages.runners.toolchains import search_path
 
 _HINT = "Correct its entry under `projects:` in the config."
 _NOT_FOUND = (126, 127)  # the shell's codes for a program that does not start
@@ -47,7 +38,7 @@ class CommandRunner(NamedTests):
         self._modules = InstalledModules(codebase, project.path) if has_modules else None
 
     def extras(self) -> Overlay:
-        return self._modules.overlay if self._modules else AS_IS
+        return self._modules.overlay if self._modules else {}
 
     def advice(self, source_path: str) -> str:
         like = f" like those in {self._tests[0]}" if self._tests else ""
@@ -66,23 +57,22 @@ class CommandRunner(NamedTests):
         return next((path for path in options if self._is_test(path)), options[0])
 
     def run(self, selection: Selection, site: Site) -> TestRun:
-        files = site.present(selection.files)
-        if not files:
-            return TestRun((), True)
-        run = self._start(files, selection.traced, site)
+        files = selection.files
+        node = self._modules.command(site) if self._modules else None
+        run = self._start(node, files, selection.traced, site)
         if len(files) > 1 and not run.finished and not run.timed_out:
             # Some reports do not name a test's file, and some tools stop at a file that does not load.
-            return reading.combine(self._start([path], selection.traced, site) for path in files)
+            return reading.combine(self._start(node, [path], selection.traced, site) for path in files)
         return run
 
-    def _start(self, files: Sequence[str], traced: bool, site: Site) -> TestRun:
+    def _start(self, node: Command | None, files: Sequence[str], traced: bool, site: Site) -> TestRun:
         folder = site.root / self._project.path
         reports = Path(mkdtemp(dir=site.scratch))
         before = _xml_files(folder)
         command = Command(tuple(self._arguments(files, reports)), folder)
-        if modules := self._modules:
-            path = search_path(folder / "node_modules/.bin", modules.node.parent)
-            command = command._replace(env={"PATH": path}, readable=modules.command(site).readable)
+        if node:
+            path = f"{folder / 'node_modules/.bin'}{os.pathsep}{node.env['PATH']}"
+            command = command._replace(env={**node.env, "PATH": path}, readable=node.readable)
         done = site.execute(command)
         written = [(path, site.scratch) for path in reports.rglob("*.xml")]
         written += [(path, site.root) for path, _ in _xml_files(folder) - before]

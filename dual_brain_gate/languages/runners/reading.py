@@ -1,10 +1,15 @@
 """What the runners of several languages share in reading a run's results."""
 
+import json
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
+from dual_brain_gate.domain import schema
 from dual_brain_gate.domain.codebase import TestResult, TestRun
 from dual_brain_gate.languages import is_test
 
@@ -17,6 +22,7 @@ _DENIED = re.compile(
     r"|/\S*: [Pp]ermission denied|(code:|os error|Errno) 13\b|memory allocation of \d+ bytes failed"
 )
 ALL_OUTPUT = 32 * 2**20
+Record = TypeVar("Record")
 
 
 def is_denied(text: str) -> bool:
@@ -30,6 +36,23 @@ def read_written(path: Path, within: Path) -> bytes:
 
 def read_text(path: Path, within: Path) -> str:
     return read_written(path, within).decode(errors="replace")
+
+
+def records(kind: type[Record], text: str) -> tuple[list[Record], bool]:
+    """A harness's lines of JSON, and whether it finished."""
+    lines, found = text.split("\n"), []
+    with suppress(ValueError, TypeError):  # cut off by the time limit
+        for line in filter('"finished"'.__ne__, lines):
+            found.append(schema.decode(kind, json.loads(line)))
+    return found, '"finished"' in lines
+
+
+def with_distinct_names(results: Iterable[TestResult]) -> Iterator[TestResult]:
+    seen: Counter[str] = Counter()
+    for result in results:
+        seen[result.id] += 1
+        is_taken = result.name and seen[result.id] > 1
+        yield result._replace(name=f"{result.name} ({seen[result.id]})") if is_taken else result
 
 
 def frames_in(root: Path, trace: str) -> list[tuple[str, int]]:

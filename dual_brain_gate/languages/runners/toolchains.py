@@ -19,7 +19,7 @@ from dual_brain_gate.git.repository import environment_without_git
 _PRIVATE = re.compile(r"\.(?!libs$|dylibs$).*|.*\.env")
 
 
-def find_program(codebase: Codebase, name: str, fallbacks: Iterable[Path] = ()) -> Path | None:
+def find_program(codebase: Codebase, tool: str, name: str, fallbacks: Iterable[Path] = ()) -> Path:
     """On PATH, or else in `fallbacks`: an editor often starts a hook without the shell's PATH."""
     listing = codebase.files()
     for folder in (*map(Path, os.get_exec_path()), *fallbacks):
@@ -28,7 +28,7 @@ def find_program(codebase: Codebase, name: str, fallbacks: Iterable[Path] = ()) 
             inside = (p.relative_to(t) for p in places for t in codebase.working_trees if p.is_relative_to(t))
             if not any(place.as_posix() in listing for place in inside):
                 return Path(found)
-    return None
+    raise CannotRunError(f"{tool} was not found.", f"Install it and put `{name}` on PATH.")
 
 
 def ask(program: Path, *args: str, env: Mapping[str, str] = {}) -> str:

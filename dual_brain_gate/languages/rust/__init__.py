@@ -11,8 +11,7 @@ from dual_brain_gate.languages.base import Grammar, Language
 if TYPE_CHECKING:
     from collections.abc import Collection
 
-    from dual_brain_gate.domain.codebase import Codebase, Runner
-    from dual_brain_gate.domain.settings import Project
+    from dual_brain_gate.domain.codebase import Codebase
     from dual_brain_gate.languages.joining import Layout
 
 
@@ -40,6 +39,7 @@ class Rust(Language):
     underscore_drops = True
     import_pattern = r"^(pub(\(.*\))? )?mod (?P<name>\w+);"
     runners = ("cargo",)
+    runner_class = f"{__name__}.runner:CargoRunner"
     manifests = ("Cargo.toml",)
     has_inline_tests = True
 
@@ -54,11 +54,6 @@ class Rust(Language):
         from dual_brain_gate.languages.rust.layout import ModuleLayout, RustLayout
 
         return (RustLayout if is_test(path) else ModuleLayout)(self.grammar)
-
-    def runner(self, codebase: Codebase, project: Project) -> Runner:
-        from dual_brain_gate.languages.rust.runner import CargoRunner
-
-        return CargoRunner(codebase, project)
 
 
 LANGUAGE = Rust()

@@ -53,9 +53,7 @@ class Toolchain(NamedTuple):
 def find_toolchain(codebase: Codebase, folder: str) -> Toolchain:
     """Without starting rustup, whose proxies obey the repository."""
     home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
-    program = find_program(codebase, "cargo", [home / "bin"])
-    if program is None:
-        raise CannotRunError("Cargo was not found.", "Install Rust and put `cargo` on PATH.")
+    program = find_program(codebase, "Rust", "cargo", [home / "bin"])
     rustup = program.with_stem("rustup")
     if program.resolve().stem != "rustup" and not (rustup.exists() and rustup.samefile(program)):
         return Toolchain(program.resolve(), home)

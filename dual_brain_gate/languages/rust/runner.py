@@ -58,7 +58,7 @@ class CargoRunner:
         return ignored_files(self._codebase, wanted)
 
     def run(self, selection: Selection, site: Site) -> TestRun:
-        by_crate = grouped(site.present(selection.files), lambda path: crates.crate_of(self._codebase, path))
+        by_crate = grouped(selection.files, lambda path: crates.crate_of(self._codebase, path))
         cargo = Cargo(self._codebase, self._toolchain, site)
         run = reading.combine(
             each

@@ -17,11 +17,11 @@ function chain(error) {
 
 // `status` is passed, failed or skipped. No titles: the file as a whole.
 function result(file, titles, status, errors = [], milliseconds = 0) {
-  write({ kind: "result", file, titles, status, errors, seconds: (milliseconds ?? 0) / 1000 });
+  write({ file, titles, status, errors, seconds: (milliseconds ?? 0) / 1000 });
 }
 
 // The closest tests are named first. Jest and Vitest would start with the largest file.
 const inGivenOrder = (items, pathOf) =>
   [...items].sort((a, b) => process.argv.indexOf(pathOf(a)) - process.argv.indexOf(pathOf(b)));
 
-module.exports = { write, chain, result, inGivenOrder, finish: () => write({ kind: "finished" }) };
+module.exports = { write, chain, result, inGivenOrder, finish: () => write("finished") };

@@ -64,7 +64,7 @@ function report(title) {
   session.post("Profiler.takePreciseCoverage", (error, { result }) => {
     const scripts = result.filter(({ url }) => /^(file:|\/|\w:)/.test(url) && inProject(url));
     const called = startedProgram || scripts.some(wasCalled);
-    write({ kind: "watched", title, ran_project: called && !readSource });
+    write({ watched: title, ran_project: called && !readSource });
   });
   startedProgram = false;
 }
