@@ -89,9 +89,6 @@ class Site(NamedTuple):
     scratch: Path  # writable, and kept for the whole review: for results and build caches
     execute: Callable[[Command], Completed]  # in the sandbox, within this run's time
 
-    def present(self, paths: Iterable[str]) -> list[str]:
-        return [path for path in paths if (self.root / path).is_file()]
-
 
 class Diagnosis(NamedTuple):
     """One line of `doctor`."""
@@ -119,7 +116,7 @@ class Runner(Protocol):
         """What the tests need in the snapshot that git does not track."""
 
     def run(self, selection: Selection, site: Site) -> TestRun:
-        """Read results test by test; an exit code proves nothing."""
+        """Its files exist. Read results test by test; an exit code proves nothing."""
 
 
 class Codebase(Protocol):
