@@ -83,7 +83,10 @@ class InstalledModules:
         for name in ("npm", "npx"):
             with suppress(OSError):
                 (tools / name).symlink_to(self.node.with_name(name).resolve(strict=True))
-        env = {"PATH": search_path(self.node.parent, tools), "NODE_OPTIONS": options}
+        programs = (
+            site.root / folder / _NODE_MODULES / ".bin" for folder in self._folders
+        )  # as in `npm test`
+        env = {"PATH": search_path(*programs, self.node.parent, tools), "NODE_OPTIONS": options}
         unique = tuple(dict.fromkeys(self._readable + readable))
         return Command((str(self.node),), site.root / self._folders[0], env, unique)
 

@@ -1,6 +1,5 @@
 """Any other language: a command from the config that writes JUnit XML."""
 
-import os
 import posixpath
 import re
 import shlex
@@ -69,11 +68,8 @@ class CommandRunner(NamedTests):
         folder = site.root / self._project.path
         reports = Path(mkdtemp(dir=site.scratch))
         before = _xml_files(folder)
-        command = Command(tuple(self._arguments(files, reports)), folder)
-        if node:
-            path = f"{folder / 'node_modules/.bin'}{os.pathsep}{node.env['PATH']}"
-            command = command._replace(env={**node.env, "PATH": path}, readable=node.readable)
-        done = site.execute(command)
+        argv = tuple(self._arguments(files, reports))
+        done = site.execute(node._replace(argv=argv) if node else Command(argv, folder))
         written = [(path, site.scratch) for path in reports.rglob("*.xml")]
         written += [(path, site.root) for path, _ in _xml_files(folder) - before]
         results = [

@@ -33,17 +33,20 @@ def test_a_vite_that_loads_nothing_from_outside_the_project_takes_the_reporter(p
 def test_tests_of_a_bundle_ask_for_its_build_and_then_see_the_change(project):
     NODE.start(project)
     test = NODE.base[NODE.existing_test].replace("../src/cart", "../dist/shop")
-    manifest = '{"type": "module", "scripts": {"build": "mkdir -p dist && cp src/cart.js dist/shop.js"}}'
+    manifest = '{"type": "module", "scripts": {"build": "bundle"}}'
     project.write({".gitignore": "dist/\n", "dist/shop.js": NODE.base[NODE.source]})
+    project.write({"node_modules/.bin/bundle": "#!/bin/sh\nmkdir -p dist && cp src/cart.js dist/shop.js\n"})
+    (project.root / "node_modules/.bin/bundle").chmod(0o755)
     project.commit({NODE.existing_test: None, "test/shop.test.js": test, "package.json": manifest})
     project.stage({NODE.source: NODE.base[NODE.source].replace(*NODE.regression)})
 
     [untried] = project.review("--force")["untried"]
     assert "no dist/shop.js. To build it: Add `test_setup: " in untried["remedy"]
 
-    project.configure("test_setup: npm run build")
-    with project.tests_of(NODE.source) as tests:
-        assert [each.outcome for each in tests.run("test/shop.test.js").results] == ["assertion"]
+    for command in ("npm run build", "bundle"):
+        project.configure(f"test_setup: {command}")
+        with project.tests_of(NODE.source) as tests:
+            assert [each.outcome for each in tests.run("test/shop.test.js").results] == ["assertion"]
 
 
 def test_a_variable_is_found_in_its_file_under_a_prefix(project):
