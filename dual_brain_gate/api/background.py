@@ -22,6 +22,7 @@ from dual_brain_gate.redact import Redactor
 from dual_brain_gate.store.ledger import Entry, Job, Ledger, key_of
 
 _MAX_STARTS = 3
+_RECENT = 100
 _POLL_SECONDS = 0.02
 _OF_THE_HOOK = (
     "GIT_DIR",
@@ -29,6 +30,7 @@ _OF_THE_HOOK = (
     "GIT_INDEX_FILE",
     "GIT_PREFIX",
     "DUAL_BRAIN_SKIP",
+    "DUAL_BRAIN_LIFT",
     "DUAL_BRAIN_REQUEST",
 )
 
@@ -41,6 +43,7 @@ def hand_over(session: Session, decision: Decision) -> Report:
         options: dict[str, object] = {
             "request": request.text,
             "constraints": request.constraints,
+            "lift": request.lifted,
             "message": session.options.message,
         }
         options |= {"force": request.force, "done": request.done, "author_skill": request.skill}
@@ -69,13 +72,28 @@ def hand_over(session: Session, decision: Decision) -> Report:
     return session.published(Report("pending", decision))
 
 
-def catch_up(repo: Repository) -> list[Report]:
-    """The late reviews that have something to tell, each once."""
+def catch_up(repo: Repository) -> list[tuple[str, Report]]:
+    """The late reviews that still have something to tell, each once, and with a name for its commit."""
     ledger = Ledger(repo)
     if any(time.time() - job.since > 1 for job in ledger.queue()):  # else its worker is on the way
         start_worker(repo)
-    reports = (schema.map_prose(entry.report, Redactor()) for entry in ledger.take_unseen())
-    return [report for report in reports if report.completed or report.flagged or report.failures]
+    late = []
+    for entry in ledger.take_unseen():
+        from dual_brain_gate import memory
+
+        judged = {verdict.id for verdict in memory.standing_verdicts(repo)}
+        report = entry.report._replace(findings=tuple(f for f in entry.report.findings if f.id not in judged))
+        if report.completed or report.flagged or report.failures:
+            late.append((_commit_with(repo, report.change.new_tree), schema.map_prose(report, Redactor())))
+    return late
+
+
+def _commit_with(repo: Repository, tree: str) -> str:
+    for commit in (each for each in changes.recent(repo, _RECENT, "--branches") if each.tree == tree):
+        branches = repo.text("branch", "--contains", commit.id, "--format=%(HEAD)%(refname:short)").split()
+        is_here = any(name.startswith("*") for name in branches)
+        return commit.id[:8] + ("" if is_here else f", on the branch {branches[0]}")
+    return ""
 
 
 def start_worker(repo: Repository) -> None:

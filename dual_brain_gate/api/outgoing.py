@@ -1,6 +1,7 @@
 """Commits on their way out: which have had their review, and which findings on them are still open."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import dropwhile
 from typing import NamedTuple
 
 from dual_brain_gate import memory
@@ -18,10 +19,12 @@ from dual_brain_gate.git import changes
 from dual_brain_gate.git.changes import Commit
 from dual_brain_gate.git.diff import compare
 from dual_brain_gate.git.repository import Repository
+from dual_brain_gate.pipeline import may_add_secret
 from dual_brain_gate.redact import Redactor
-from dual_brain_gate.store.ledger import Entry, Ledger, key_of
+from dual_brain_gate.store.ledger import Entry, Ledger, chains_from, key_of, reviews_of
 
 _ONE_BY_ONE = 20  # commits of a push; those before them are reviewed as one change
+_SCANNED = 1000  # commits of a push that are scanned for secrets one by one
 _RECENT = 100  # commits that `status` looks at
 _NEAREST = 5
 
@@ -29,7 +32,7 @@ _NEAREST = 5
 class Update(NamedTuple):
     """One ref of a push."""
 
-    name: str
+    remote: str
     tip: str
     remote_tip: str = ""
 
@@ -39,11 +42,13 @@ def review_push(repo: Repository, updates: Sequence[Update], options: Options) -
     ledger, base = Ledger(repo), Session.without_change(repo, options)
     if not base.request.skip:
         background.work(repo, wait=True, progress=options.progress)
-    entries, fresh, still_open, seen = ledger.entries(), [], [], set()
+    entries, fresh, still_open, seen = ledger.entries(), [], [], set[str]()
+    if base.workspace.settings.reviewers:  # as after a commit from a program that lacks the user's variables
+        entries = [e for e in entries if all(each.cause != "no-model" for each in e.report.unreviewed)]
     for update in updates:
-        commits = changes.unpushed(repo, update.tip, update.remote_tip)
-        covering: list[Entry] = []
-        for commit in _grouped(commits):
+        commits = _leaving(repo, update, entries)
+        covering: dict[Commit, list[Entry]] = {}
+        for commit in _grouped(repo, commits):
             found, rest = coverage(repo, commit, entries)
             if rest and commit.id not in seen:
                 options.progress(f"Reviewing {commit.id[:8]} {commit.subject}")
@@ -53,9 +58,9 @@ def review_push(repo: Repository, updates: Sequence[Update], options: Options) -
                 fresh.append((commit, Session(repo, own).review()))
                 entries[:0] = filter(None, [ledger.entry(own.ledger_key)])
                 found = [*found, *entries[:1]]
-            covering += found
-            seen.add(commit.id)
-        still_open += _open_findings(repo, commits, covering, entries, options)
+            covering[commit] = found
+        seen.update(commit.id for commit in commits)
+        still_open += _open_findings(base, commits, covering, entries)
     for _ in ledger.take_unseen():  # what is still open of them is in this report
         pass
 
@@ -90,14 +95,14 @@ def status(repo: Repository, wait: bool, options: Options) -> BranchStatus:
         background.start_worker(repo)
     queue, entries = ledger.queue(), ledger.entries()
     recent = changes.recent(repo, _RECENT) if entries or queue else []
-    unpushed = changes.unpushed(repo, "HEAD")[-_RECENT:] if recent else []
+    unpushed = _leaving(repo, Update("origin", "HEAD"), entries)[-_RECENT:] if recent else []
     rejected, redact = memory.rejected_ids(repo), Redactor()
-    covering, unfinished = [], []
+    covering, unfinished = {}, []
     flagged: dict[str, Finding] = {}
     for commit in recent:
-        found = _chains(commit.base_tree, entries).get(commit.tree, [])
-        found = coverage(repo, commit, entries)[0] if commit in unpushed else found
-        covering += found * (commit in unpushed)
+        found = chains_from(commit.base_tree, entries).get(commit.tree, [])
+        if commit in unpushed:
+            found = covering[commit] = coverage(repo, commit, entries)[0]
         shown = (f for entry in found for f in entry.report.completed + entry.report.flagged)
         flagged |= {f.id: schema.map_prose(f, redact) for f in shown if not (f.blocking or f.id in rejected)}
         on_tree = (entry.report for entry in entries if entry.report.change.new_tree == commit.tree)
@@ -105,19 +110,18 @@ def status(repo: Repository, wait: bool, options: Options) -> BranchStatus:
             unfinished.append(Unfinished(commit.id, commit.subject, " ".join(latest.failures), latest.again))
     subjects = {commit.tree: (commit.id, commit.subject) for commit in recent}
     pending = (Pending(*subjects.get(j.change.new_tree, ("", "")), j.change.new_tree, j.stage) for j in queue)
-    still_open = _open_findings(repo, unpushed, covering, entries, options)
+    still_open = _open_findings(Session.without_change(repo, options), unpushed, covering, entries)
     return BranchStatus(tuple(pending), tuple(still_open), tuple(flagged.values()), tuple(unfinished))
 
 
 def coverage(repo: Repository, commit: Commit, entries: Sequence[Entry]) -> tuple[list[Entry], Change | None]:
     """The reviews that have read this commit's change, and what is left of it."""
-    chains = _chains(commit.base_tree, entries)
+    chains = chains_from(commit.base_tree, entries)
     if commit.tree in chains and not commit.parents[1:]:
         return chains[commit.tree], None
     change = changes.of_commit(repo, commit)
-    key = key_of(change)
-    if same := [entry for entry in entries if entry.key == key and entry.report.status != "not_reviewed"]:
-        return [*chains.get(same[0].report.change.base_tree, ()), same[0]], None
+    if same := reviews_of(repo, change, entries):
+        return [*chains.get(same[0].report.change.base_tree, ()), *same], None
     # An amended commit is read from where its last review ended, so small steps add up.
     best: tuple[list[Entry], Change] = ([], change)
     for tree, chain in [each for each in chains.items() if each[1] and not change.parents][:_NEAREST]:
@@ -128,64 +132,91 @@ def coverage(repo: Repository, commit: Commit, entries: Sequence[Entry]) -> tupl
     return best
 
 
-def _chains(start: str, entries: Sequence[Entry]) -> dict[str, list[Entry]]:
-    """Each tree that finished reviews lead to from `start`, with the shortest and newest way there."""
-    chains: dict[str, list[Entry]] = {start: []}
-    for tree in (reached := [start]):
-        for entry in entries:
-            change = entry.report.change
-            if (
-                change.base_tree == tree
-                and change.new_tree not in chains
-                and entry.report.status != "not_reviewed"
-            ):
-                chains[change.new_tree] = [*chains[tree], entry]
-                reached.append(change.new_tree)
-    return chains
+def _leaving(repo: Repository, update: Update, entries: Sequence[Entry]) -> list[Commit]:
+    """What another remote has is not the user's to answer for, unless it was blocked in this clone."""
+    commits = changes.unpushed(repo, update.tip, update.remote_tip)
+    if blocked := {entry.report.change.new_tree for entry in entries if entry.report.blocking}:
+        wider = changes.unpushed(repo, update.tip, update.remote_tip, update.remote, _RECENT)
+        wanted = set(dropwhile(lambda commit: commit.tree not in blocked, wider)) - set(commits)
+        return [*(commit for commit in wider if commit in wanted), *commits]
+    return commits
 
 
-def _grouped(commits: Sequence[Commit]) -> Iterator[Commit]:
+def _grouped(repo: Repository, commits: Sequence[Commit]) -> Iterator[Commit]:
     """The first push of a long history must not make a review of each of its commits."""
-    older, newer = commits[:-_ONE_BY_ONE], commits[-_ONE_BY_ONE:]
-    yield from (_as_one(older),) if len(older) > 1 else older
-    yield from newer
-
-
-def _as_one(commits: Sequence[Commit]) -> Commit:
-    return commits[-1]._replace(parents=commits[0].parents[:1], base_tree=commits[0].base_tree)
+    older = commits[:-_ONE_BY_ONE]
+    parents = {parent for commit in older for parent in commit.parents}
+    for end, commit in enumerate(older, 1):
+        if commit.id not in parents:
+            yield changes.as_one(repo, older[:end])
+    yield from commits[-_ONE_BY_ONE:]
 
 
 def _open_findings(
-    repo: Repository,
-    commits: Sequence[Commit],
-    covering: Iterable[Entry],
-    entries: Sequence[Entry],
-    options: Options,
+    base: Session, commits: Sequence[Commit], covering: Mapping[Commit, list[Entry]], entries: Sequence[Entry]
 ) -> list[Finding]:
     """Whether a finding is fixed is decided by its saved test, or its check, on the last of the commits."""
-    saved = {finding.id: finding for entry in covering for finding in entry.report.blocking}
+    if not commits:
+        return []
+    repo, rejected = base.workspace.repo, memory.rejected_ids(base.workspace.repo)
+    secrets = [each for each in _secrets(base, commits, covering) if each.id not in rejected]
+    reviews = [entry for found in covering.values() for entry in found]
+    saved = [f for entry in reviews for f in entry.report.blocking if f.claim.origin != FROM_SECRET_SCAN]
     late = [
         f for entry in entries if entry.is_late for f in entry.report.blocking if f.claim.origin == FROM_MODEL
     ]
-    if not commits or not (saved or late):
-        return []
-    whole = changes.of_commit(repo, _as_one(commits))
-    # Its commit may have been amended and rebased past recognition, and still add the faulty code.
-    saved = {f.id: f for f in late if whole.adds(f.place.path, f.place.quote)} | saved
-    rejected = memory.rejected_ids(repo)
-    findings = [finding for finding in saved.values() if finding.id not in rejected]
-    # A secret leaves with its commit, even if a later one takes it out.
-    secrets = [finding for finding in findings if finding.claim.origin == FROM_SECRET_SCAN]
-    if not (rest := tuple(finding for finding in findings if finding not in secrets)):
-        return secrets
-    options.progress("Trying the open findings")
-    session = Session(repo, options._replace(change=whole, rules_tree="", may_ask_model=False))
-    session.request = session.request._replace(recheck=True)
-    report = session.review(Earlier(rest))
-    sources = {(finding.claim.origin, finding.place.path) for finding in rest}
-    still = (
-        f
-        for f in report.blocking
-        if f.claim.origin == FROM_MODEL or (f.claim.origin, f.place.path) in sources
+    # A rebase can break a sound commit without a conflict, as a merge can.
+    is_rebased = any(
+        found and found[-1].report.change.new_tree != commit.tree and not _is_waived(found[-1])
+        for commit, found in covering.items()
     )
-    return [*secrets, *(finding for finding in still if finding.id not in rejected)]
+    if not (saved or late or is_rebased):
+        return secrets
+    whole = changes.of_commit(repo, changes.as_one(repo, commits))
+    # Its commit may have been amended and rebased past recognition, and still add the faulty code.
+    by_id = {f.id: f for f in (*(f for f in late if whole.adds(f.place.path, f.place.quote)), *saved)}
+    rest = tuple(finding for finding in by_id.values() if finding.id not in rejected)
+    if not (rest or is_rebased):
+        return secrets
+    base.options.progress("Checking the commits as they stand now")
+    sources = {(finding.claim.origin, finding.place.path) for finding in rest}
+    waived = {file.path for entry in filter(_is_waived, reviews) for file in entry.report.decision.files}
+
+    def counts(origin: str, path: str) -> bool:
+        is_new = is_rebased and origin != FROM_SECRET_SCAN and path not in waived
+        return is_new or origin == FROM_MODEL or (origin, path) in sources
+
+    blocking = _without_model(base, whole, Earlier(rest), recheck=not is_rebased)
+    return [*secrets, *(f for f in blocking if counts(f.claim.origin, f.place.path) and f.id not in rejected)]
+
+
+def _secrets(
+    base: Session, commits: Sequence[Commit], covering: Mapping[Commit, list[Entry]]
+) -> Iterator[Finding]:
+    """A secret leaves with its commit, even if a later one takes it out; and not once that is rewritten."""
+    for commit in commits[-_SCANNED:]:
+        blocking = (finding for entry in covering.get(commit, ()) for finding in entry.report.blocking)
+        if commit in covering and all(finding.claim.origin != FROM_SECRET_SCAN for finding in blocking):
+            continue
+        change = changes.of_commit(base.workspace.repo, commit)
+        advice = (
+            f"Commit {commit.id[:8]} adds it, and would take it along even if a later one removed it."
+            " Rewrite that commit, with `git commit --amend` or `git rebase -i`."
+        )
+        found = _without_model(base, change, Earlier()) if may_add_secret(base.workspace.of(change)) else ()
+        for finding in (each for each in found if each.claim.origin == FROM_SECRET_SCAN):
+            yield finding._replace(proof=finding.proof._replace(claim=finding.claim._replace(detail=advice)))
+
+
+def _without_model(
+    base: Session, change: Change, earlier: Earlier, recheck: bool = True
+) -> Sequence[Finding]:
+    """What blocks. With `recheck`, only the secret scan runs, and the open findings are tried."""
+    options = base.options._replace(change=change, rules_tree="", may_ask_model=False)
+    session = Session(base.workspace.repo, options)
+    session.request = session.request._replace(recheck=recheck)
+    return session.review(earlier).blocking
+
+
+def _is_waived(entry: Entry) -> bool:
+    return entry.report.decision.rule == "user-skip"

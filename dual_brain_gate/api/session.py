@@ -151,7 +151,7 @@ class Session:
         verbatim, evidence = pipeline.conclude(workspace, intake, earlier, listener)
         report = self.published(verbatim, evidence, repeatable=not earlier)
         # A push need not review this change again, unless the run was lenient or as quick to repeat.
-        is_strict = options.hook or (bool(report.reviewer) and not options.fail_on)
+        is_strict = options.hook or bool(report.reviewer and not (options.fail_on or self.request.lifted))
         if options.ledger_key or (is_strict and not earlier and (intake.has_work or self.request.skip)):
             record(
                 workspace,

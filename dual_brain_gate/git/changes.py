@@ -1,5 +1,6 @@
 """The ways to name a change. Each freezes it as two trees."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from dual_brain_gate.domain.change import Change
@@ -62,14 +63,27 @@ def of_commit(repo: Repository, commit: Commit) -> Change:
     return Change("range", commit.base_tree, commit.tree, files, "".join(commit.parents[:1]), commit.id)
 
 
-def unpushed(repo: Repository, tip: str, remote_tip: str = "") -> list[Commit]:
-    """Those that no remote has, oldest first."""
+def unpushed(
+    repo: Repository, tip: str, remote_tip: str = "", remote: str = "*", most: int = -1
+) -> list[Commit]:
+    """Those that no remote of that name has, oldest first."""
     tip, remote_tip = (repo.resolve(f"{name}^{{commit}}") if name else "" for name in (tip, remote_tip))
-    return _commits(repo, "--reverse", tip, "--not", "--remotes", *filter(None, [remote_tip])) if tip else []
+    known = (f"--remotes={remote}", *filter(None, [remote_tip]))
+    return _commits(repo, "--reverse", f"--max-count={most}", tip, "--not", *known) if tip else []
 
 
-def recent(repo: Repository, count: int) -> list[Commit]:
-    return _commits(repo, f"--max-count={count}", "HEAD") if repo.resolve("HEAD") else []
+def as_one(repo: Repository, commits: Sequence[Commit]) -> Commit:
+    """The last, with those of the others that lead to it. What was merged in from elsewhere is no part."""
+    by_id, line = {commit.id: commit for commit in commits}, {commits[-1].id: None}
+    for commit in reversed(commits):
+        line |= dict.fromkeys(commit.parents if commit.id in line else ())
+    starts = [name for name in line if name not in by_id]
+    starts = repo.text("merge-base", "--independent", *starts).split()[:1] if starts[1:] else starts
+    return commits[-1]._replace(parents=tuple(starts), base_tree=tree_of(repo, "".join(starts)))
+
+
+def recent(repo: Repository, count: int, start: str = "HEAD") -> list[Commit]:
+    return _commits(repo, f"--max-count={count}", start) if repo.resolve("HEAD") else []
 
 
 def written_since(repo: Repository, start: str, moment: float) -> list[Commit]:

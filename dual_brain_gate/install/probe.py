@@ -43,7 +43,8 @@ def check_hooks(repo: Repository) -> Iterator[Diagnosis]:
         found_text = f"{FRAMEWORK_CONFIG} names the gate, but git does not start it."
         yield Diagnosis("warning", found_text, f"Run `pre-commit install{options}`.")
     elif not reviews:
-        yield Diagnosis("warning", "No hook starts the gate, so commits are not reviewed.", _INIT)
+        mend = wiring.HUSKY_IS_OFF if Hook(folder / "pre-commit").is_husky and not folder.is_dir() else _INIT
+        yield Diagnosis("warning", "No hook starts the gate, so commits are not reviewed.", mend)
     elif reviews == ["pre-push"]:
         yield Diagnosis(
             "warning", "No commit hook starts the gate, so commits are reviewed only at the push.", _INIT

@@ -56,7 +56,9 @@ def _outcome(repo: Repository) -> str:
             if (report.change.base_commit, report.change.new_tree) == (head, tree):
                 words = " ".join(_describe(report).split())[:_LONGEST]
                 return words + (" (the amended part)" if is_amend and report.status != "not_reviewed" else "")
-    return "" if not is_amend and any((repo.git_dir / name).exists() for name in _REPLAYS) else "not reviewed"
+    is_folded = is_amend or (repo.git_dir / "rebase-merge/current-fixups").exists()
+    is_replay = not is_folded and any((repo.git_dir / name).exists() for name in _REPLAYS)
+    return "" if is_replay else "not reviewed"
 
 
 def _describe(report: Report) -> str:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from shutil import which
 
 from dual_brain_gate.domain.errors import UsageError
 from dual_brain_gate.git.repository import Repository
@@ -19,6 +20,7 @@ from dual_brain_gate.install import (
 from dual_brain_gate.install.hooks import FRAMEWORK_CONFIG, STAGES, TRAILER_STAGES, Hook
 
 _REVIEWS = {"pre-commit": "run --hook", "commit-msg": 'run --hook "$1"', "pre-push": 'push "$@"'}
+HUSKY_IS_OFF = "husky must be set up in each clone and worktree: run `npx husky` here, then `init` again."
 NO_TRAILER_HOOKS = "`record: trailer` is set, but its hooks are missing."
 _TRAILER = 'trailer "$1"'
 
@@ -47,6 +49,8 @@ def install(repo: Repository, stage: str | None, installer: str, with_trailer: b
                 list(_disconnect(repo, Hook(folder / name)))
     finally:
         yield from dict.fromkeys(notes)
+    if dead := [name for name in wanted if Hook(folder / name).is_husky and not (folder / name).exists()]:
+        raise UsageError(f"git runs no {dead[0]} hook here, so nothing is reviewed.", HUSKY_IS_OFF)
     yield f"Installed the hooks: {', '.join(sorted(wanted, key=hooks.ALL_STAGES.index))}."
 
 
@@ -68,6 +72,9 @@ def uninstall(repo: Repository) -> Iterator[str]:
     for path in changed:
         yield f"{'Restored' if os.path.lexists(path) else 'Removed'} {os.path.relpath(path, repo.root)}."
     folder = hooks.folder(repo)
+    if folder / "pre-push" in changed and not (folder / "pre-push").exists() and _uses_lfs(repo):
+        repo.run("lfs", "update", ok=(0, 2))  # it writes that hook first, and may then balk at another
+        yield "Installed git-lfs's own push hook, since the gate's had uploaded LFS files."
     left = {route.file for stage in hooks.STAGES for route in hooks.routes(repo, Hook(folder / stage))}
     for path in sorted(left | {*skill.installed(repo), *agent_hooks.installed(repo)}):
         yield f"{os.path.relpath(path, repo.root)} still names the gate, in your own lines: remove them."
@@ -141,6 +148,10 @@ def _leave_shared(repo: Repository, folder: Path, wanted: dict[str, str]) -> str
         message = f"No hook was installed: core.hooksPath is {folder}, which other repositories may share."
         raise UsageError(message, "\n    ".join(["Add these lines yourself:", *lines]))
     return f"The hooks in {folder} start the gate already."
+
+
+def _uses_lfs(repo: Repository) -> bool:
+    return (repo.common_dir / "lfs/objects").is_dir() and which("git-lfs") is not None
 
 
 def _is_inside(path: Path, folder: Path) -> bool:

@@ -53,10 +53,11 @@ def decide(workspace: Workspace, request: Request, earlier: "Earlier | None" = N
         triage = _RECHECK if is_recheck else triggers.decide(workspace, request, task)
     is_commit = request.hook and change.source == "staged" and not change.parents
     if is_commit and triage.decision.action == "review":
-        from dual_brain_gate.pipeline import after_turns
+        from dual_brain_gate.pipeline import reuse
 
-        request = after_turns.with_request(workspace, request)
-        triage, task = after_turns.reuse(workspace, request, triage, task)
+        request = reuse.with_request(workspace, request)
+        triage, task = reuse.after_turns(workspace, request, triage, task)
+        triage = reuse.after_commits(workspace, request, triage)
     is_retry = bool(task.open) and triage.decision.rule != "empty"
     has_checks = finders.Scope(workspace, triage).has_checks
     has_work = not request.skip and (has_checks or is_retry or bool(change.parents))
@@ -66,6 +67,12 @@ def decide(workspace: Workspace, request: Request, earlier: "Earlier | None" = N
 def scan(workspace: Workspace, intake: Intake) -> Intake:
     found = finders.run("scan", finders.Scope(workspace, intake.triage))
     return intake._replace(evidence=intake.evidence.merge(found))
+
+
+def may_add_secret(workspace: Workspace) -> bool:
+    """A look at one of many commits, which leaves no report."""
+    found = finders.run("scan", finders.Scope(workspace, _RECHECK))
+    return bool(found.claims or found.failures)
 
 
 def conclude(

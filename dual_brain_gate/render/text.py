@@ -60,14 +60,15 @@ class Layout(NamedTuple):
             )
         return _printable([*lines, *self._closing(report, dismissed)])
 
-    def late(self, report: Report) -> list[Line]:
+    def late(self, commit: str, report: Report) -> list[Line]:
         """The review of an earlier commit, which must not be taken for this one's."""
         ending = (
             "It stops `git push` until it is fixed or rejected."
             if report.blocking
             else wording.again(report, self.program)
         )
-        heading: Line = (("The review of an earlier commit has ended:", "bold"),)
+        named = f" ({commit})" if commit else ""
+        heading: Line = ((wording.printable(f"The review of an earlier commit{named} has ended:"), "bold"),)
         return [heading, *self._body(report), *self._paragraph("", ending, style="bold"), _BLANK]
 
     def status(self, status: BranchStatus) -> list[Line]:

@@ -3,17 +3,21 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from dual_brain_gate.domain import schema
-from dual_brain_gate.domain.change import Change
+from dual_brain_gate.domain.change import Change, FileChange
 from dual_brain_gate.domain.findings import digest
 from dual_brain_gate.domain.report import Report, Reviewed
+from dual_brain_gate.git.diff import compare
 from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.store import files
 
 _KEEP = 500
+_REACH = 200  # lines above a hunk
+_MAX_JOINED = 30
 
 
 class Entry(NamedTuple):
@@ -42,11 +46,59 @@ def key_of(change: Change) -> str:
     """The same for the same edit at other lines or on another parent, as after a rebase or a cherry-pick."""
     if change.parents:
         return digest("merge", change.new_tree)[:20]
-    edits = (
-        (file.path, file.old_path, file.new_mode, [(h.removed, h.added) for h in file.hunks] or file.new_id)
-        for file in change.files
-    )
+    edits = ((file.path, file.old_path, file.new_mode, _placed(file) or file.new_id) for file in change.files)
     return digest(*map(repr, edits))[:20]
+
+
+def _placed(file: FileChange) -> list[object]:
+    """Each hunk with the lines that it is indented under, since one edit means more in another function."""
+    rows, placed = file.old_text.split("\n"), list[object]()
+    for hunk in file.hunks:
+        heads = list(filter(str.strip, (*hunk.removed, *hunk.added)))[:1]
+        for row in reversed(rows[max(0, hunk.old_start - _REACH) : hunk.old_start - 1]):
+            if heads and row.strip(" \t\r{") and _indent(row) < _indent(heads[-1]):
+                heads.append(row)
+        placed.append((hunk.removed, hunk.added, heads))
+    return placed
+
+
+def _indent(row: str) -> int:
+    return len(row) - len(row.lstrip())
+
+
+def chains_from(start: str, entries: Sequence[Entry]) -> dict[str, list[Entry]]:
+    """Each tree that finished reviews lead to from `start`, with the shortest and newest way there."""
+    chains: dict[str, list[Entry]] = {start: []}
+    finished = [entry for entry in entries if entry.report.status != "not_reviewed"]
+    for tree in (reached := [start]):
+        for entry in finished:
+            if (change := entry.report.change).base_tree == tree and change.new_tree not in chains:
+                chains[change.new_tree] = [*chains[tree], entry]
+                reached.append(change.new_tree)
+    return chains
+
+
+def reviews_of(repo: Repository, change: Change, entries: Sequence[Entry]) -> list[Entry]:
+    """The finished reviews that have read this edit on any parent: one, or several that it joins."""
+    key, paths = key_of(change), {file.path for file in change.files}
+    finished = [entry for entry in entries if entry.report.status != "not_reviewed"]
+    if same := [entry for entry in finished if entry.key == key]:
+        return same[:1]
+    within = [entry for entry in finished if _paths([entry]) <= paths]
+    joined = (
+        (start, end, chain)
+        for start in dict.fromkeys(entry.report.change.base_tree for entry in within[:_MAX_JOINED])
+        for end, chain in chains_from(start, within).items()
+        if chain[1:] and _paths(chain) == paths and repo.resolve(start) and repo.resolve(end)
+    )
+    for start, end, chain in islice(joined, _MAX_JOINED):
+        if key_of(change._replace(files=compare(repo, start, end))) == key:
+            return chain
+    return []
+
+
+def _paths(entries: Sequence[Entry]) -> set[str]:
+    return {file.path for entry in entries for file in entry.report.decision.files}
 
 
 class Ledger:

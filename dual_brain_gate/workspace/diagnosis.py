@@ -38,6 +38,7 @@ _NO_PACKAGE = (
 _ALWAYS_THERE = ("PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TERM", "TMPDIR", "PWD", "NO_COLOR")
 _RUNNERS = ("pytest", "manage.py test", "jest", "vitest", "mocha", "go test", "cargo test", "rspec")
 _FETCHED_BY = {"lfs": "git lfs pull", "locked": "git-crypt unlock"}
+_MAKE_GIT = "git init -q && git add -A && git -c user.name=t -c user.email=t commit -qm t"
 _VARIABLE = r"\b[A-Z][A-Z0-9_]{2,}\b"
 
 
@@ -76,7 +77,7 @@ class Diagnoser:
         if is_socket and re.search(r"(?i)not permitted|EPERM", text) and not sandbox.own_network:
             return f"{sandbox.name} cannot keep such a socket from yours here. On Linux, install bubblewrap."
         if re.search(r"(?i)not a git repository|InvalidGitRepository|git\b.* exit status 128", text):
-            return "The snapshot has no `.git`. Make one: " + _in_project("test_setup: git init -q")
+            return "The snapshot has no `.git`. Make one: " + _in_project(f"test_setup: {_MAKE_GIT}")
         if re.search(r"(?i)MemoryError|ENOMEM|out of memory|allocate memory|memory allocation", text):
             return _in_project(f"test_memory_mb: {2 * self._settings.test_memory_mb}")
         if not re.search(_NO_PACKAGE, text):
@@ -154,17 +155,19 @@ class Diagnoser:
         missing = workspace.bench.contents.missing(workspace.change.new_tree)
         quoted = re.findall(r"""['"`]([^'"`\n]+)['"`]|(\S*[/.]\w\S*?):? """, f"{message} ")
         for name in (posixpath.normpath(either or other) for either, other in quoted):
-            stem = f"/{name.replace('.', '/')}"  # as a module is named
+            # As an import names it: `shop.local` or `./local`.
+            stems = "|".join(re.escape(f"/{each.lstrip('./')}") for each in (name, name.replace(".", "/")))
+            module = re.compile(rf"({stems})(/|\.\w+$)" if "module" in message.lower() else "(?!)")
             for path, kind in missing.items():
-                is_module = "module" in message.lower() and re.search(
-                    rf"{re.escape(stem)}(/|\.\w+$)", f"/{path}"
-                )
+                is_module = module.search(f"/{path}")
                 if kind == "submodule" and f"{name}/".startswith(f"{path}/"):
                     return f"The submodule {path} is not checked out. Run `git submodule update --init`."
                 if kind == "partial" and (is_module or f"/{name.lstrip('./')}/" in f"/{path}/"):
                     return (
                         f"This clone lacks {path}. Run `git sparse-checkout add {posixpath.dirname(path)}`."
                     )
+            if ignored := [path for path in self._ignored if module.search(f"/{path}") and path[-1] != "/"]:
+                return self._untracked(ignored[0])
             if paths.is_inside(name) and (workspace.root / name).exists():
                 asked = [name, posixpath.dirname(name) or name]
                 ignored = workspace.git("check-ignore", "-z", "--stdin", stdin=dict.fromkeys(asked))
@@ -196,6 +199,12 @@ class Diagnoser:
             if is_named and lack in _FETCHED_BY:
                 return f"This clone lacks the content of {path}. Run `{_FETCHED_BY[lack]}`."
         return ""
+
+    @cached_property
+    def _ignored(self) -> list[str]:
+        return self._workspace.git(
+            "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
+        )
 
     @cached_property
     def _variable_files(self) -> dict[str, set[str]]:

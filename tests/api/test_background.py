@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.fakes import TOKEN
 from tests.support.project import GATE, eventually
 from tests.support.shop import BASE, BUGGY_CART, CART, FIXED_CART, finding
 
@@ -193,3 +194,88 @@ def test_status_lists_what_was_flagged_or_not_reviewed(clone, model):
     status = clone.gate("status", "--wait", "--format", "json")
     assert (status.code, len(status.json["flagged"])) == (0, 1)
     assert [each["commit"] for each in status.json["not_reviewed"]] == [clone.git("rev-parse", "HEAD")]
+
+
+def unseen(project, files, *options):
+    return commit(project, files, "--no-verify", *options)
+
+
+def test_a_secret_that_is_amended_out_no_longer_stops_the_push(clone):
+    unseen(clone, {"key.txt": f"{TOKEN}\n", "README.md": "A shop.\n"})
+    assert clone.git("rev-parse", "HEAD")[:8] in push(clone).text
+    clone.git("rm", "-q", "key.txt")
+    assert commit(clone, {}, "--amend").code == 0
+    assert push(clone).code == 0
+
+
+def test_a_long_push_is_scanned_commit_by_commit_and_not_blamed_for_what_it_merged(clone, model):
+    clone.git("switch", "-qc", "work")
+    unseen(clone, {"key.txt": f"{TOKEN}\n"})
+    unseen(clone, {"key.txt": "gone\n"})
+    clone.git("switch", "-q", "main")
+    unseen(clone, {"shop/cart.py": BUGGY_CART})
+    clone.git("push", "-q", "--no-verify", "origin", "main")
+    clone.git("switch", "-q", "work")
+    clone.git("merge", "-q", "--no-verify", "--no-edit", "main")
+    for number in range(20):
+        unseen(clone, {"README.md": f"Page {number}.\n"})
+
+    refused = push(clone, "work")
+    assert (refused.code, "key.txt" in refused.text, model.requests) == (1, True, [])
+
+
+def test_the_same_edit_in_another_function_gets_its_own_review(clone, model):
+    guarded = "def {}(user):\n    require_admin(user)\n    return 1\n\n\n"
+    text = "def require_admin(user):\n    pass\n\n\n" + guarded.format("look") + guarded.format("wipe")
+    unseen(clone, {"shop/admin.py": text})
+    clone.git("push", "-q", "--no-verify", "origin", "main")
+    for _ in range(2):
+        unseen(clone, {"shop/admin.py": (text := text.replace("    require_admin(user)\n", "", 1))})
+    assert (push(clone).code, len(model.requests)) == (0, 2)
+
+
+@pytest.mark.parametrize(
+    ("upstream", "code"), [("def old():\n    return 2\n", 0), ("def new():\n    pass\n", 1)]
+)
+def test_a_rebase_is_checked_again_but_not_paid_for_again(clone, model, upstream, code):
+    clone.configure("depth: quick")
+    for text in ("def old():\n    return 1\n", upstream):
+        unseen(clone, {"shop/tools.py": text})
+    clone.git("push", "-q", "--no-verify", "origin", "main")
+    clone.git("reset", "-q", "--hard", "HEAD~")
+    user = "from shop.tools import old\n\n" + "".join(f"a{n} = old()\n" for n in range(12))
+    commit(clone, {"shop/user.py": user})
+    commit(clone, {"shop/user.py": user + "".join(f"b{n} = old()\n" for n in range(12))}, "--amend")
+    clone.git("rebase", "-q", "origin/main")
+    assert (push(clone).code, len(model.requests)) == (code, 2)
+
+
+def test_a_squash_of_reviewed_commits_calls_no_model(clone, model):
+    clone.configure("depth: quick")
+    for name in "ab":
+        commit(clone, {f"shop/{name}.py": "".join(f"{name}{n} = {n}\n" for n in range(12))})
+    clone.git("reset", "--soft", "HEAD~2")
+    assert "skipped (reviewed)" in clone.shell("git", "commit", "-m", "Both").text
+    assert (push(clone).code, len(model.requests)) == (0, 2)
+
+
+def test_a_commit_that_had_no_model_is_reviewed_at_the_push(clone, model):
+    model.finds(finding())
+    clone.configure("depth: quick")
+    clone.stage({"shop/cart.py": BUGGY_CART})
+    assert "checked" in clone.shell("git", "commit", "-m", "Work", env={"DUAL_BRAIN_MODEL": ""}).text
+    assert push(clone).code == 1
+
+
+def test_only_a_verdict_or_a_fix_ends_a_late_finding(clone, model):
+    model.finds(finding())
+    commit(clone, {"shop/cart.py": BUGGY_CART})
+    (late,) = clone.gate("status", "--wait", "--format", "json").json["open"]
+    assert clone.gate("run", "--base", "origin/main", "--lift", late["id"]).code == 0
+    clone.git("init", "-q", "--bare", clone.home / "backup")
+    clone.git("remote", "add", "backup", clone.home / "backup")
+    clone.git("push", "-q", "--no-verify", "backup", "main")
+    assert clone.gate("status").code == 1
+
+    clone.gate("reject", late["id"], "--why", "It is meant.")
+    assert "earlier commit" not in commit(clone, {"README.md": "A shop.\n"}).text

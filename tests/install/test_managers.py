@@ -36,6 +36,12 @@ def test_husky(project, clone, package, script):
     assert clone.snapshot() == before
 
 
+def test_a_worktree_in_which_husky_has_not_run_is_not_called_hooked(project, clone):
+    project.git("config", "core.hooksPath", ".husky/_")
+    result = project.gate("init")
+    assert (result.code, "npx husky" in result.err) == (2, True)
+
+
 def test_the_first_releases_line_under_husky(project, clone):
     clone.use_husky("husky")
     project.write({".husky/pre-commit": "exit 0\n\ndual-brain-gate run --hook\n"})

@@ -107,6 +107,8 @@ def test_a_push_hook_that_keeps_git_lfs_out_calls_it(project, clone):
     clone.pushed_to_the_gate(".git/hooks/pre-push")
 
     assert [path.read_bytes() for path in project.home.glob("remote/lfs/objects/*/*/*")] == [b"\0data"]
+    project.gate("uninstall")
+    assert "git lfs pre-push" in project.read(".git/hooks/pre-push")
 
 
 def test_a_tracked_folder_works_in_every_clone(project, clone, tmp_path):

@@ -29,6 +29,17 @@ def test_a_commit_carries_the_outcome_for_its_own_tree(project, clone, stage):
     assert trailers(project) == ["not reviewed"]
 
 
+def test_a_fixup_does_not_inherit_the_outcome(project, clone):
+    project.configure("record: trailer\n")
+    clone.init()
+    project.stage({"README.md": "A shop.\n"})
+    commit(project, "-m", "Docs")
+    project.stage({"sums.pl": source(24)})
+    commit(project, "--fixup", "HEAD", "--no-verify")
+    project.git("-c", "sequence.editor=true", "rebase", "-qi", "--autosquash", "--root")
+    assert trailers(project) == ["not reviewed"]
+
+
 def test_a_setting_made_after_init_takes_effect_and_names_the_model(project, clone, model):
     clone.init()
     assert not list(project.root.glob(".git/hooks/*commit-msg"))

@@ -71,14 +71,22 @@ def test_a_value_is_read_as_it_was_typed(value, quote, start, end):
         ("os.environ['SHOP_MODE']", "`test_env: {SHOP_MODE: VALUE}`"),
         ("os.environ['SHOP_DSN']", "test_files: [.env]"),
         ("os.getenv('SHOP_REGION').upper()", "test_env_pass: [SHOP_REGION]"),
+        ("__import__('shop.local')", "test_files: [shop/local.py]"),
     ],
 )
 def test_doctor_names_the_setting_that_would_let_the_tests_run(project, need, remedy):
-    project.write({".gitignore": ".env\n", ".env": "SHOP_DSN=x\n"})
+    project.write({".gitignore": ".env\nlocal.py\n", ".env": "SHOP_DSN=x\n", "shop/local.py": ""})
     project.commit(BASE | {"shop/cart.py": f"import os\nSETTING = {need}\n{CART}"})
     result = project.gate("doctor", env={"SHOP_REGION": "north"})
     assert (result.code, remedy in result.text) == (1, True), result.text
     assert "cannot run tests/test_cart.py" in result.text
+
+
+def test_the_advice_for_code_that_asks_git_works(project):
+    asks = "import subprocess\nsubprocess.check_output(['git', 'rev-parse', 'HEAD'])\n"
+    project.commit(BASE | {"shop/cart.py": asks + CART})
+    project.configure(re.findall(r"`(test_setup: .*?)`", project.gate("doctor").text)[0])
+    assert "passed 1 test" in project.gate("doctor").text
 
 
 def test_init_ends_with_the_same_check_and_a_failing_setup_is_quoted(project):

@@ -56,9 +56,9 @@ def print_report(report: Report, form: str, dismissed: bool = False) -> None:
         print(printable(f"{PROGRAM}: WARNING, NOT REVIEWED: {failure}"), file=sys.stderr)
 
 
-def print_late(report: Report, stream: TextIO) -> None:
+def print_late(commit: str, report: Report, stream: TextIO) -> None:
     with redirect_stdout(stream):
-        terminal.show(text.Layout(program_name(), terminal.width()).late(report))
+        terminal.show(text.Layout(program_name(), terminal.width()).late(commit, report))
 
 
 def print_prompts(decision: Decision, prompts: Sequence[Prompt], as_json: bool) -> int:

@@ -21,8 +21,9 @@ def main(args: argparse.Namespace) -> int:
     from dual_brain_gate.api.outgoing import Update, review_push  # `--help` loads every verb
 
     rows = [["HEAD", "HEAD", "", ""]] if sys.stdin.isatty() else [line.split()[-4:] for line in sys.stdin]
+    remote = args.remote[0] if args.remote else "origin"
     # A ref that is deleted has only zeros for a tip.
-    updates = [Update(row[0], row[1], row[3]) for row in rows if len(row) == 4 and row[1].strip("0")]
+    updates = [Update(remote, row[1], row[3]) for row in rows if len(row) == 4 and row[1].strip("0")]
     with opened(None) as repo, terminal.progress(not args.verbose) as progress:
         report = review_push(repo, updates, Options(progress=progress))
         on_error = Session.without_change(repo, Options()).workspace.settings.on_error

@@ -46,8 +46,8 @@ def main(args: argparse.Namespace) -> int:
             from dual_brain_gate.install import trailer
 
             trailer.after_review(repo, args.message_file)
-    for earlier in late:
-        _output.print_late(earlier, sys.stdout if args.format == "text" else sys.stderr)
+    for commit, earlier in late:
+        _output.print_late(commit, earlier, sys.stdout if args.format == "text" else sys.stderr)
     _output.print_report(report, args.format)
     return _output.exit_code(
         report, tolerate_errors=args.hook and session.workspace.settings.on_error == "warn"
@@ -67,7 +67,7 @@ def _hand_over(session: Session, decision: Decision) -> Report | None:
     return background.hand_over(session, decision)
 
 
-def _catch_up(repo: Repository) -> list[Report]:
+def _catch_up(repo: Repository) -> list[tuple[str, Report]]:
     """The reviews that have ended since the last commit. Those that a kill or a reboot cut short go on."""
     if not any(files.oldest_first(files.shared_folder(repo) / name) for name in (files.QUEUE, files.UNSEEN)):
         return []

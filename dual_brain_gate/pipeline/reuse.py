@@ -1,6 +1,6 @@
-"""A commit of a coding agent's work: what its turns had reviewed is not paid for twice.
+"""What an agent's turns or earlier commits have had reviewed is not paid for twice.
 
-Reviews are followed file by file, since a working tree holds more than what is committed from it.
+A turn's reviews are followed file by file, since a working tree holds more than what is committed from it.
 """
 
 import time
@@ -9,10 +9,12 @@ from collections.abc import Sequence
 from dual_brain_gate import triggers
 from dual_brain_gate.domain.change import Entry
 from dual_brain_gate.domain.decision import Decision, Triage
+from dual_brain_gate.domain.phrases import counted
 from dual_brain_gate.domain.report import Request
 from dual_brain_gate.git import trees
 from dual_brain_gate.git.diff import compare
 from dual_brain_gate.store import tasks, turns
+from dual_brain_gate.store.ledger import Ledger, reviews_of
 from dual_brain_gate.store.tasks import Task
 from dual_brain_gate.workspace import Workspace
 
@@ -34,7 +36,7 @@ def with_request(workspace: Workspace, request: Request) -> Request:
     return request
 
 
-def reuse(workspace: Workspace, request: Request, triage: Triage, task: Task) -> tuple[Triage, Task]:
+def after_turns(workspace: Workspace, request: Request, triage: Triage, task: Task) -> tuple[Triage, Task]:
     """A skip, if what no turn's review has read would be one. What blocked those turns is open either way."""
     repo, change = workspace.repo, workspace.change
     if request.force or request.done or not (reviews := turns.reviews(repo)):
@@ -60,11 +62,29 @@ def reuse(workspace: Workspace, request: Request, triage: Triage, task: Task) ->
     reviewers = ", ".join(dict.fromkeys(review.reviewer for review in used.values()))
     reason = f"{reviewers} reviewed this when the agent's turn ended"
     reason += f"; since then, {since.reason}" if rest.files else ""
+    return _reviewed(triage, reason), task
+
+
+def after_commits(workspace: Workspace, request: Request, triage: Triage) -> Triage:
+    """A skip, for a squash of commits that have passed. Only then is the ledger worth reading."""
+    repo, change = workspace.repo, workspace.change
+    is_squash = (repo.git_dir / "SQUASH_MSG").exists() or repo.resolve("ORIG_HEAD^{tree}") == change.new_tree
+    if request.force or request.done or triage.decision.action != "review" or not is_squash:
+        return triage
+    reports = [entry.report for entry in reviews_of(repo, change, Ledger(repo).entries())]
+    if not reports or any(report.status != "passed" for report in reports):
+        return triage
+    return _reviewed(
+        triage, f"{reports[-1].reviewer} reviewed this in {counted(len(reports), 'earlier commit')}"
+    )
+
+
+def _reviewed(triage: Triage, reason: str) -> Triage:
     files = (
         file._replace(action="skip", rule="reviewed", reason=reason) if file.action == "review" else file
         for file in triage.decision.files
     )
-    return Triage(Decision("skip", "reviewed", reason, files=tuple(files))), task
+    return Triage(Decision("skip", "reviewed", reason, files=tuple(files)))
 
 
 def _furthest(
