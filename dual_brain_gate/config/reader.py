@@ -20,6 +20,13 @@ _SYNONYMS = {"false": "off", "no": "off", "none": "off", "true": "auto", "yes": 
 _GLOBS = ("ignore", "always_review", "paths", "tests", "sandbox_read", "test_files")
 _FOR_ONE_REPOSITORY = ("test_", "sandbox", "python", "projects", "reviewers")
 _NO_BREAK_SPACE = r"(?m)^[\ufeff -]*+(?:[\w-]++: *+)?\xa0"
+_SEVERAL = r"[,;]|(/|\.\w+) | \*"
+_PATTERN_MISTAKES = (
+    (r"(?m)\\(\w|$)|\w\\\*", "Separate folders with /, also on Windows."),
+    ("[\u201c\u201d\u201e]|^\u2018", "Retype its curly quotes as plain ones."),
+    (r"\{[^}]*,.*\}", "Braces are not expanded: write one pattern for each."),
+    (r"^!?(\.\./|~/|[A-Za-z]:/)", "Start from the repository's root."),
+)
 _ALIASES = {"model": "reviewers", "reviewer": "reviewers"}
 
 
@@ -41,6 +48,8 @@ def read_settings(data: bytes, name: str, only: str = "") -> dict[str, Any]:
             return {}
         if only and isinstance(root, yaml.MappingNode):
             root.value = [pair for pair in root.value if pair[0].value == only]
+        if not only:
+            _check_patterns(root)
         return _take_repositories(root) | _fields(root, Settings)
     except _MistakeError as mistake:
         raise UsageError(f"{name}:{mistake.line}: {mistake.problem}", mistake.hint) from None
@@ -61,6 +70,23 @@ def _syntax_hint(text: str, number: int) -> str:
     if "\t" in line:
         return "Indent with spaces, not tabs."
     return "Check the indentation, brackets and quotes there; each setting is `name: value`."
+
+
+def _check_patterns(root: yaml.Node) -> None:
+    """One that matches nothing would let a private file go to the model without a word."""
+    for key, value in root.value if isinstance(root, yaml.MappingNode) else ():
+        if str(key.value).lower().replace("-", "_") in ("ignore", "always_review"):
+            for item in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+                for mistake, hint in _PATTERN_MISTAKES if isinstance(item, yaml.ScalarNode) else ():
+                    if re.search(mistake, item.value):
+                        raise _MistakeError(item, f"{item.value!r} would match no file.", hint)
+                if (
+                    item is not value
+                    and not getattr(item, "style", "")
+                    and re.search(_SEVERAL, str(item.value))
+                ):
+                    hint = "Give each an entry of its own. Put one path that holds such a mark in quotes."
+                    raise _MistakeError(item, f"{item.value!r} would be read as one single pattern.", hint)
 
 
 def _is_blank(node: yaml.Node) -> bool:

@@ -1,5 +1,6 @@
 """A change: two frozen trees and what differs between them."""
 
+import re
 from bisect import bisect_left, bisect_right
 from typing import Literal, NamedTuple
 
@@ -73,6 +74,16 @@ class FileChange(NamedTuple):
         start = bisect_left(self.hunks, first, key=lambda hunk: hunk.new_start + len(hunk.added))
         end = bisect_right(self.hunks, last + 1, key=lambda hunk: hunk.new_start)
         return [hunk for hunk in self.hunks[start:end] if hunk.touches(first, last)]
+
+    def adds_alike(self, quote: str) -> bool:
+        """Whether an added line is the quoted one, with a few of its names replaced."""
+        quoted = re.findall(r"\w+|\S", quote)
+        for line in self.added_lines().values():
+            if len(tokens := re.findall(r"\w+|\S", line)) == len(quoted):
+                swapped = [old + new for old, new in zip(quoted, tokens, strict=True) if old != new]
+                if len(swapped) <= len(quoted) / 3 and all(pair.isidentifier() for pair in swapped):
+                    return True
+        return False
 
     def added_lines(self) -> dict[int, str]:
         return {n: line for hunk in self.hunks for n, line in enumerate(hunk.added, hunk.new_start)}

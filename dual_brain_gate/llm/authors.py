@@ -42,7 +42,7 @@ _DECORATIONS = (
     r"\(.*?\)|\[.*?\]|@.*",  # `(1M context)`, `[1m]`, Vertex's `@20250929`
     r"^([a-z-]+\.)?(anthropic|openai|meta|mistral|deepseek|google|qwen)\.|-v\d+:\d+$|-\d:\d$",  # Bedrock
     r"^(anthropic|openai|google|azure|openrouter|ollama|github copilot|claude code)[: ]+",
-    r"[-_.:]i?q\d\w*|[-_.:](fp|bf|int)\d+",  # a quantization is the same model
+    r"[-_.:]i?q\d\w*|[-_.:](fp|bf|int)\d+|[-_ ]\d+(k|m|-?bit)\b",  # a quantization or a context size
     r"[-_ ](20\d\d-?\d\d-?\d\d|\d\d-20\d\d|\d\d-\d\d|\d{4}|0\d\d)(?![\da-z])",  # dates and snapshots
 )
 # Release channels, routing and effort: none makes another model.
@@ -191,7 +191,9 @@ def _fingerprint(name: str) -> _Fingerprint:
     # A program runs its own vendor's models; a gateway's prefix says nothing.
     vendor = vendor_of(text) or (vendor_of(path) if path.startswith("cli/") else "")
     # Joined, because 3.5 is also written 3-5 and 35; and 4.0 is 4.
-    version = "".join(re.findall(r"\d+", re.sub(r"(?<=\d)[.-]0(?!\d)", "", text)))
+    # A later number is a region's, a revision's or a deployment's.
+    first = re.search(r"\d+([-._]\d+)*", re.sub(r"(?<=\d)[.-]0(?!\d)", "", text))
+    version = re.sub(r"\D", "", first[0]) if first else ""
     return _Fingerprint(
         vendor, words & _FAMILY_WORDS, words - _FAMILY_WORDS, version, size[0] if size else ""
     )

@@ -16,7 +16,7 @@ _SAYS_OTHER = (
     r"(?i)\b(size|width|dimension|port|version|build|order|invoice|ticket|sku|part|range|step|timeout"
     r"|limit|bucket|layer)s?(\W+(numbers?|no|ids?|is|are|of))*[\s:=#`]*$"
 )
-_UNIT = r"(?i)`? ?(px|[mn]?s|[kmg]i?b|bytes|bits|pixels|seconds|tokens|units|rows)\b"
+_UNIT = r"(?i)`? ?(px|[mn]?s|[kmg]i?b|bytes|bits|pixels|seconds|tokens|units|rows|wide|high)\b"
 
 
 def _passes_luhn(number: str) -> bool:
@@ -30,7 +30,7 @@ def _is_iban(number: str) -> bool:
 
 
 def _is_no_unit(address: str) -> bool:
-    return not address.endswith((".service", ".socket", ".timer"))
+    return not address.endswith((".service", ".socket", ".timer", ".png", ".jpg", ".svg", ".webp"))
 
 
 # The category, a pattern whose group 1 is the data, and a further test of that.
@@ -42,6 +42,17 @@ _PERSONAL: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
     ),
     ("phone number", r"(?<![\w+])(\+\d{1,3}(?:[ .()-]{0,2}\d){7,12})(?!\d)", bool),
     ("phone number", r"(?<![\w.-])((?:\(\d{3}\) ?|\d{3}[.-])\d{3}[.-]\d{4})(?![\w-])", bool),
+    (
+        "phone number",
+        r"(?i)\b(?:(?:tele)?phone|tel|fax|mobile|call \w+ (?:on|at))(?: number)?(?: is|:)? "
+        r"(\d(?:[ .-]?\d){8,11})\b",
+        bool,
+    ),
+    (
+        "password",
+        r"(?i)\bpass(?:word|phrase) is ['\"]([^\s'\"]{5,})['\"]",
+        lambda word: not re.search(_SAYS_HOW, word),
+    ),
     ("social security number", r"(?<![\w-])(\d{3}-\d\d-\d{4})(?![\w-])", bool),
     ("bank account", r"\b([A-Z]{2}[0-9]{2}(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3})?)\b", _is_iban),
     ("card number", r"(?<![\w.-])([3-6]\d{3}(?:[ -]?\d){10,12})(?![\w-])", _passes_luhn),

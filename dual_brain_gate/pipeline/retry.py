@@ -1,6 +1,5 @@
 """Retrying is no way past the gate: what blocked an earlier attempt is tried again by its saved test."""
 
-import re
 from collections.abc import Sequence
 
 from dual_brain_gate.domain import policy
@@ -47,15 +46,11 @@ def with_earlier(
 
 def _code_remains(workspace: Workspace, saved: Claim, path: str) -> bool:
     """Whether its definition is still there, or the faulty line is, with a few of its names replaced."""
-    file, quoted = workspace.change.file(path), re.findall(r"\w+|\S", saved.place.quote)
+    file, place = workspace.change.file(path), saved.place
     if not file or file.status == "deleted":
         return False
-    for line in file.added_lines().values():
-        if len(tokens := re.findall(r"\w+|\S", line)) == len(quoted):
-            swapped = [old + new for old, new in zip(quoted, tokens, strict=True) if old != new]
-            if len(swapped) <= len(quoted) / 3 and all(pair.isidentifier() for pair in swapped):
-                return True
-    return any(each.name == saved.place.definition for each in syntax.definitions(path, file.new_text))
+    names = (each.name for each in syntax.definitions(path, file.new_text))
+    return file.adds_alike(place.quote) or place.definition in names
 
 
 def _follow(workspace: Workspace, saved: Claim) -> tuple[Claim, bool]:

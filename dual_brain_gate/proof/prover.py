@@ -14,6 +14,7 @@ from dual_brain_gate.git.edits import edited_files
 from dual_brain_gate.languages import is_test, syntax
 from dual_brain_gate.proof import placing, vetting
 from dual_brain_gate.proof.related import RelatedTests
+from dual_brain_gate.proof.sample import shows_life
 from dual_brain_gate.redact import Redactor, recurring_secrets
 from dual_brain_gate.workspace import Workspace
 from dual_brain_gate.workspace.running import Audience
@@ -199,9 +200,7 @@ class Prover:
 
     def _blocked_by_runner(self, runner: Runner, claim: Claim, run: TestRun) -> Proof | None:
         """A test is not to blame where the project's own fare no better."""
-        if run.timed_out or any(
-            result.outcome in ("passed", "assertion", "skipped") for result in run.results
-        ):
+        if run.timed_out or shows_life(run.results):
             return None
         if not (trouble := self._related.trouble_like(runner, claim.place.path, run)):
             return None

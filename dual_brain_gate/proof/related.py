@@ -134,6 +134,10 @@ class RelatedTests:
         messages = {result.message for result in failed.results}
         if alike := [r for r in own if r.outcome == "environment" and r.message in messages]:
             return alike[0]
+        unloaded = [r for r in own if r.failed and not r.name and r.message and r.message in messages][:1]
+        for result in self.rerun(runner, unloaded, self._change.base_tree).values():
+            if result.message in messages:  # so it is not the change's doing
+                return result
         if shows_life(own):
             return None
         # At the base, since it may be the change that broke them all.
@@ -143,8 +147,10 @@ class RelatedTests:
             lacking = (r for r in failed.results if r.outcome == "environment" and r.raised_in)
             return next(lacking, None if failed.results or failed.finished else trouble_of(failed, ""))
         run = self._workspace.bench.run(runner, Selection(tuple(sample)), base)
-        is_idle = run.finished and all(result.outcome == "skipped" for result in run.results)
-        return None if shows_life(run.results) or run.timed_out or is_idle else trouble_of(run, sample[0])
+        if run.finished and all(result.outcome == "skipped" for result in run.results):
+            is_alike = run.results and any(result.outcome == "skipped" for result in failed.results)
+            return TestResult(sample[0], "", "skipped", "each of them skips itself") if is_alike else None
+        return None if shows_life(run.results) or run.timed_out else trouble_of(run, sample[0])
 
     def rerun(
         self, runner: Runner, tests: Sequence[TestResult], tree: str, overlay: Overlay = AS_IS

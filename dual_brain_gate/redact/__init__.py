@@ -13,7 +13,7 @@ __all__ = ["PLACEHOLDER", "Redactor", "Secret", "find_secrets", "is_secret_file"
 
 _CUT_SHORT = r"(?<![\w+/=-])([\w+/=-]*)(?:\.\.\.|\[\d+ chars\])([\w+/=-]*)"
 _SECRET_FILES = (
-    r"(^|/)(\.env(rc)?([._-](?!example|sample|template)[^/]+)?|[^/]+\.env|\.flaskenv|\.dev\.vars"
+    r"(^|/)(\.env(rc)?([._ -](?!example|sample|template)[^/]+)?|[^/]+\.env|\.flaskenv|\.Renviron|\.dev\.vars"
     r"|[._]netrc|\.pgpass|\.pypirc|\.git-credentials|\.aws/credentials)$"
 )
 # All of a line but its name, and all of the lines that a quoted value goes on to.

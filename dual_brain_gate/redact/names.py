@@ -7,12 +7,12 @@ from dual_brain_gate.redact.values import Secret, is_live, is_template, looks_ra
 
 _WORDS = ("pass", "pwd", "secret", "token", "key", "cred", "auth", "_salt")
 _NAME = (
-    r"(?i:pass(?:word|wd|phrase)|pwd|[_.-]pass|secret(?:[_-]?key)?|token|cred(?:ential)?s|credential"
+    r"(?i:pass(?:word|wd|phrase)|pwd|[_.-]pass|(?-i:(?<=[a-z])Pass)|secret(?:[_-]?key)?|token|cred(?:ential)?s|credential"
     r"|(?:api|access|private|auth|signing|encryption|account|master|license|subscription|consumer)[_-]?key"
     r"|(?<![a-z])(?:auth|pass))|(?:(?i:[_-]key)|(?<=[a-z])Key)(?!_?(?i:token|secret|pass))|_SALT"
 )
 _VARIANT = (
-    r"(?i:[_-]?(?:base(?:64)?|b64|prod(?:uction)?|live|dev|staging|value|str(?:ing)?|v?\d{1,3}))?"
+    r"(?i:[_-]?(?:s|base(?:64)?|b64|prod(?:uction)?|live|dev|staging|value|str(?:ing)?|v?\d{1,3}))?"
     r"(_[A-Z]{2,12})?(?!\w)"
 )
 # Endings that name something about a secret.
@@ -27,15 +27,17 @@ _HARMLESS_NAME = (
     r"|public(?:key)?|[cx]srf(?:middleware)?|alt=media|authenticity).?token"
     r"|(?:pub|public|publishable|site|anon|gpg|pgp|host|cache|storage|idempotency|partition|sort|socket)"
     r"(?:.?api)?.?key"
+    r"|(?-i:signingkey|(?:object|file|project|Server|row|item|s3|blob|image|asset|node|form)_?[kK]ey)"
+    r"|(?:pull|\w/)(?:auth|secret|token)"
     r"|(?:hashed|encrypted|sealed|existing|(?<![a-z])public_)\w*)$"
 )
 _MIXED_CASE = r"(?=.*[a-z])(?=.*[A-Z]).{16}"
 _ASSIGNED = (
-    r"""['"]?[\])]?(?:(?:[: ]\w{1,20}|: [\w\[\]|.& ]{1,40})(?= =))?[ \t]*"""
+    r"""['"]?[\])]?(?:\[\w*\])?(?:(?:[: ]\w{1,20}|: [\w\[\]|.&'? ]{1,40}| \{ get;[\w; ]*\})(?= =))?[ \t]*"""
     r"(?::{1,3}=|=>|[?.+|]{0,2}={1,3}|:|<-|\|\||\?[?:]|or )[ \t]*"
     r"(?:\(\s*|\r?\n[ \t]+|(?:!!str|&\w+) |(?:\[\]byte|Secret\w*|Buffer\.from|String::from|Some)\()?"
 )
-_QUOTED = r"""[bru@]?['"`]{1,3}([^\s'"`]{6,4000})['"`]"""
+_QUOTED = r"""[bruLN@]?['"`]{1,3}([^\s'"`]{6,4000})['"`]"""
 _LINES = r"([^\s'\"]{8,4000}+(?:\\?\r?\n[ \t]*[\w+/-]+=*(?=['\"]|\\?\r?\n|\Z)){0,200})"
 # What stands between a name and its value, and how sure that makes it that the value is no code.
 _FORMS = (
@@ -48,13 +50,15 @@ _FORMS = (
         r"""(?:['"]?,?(?:\s{1,80}#.*){0,3}\s{1,80}['"]?\w{0,9}[Vv]alue['"]?"""
         r"""|['"],['"]value['"]|" \{[^{}]{0,200}?default)"""
         r"""[ \t]*(?:=[ \t]*['"]|:[ \t]*(?:[|>]-?\s+|['"])?)"""
-        r"""([^\s'"]{6,4000})(?=['"]|[ \t]*(?:[\r\n#}]|\Z))""",
+        r"""([^\s'"]{6,4000})(?<!\})(?=['"]|[ \t]*(?:[\r\n#}]|\Z))""",
     ),
     ("literal", r"</\w+>\s*<(?:value|string)>([^\s<]{6,4000})<"),
     ("ahead", r"""value"?[:=] ?['"]?([^\s'"]{6,})['"]?,?\s+"?(?:name|key)"?[:=] ?['"]?[\w.-]*\Z"""),
     ("phrase", _ASSIGNED + r"""['"]((?=[\w ]*\d)[a-z]+(?: \w+){1,4})['"]"""),
     ("argument", r"""(?:['"]\s*,\s*(?:default=)?| +)""" + _QUOTED),
     ("argument", r"""(?<=[A-Z])['"],\s*['"]((?=[^'"]{0,200}\d)[^'"\n]{8,200})['"]\s*\)"""),
+    # the first of a collection, or a block's or an initializer's only value
+    ("first", r"""(?:['"]\))?(?: ?[:=])? ?[\[{] ?(?:['"]\w+['"]: )?""" + _QUOTED + r"(?= ?[,\]}])"),
     ("setter", rf"\({_QUOTED}\)"),
     ("parameter", r"""=([^\s'"`&;<]{6,2000}+)(?=[\s'"`&;<]|\Z)"""),
     (
@@ -65,11 +69,19 @@ _FORMS = (
     ("nearby", r"""(?:[\s'"`,:=()>|\]-]|value){0,40}?(?<!\w)([\w+/-]{16,500}+=*)(?![(\[])"""),
 )
 _SETTINGS_FILES = r"(?i)\.(ya?ml|ini|cfg|co?nf|toml|properties|env|sh|txt|md|rst)$|rc$|(^|/)(\.env|[^/.]+$)"
+_ONE_SECRET = r"(?i)(\.key|(pass(word|wd)|secret|token|api.?key)(\.txt)?)$"  # a file that is its value
 _INDENTED = r"(?m)^([ \t]*){}.*\n((?:\1[ \t]+.*\n?|\r?\n)+)"
 _SEALED = _INDENTED.format(r'"?(?:encrypted_?[dD]ata|encrypted)"?:') + r'|"encryptedData": ?\{[^}]*'
 
 
 def by_name(text: str, path: str) -> Iterator[Secret]:
+    is_one_word = len(text.split(maxsplit=1)) == 1
+    if (
+        is_one_word
+        and re.search(_ONE_SECRET, path)
+        and (whole := re.fullmatch(r"\s*([^\s=]{6,4000}=*)\s*", text))
+    ):
+        yield Secret("credential", whole[1], whole.start(1), is_live(whole[1]))
     lowered = text.lower()
     if not any(word in lowered for word in _WORDS):
         return
@@ -79,19 +91,18 @@ def by_name(text: str, path: str) -> Iterator[Secret]:
             del sealed[0]
         if secret := _value_of(name, path):
             yield secret._replace(certain=False) if sealed and sealed[0][0] <= name.start() else secret
-    if "kind: Secret" in text:
+    if "Secret" in text and "kind" in text:
         yield from _kubernetes_data(text)
 
 
 def _kubernetes_data(text: str) -> Iterator[Secret]:
     """All that a Secret holds is secret, whatever it is called."""
-    values = re.compile(r"""(?m)(?::[ \t]|^)[ \t]*+['"]?([^\s'":]{6,}+)['"]?\r?$""")
+    values = re.compile(r"""(?m)(?::[ \t]|^)[ \t]*+['"]?([^\s'":]{6,}+)['"]?(?=[,}]|[ \t]+#|\r?$)""")
+    data = re.compile(_INDENTED.format("(?:data|stringData):") + r'|"(?:data|stringData)": ?(\{[^}]*\})')
     for document in re.finditer(r"(?ms).+?(?:^---|\Z)", text):
-        if re.search(r"(?m)^ *kind: Secret\s", document[0]):
-            for block in re.compile(_INDENTED.format("(?:data|stringData):")).finditer(
-                text, *document.span()
-            ):
-                for match in values.finditer(text, *block.span(2)):
+        if re.search(r"""(?m)^ *kind: ['"]?Secret\b|"kind": ?"Secret\"""", document[0]):
+            for block in data.finditer(text, *document.span()):
+                for match in values.finditer(text, *block.span(2 if block[2] else 3)):
                     if not is_template(match[1]):
                         is_whole = match[0][0] == ":"  # and not one line of a certificate
                         yield Secret("credential", match[1], match.start(1), is_whole and is_live(match[1]))
@@ -100,7 +111,8 @@ def _kubernetes_data(text: str) -> Iterator[Secret]:
 def _value_of(name: re.Match[str], path: str) -> Secret | None:
     text = name.string
     before = text[max(0, name.start() - 60) : name.end(1)].rpartition("\n")[2]
-    for form, pattern in _FORMS:
+    is_plural = name[0][len(name[1]) :].lower() == "s"  # as often a table's name
+    for form, pattern in (each for each in _FORMS if each[0] == "first" or not is_plural):
         if form == "ahead":
             match = re.compile(pattern).search(text, max(0, name.start() - 300), name.start())
         else:
@@ -138,7 +150,7 @@ def _is_hidden(match: re.Match[str], form: str, name: str, path: str) -> bool:
         is_variable = re.fullmatch(r"[A-Za-z_$][\w$]{0,14}|[A-Za-z_$][\w$]{0,20}\.[\w.$]{1,24}", value)
         is_operand = is_variable or not re.fullmatch(r"[\w+/=.~@!%^&*$#-]+", value)
         return looks_random(value) and not is_operand
-    if is_vague:
+    if is_vague or form == "first":
         return looks_random(value) and not re.fullmatch(r"\d+L?", value)
     if form == "argument":
         return has_digit or looks_random(value) or bool(re.search(r"""\(\s*['"][A-Z_]+$""", name))

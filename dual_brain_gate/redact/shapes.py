@@ -70,10 +70,23 @@ _CARRIERS = (
     ("authorization header", "Bearer ", r"Bearer ([\w.~+/=-]{20,})"),
     ("authorization header", "Basic ", r"Basic ([A-Za-z0-9+/]{16,}=*)(?![\w-])"),
     ("authorization header", "Authorization", r"Authorization['\"]?: *['\"]?(?:\w+ )?([\w.~+/-]{20,}=*)"),
-    ("credential", "IDENTIFIED ", r"IDENTIFIED (?:WITH \w+ )?BY ['\"]([^\s'\"]{6,200})"),
+    ("credential", "identified ", r"(?i)IDENTIFIED (?:WITH \w+ )?BY ['\"]([^\s'\"]{6,200})"),
     ("credential", "-SecureString ", r"-SecureString (?:-String )?['\"]([^\s'\"]{6,200})"),
     ("credential", "mysql", r"mysql\w*(?: \S{1,80}){0,8}? -p['\"]?([^\s'\"]{6,200})"),
     ("credential", "curl ", r" (?:-u ?|--user[ =])['\"]?[\w.@-]*:([^\s'\"]{6,200})"),
+)
+# Here only a generated value is taken for a secret.
+_POSITIONS = (
+    ("@", r"://(?:[\w.-]*:(?!\d+/)|(?=[\w-]+@(?!\S*sentry)))([^\s:@'\"]{12,200})@[\w-]+[.:/]"),
+    ("login ", r"login (?:\S{1,80} ){0,6}?-p ?['\"]?([^\s'\"]+)"),
+    ("sshpass ", r"sshpass -p ?['\"]?([^\s'\"]+)"),
+    ("requirepass ", r"requirepass ['\"]?([^\s'\"]+)"),
+    ("akia", r"AKIA[A-Z0-9]{16}['\"]?[,\s]{1,3}['\"]?([\w+/]{40})\b"),
+    (":5432:", r"(?m):5432:[^:\s]+:[^:\s]+:(\S+)\r?$"),
+    *(
+        (call, rf"""(?i){call} ?=? ?[(\[][^()\n]{{1,100}}, ?['"]([^\s'"]+)['"][)\]]""")
+        for call in ("auth", "login", "getconnection", "credential", "credentials")
+    ),
 )
 
 
@@ -87,10 +100,15 @@ def by_shape(text: str) -> Iterator[Secret]:
             for match in re.finditer(re.escape(prefix) + _start_of(prefix) + rest, text):
                 if not is_wordy(match[0][len(prefix) :], 0.25):
                     yield Secret(kind, match[0], match.start(), not _is_made_up(match[0]))
+    lowered = text.lower()
     for kind, mark, pattern in _CARRIERS:
-        for match in re.finditer(pattern, text) if mark in text else ():
+        for match in re.finditer(pattern, text) if mark.lower() in lowered else ():
             if not is_template(match[1]):
                 yield Secret(kind, match[1], match.start(1), is_live(match[1]))
+    for mark, pattern in _POSITIONS:
+        for match in re.finditer(pattern, text) if mark in lowered else ():
+            if is_live(match[1]) and not is_template(match[1]):
+                yield Secret("credential", match[1], match.start(1), True)
 
 
 def _start_of(prefix: str) -> str:

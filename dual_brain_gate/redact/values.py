@@ -6,10 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 PLACEHOLDER = "[REDACTED]"
-STAND_IN = (
-    r"(?i)example|sample|dummy|fake|placeholder|change.?me|your[_-]|redacted|xxxx|\*\*\*|\.\.\."
-    r"|^[$%<^]|[{}]|\[a-z"
-)
+STAND_IN = r"(?i)example|sample|dummy|fake|placeholder|change.?me|your[_-]|redacted|xxxx|\*\*\*|\.\.\.|\[a-z"
 _SAMPLE = 120  # enough characters to judge a value by
 # Each letter, and those that commonly follow it in English.
 _PAIRS = (
@@ -20,8 +17,11 @@ _PAIRS = (
 )
 _FOLLOWERS = {each[0]: each[1:] for each in _PAIRS.split()}
 _WORD = r"(?:[A-Za-z]{1,12}\d{0,4}|[A-Za-z]?\d{1,4}[A-Za-z]?)"
-# A phrase, a pattern, escaped text, or a name such as `X-Auth-Token-V2`.
-_TYPED = rf"\s|\(\?:|\\[xwd]|\\u[\da-fA-F]{{4}}|^{_WORD}(?:[-_./]{_WORD}){{2,}}$"
+# A phrase, a pattern, escaped text, a name such as `X-Auth-Token-V2`, or a spelling such as `P@ssw0rd`.
+_TYPED = (
+    rf"\s|\(\?:|^\^.*\$$|\\[xwd]|\\u[\da-fA-F]{{4}}|^{_WORD}(?:[-_./]{_WORD}){{2,}}$"
+    r"|^(?!.{24}).*(?i:p[a@4]ssw[o0]rd|s[e3]cr[e3]t)"
+)
 _TEMPLATE = (
     r"\$[A-Za-z_]+|\$[A-Z_][A-Z\d_]*|\$\(.*|.*\$\{.*|.*\{[\w.:!()\[\]-]*\}.*|.*\{[{%].*|<.*>|%\S*s|%\w+%"
     r"|[.+](?:\$|[\w:.>-]+\().*|[.+]?[A-Za-z_.]+[+,;})]+"  # the code between two strings
@@ -34,7 +34,7 @@ _HARMLESS = (
     r"|EJ\[|Ag[A-D][\w+/]{600}"  # ejson, a SealedSecret
     # Password hashes and digests: `scheme$salt$hash`, `sha256:`, PostgreSQL, MySQL, ASP.NET, Django's "none".
     r"|(?i:pbkdf2|argon2|[bs]crypt|scram|sha-?\d|md5|crypt)[\w:-]*[$:]|sha\d+-|md5[a-f0-9]{32}|\*[A-F0-9]{40}"
-    r"|AQAAAA|![A-Za-z\d]{40}$"
+    r"|\$[\w-]{1,16}\$|\{[\w-]{3,16}\}|AQAAAA|![A-Za-z\d]{40}$"
     # Public keys and addresses.
     r"|(?:[a-z]+_)?(?:pk_(?:test|live)|pk(?!_)|pub|public|publishable)[_.-]|phc_|age1|MIIBIjAN|MIICIjAN|MIGfMA0|MFkwEwYH"
     r"|AAAA(?:B3Nz|C3Nz|E2Vj)|0x[a-fA-F0-9]{40}$"
@@ -86,10 +86,11 @@ def looks_random(value: str) -> bool:
         return len(value) > 15 and len(set(value)) > 5
     if re.fullmatch(r"[a-f\d-]{16,}|[A-F\d-]{16,}", value) and re.search("(?i)[a-f]", value):
         return len(set(value)) > 6
-    return len(set(value)) > 8 and sum(map(str.isalnum, value[:_SAMPLE])) > 11 and not is_wordy(value)
+    limit = 0.55 if value.isalpha() and value[1:].islower() else 0.4  # it may be a word of another language
+    return len(set(value)) > 8 and sum(map(str.isalnum, value[:_SAMPLE])) > 11 and not is_wordy(value, limit)
 
 
-def is_wordy(value: str, limit: float = 0.4) -> bool:
+def is_wordy(value: str, limit: float) -> bool:
     """Whether its characters follow each other as they do in words and numbers."""
     pairs = [(a, b) for a, b in pairwise(value[:_SAMPLE]) if (a + b).isalnum() and not (a + b).isdigit()]
     odd = sum(

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from dual_brain_gate.domain import schema
 from dual_brain_gate.domain.change import Change
 from dual_brain_gate.domain.errors import UsageError
-from dual_brain_gate.domain.findings import FROM_SECRET_SCAN, Finding
+from dual_brain_gate.domain.findings import FROM_SECRET_SCAN, Finding, Place
 from dual_brain_gate.domain.report import Reviewed
 from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.store import files, runs
@@ -62,9 +62,23 @@ def load(repo: Repository, change: Change) -> tuple[Task, tuple[str, ...]]:
         for finding in task.open
         if task.blocked_at.get(finding.id, here) == here
         or not here
-        or any(change.adds(file.path, finding.place.quote) for file in change.files)
+        or _goes_on(repo, change, finding.place, task.reviewed_tree)
     )
     return task._replace(open=tuple(kept)), ()
+
+
+def _goes_on(repo: Repository, change: Change, place: Place, reviewed_tree: str) -> bool:
+    """Whether the change still adds the faulty line, or most of what its file added when it blocked."""
+    file = change.file(place.path)
+    if any(change.adds(each.path, place.quote) for each in change.files) or (
+        file and file.adds_alike(place.quote)
+    ):
+        return True
+    if not (file and reviewed_tree and repo.resolve(reviewed_tree)):
+        return False
+    texts = (repo.read(reviewed_tree, place.path) or "", file.old_text, file.new_text)
+    blocked, base, now = (set(map(str.strip, text.split("\n"))) for text in texts)
+    return len((blocked - base) & now) > len(blocked - base) / 2
 
 
 def saved(repo: Repository, change: Change | Reviewed) -> Task:

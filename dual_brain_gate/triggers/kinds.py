@@ -127,7 +127,9 @@ def made_by_a_tool(path: str) -> str:
         return "one of the gate's own records"
     if name.endswith(".lock") or name in _LOCK_NAMES:
         return "a lock file"
-    # Deep in a source tree, `vendor` is as likely to be the code about a shop's vendors.
+    # Deep in a source tree, or as a Django app, `vendor` is as likely to be the code about a shop's vendors.
+    if folders == ["vendor"] and name.endswith(".py"):
+        return ""
     if not _VENDORED.isdisjoint(
         folder for i, folder in enumerate(folders) if folder != "vendor" or _may_vendor(folders[:i])
     ):

@@ -118,13 +118,15 @@ SWITCHES = (
     Signal(
         "a safety switch",
         """verify_false verify_true verify_none debug_true debug_false strict_false validate_false run_as
-        host_network host_path host_pid allow_all permit_all public_read publicly_accessible
+        host_network host_path host_pid allow_all permit_all public_read publicly_accessible public_access
+        block_public restrict_public public_acls allow_anonymous
         node_integration context_isolation preinstall postinstall index_url""",
         ("0.0.0.0", "0o777", "0o666", "0o600", "0o700", "0777", "0666", "0600", "0644", "0755", "git+"),
     ),
 )
 OPERATIONS = (
     *SWITCHES,
+    Signal("a rule of access", texts=(".read ", ".write "), pattern=r"^rules .*\.(read|write) "),
     Signal("an object's prototype", texts=("__proto__", "__globals__")),
     Signal(
         "unchecked memory",

@@ -76,6 +76,8 @@ class Diagnoser:
         is_socket = re.search(r"(?i)sock|listen|bind|dial", result.output + text)
         if is_socket and re.search(r"(?i)not permitted|EPERM", text) and not sandbox.own_network:
             return f"{sandbox.name} cannot keep such a socket from yours here. On Linux, install bubblewrap."
+        if re.search(r"SemLock|sem_open|/dev/shm", result.output + text) and sandbox.name == "landlock":
+            return "Landlock cannot give tests shared memory of their own. Install bubblewrap."
         if re.search(r"(?i)not a git repository|InvalidGitRepository|git\b.* exit status 128", text):
             return "The snapshot has no `.git`. Make one: " + _in_project(f"test_setup: {_MAKE_GIT}")
         if re.search(r"(?i)MemoryError|ENOMEM|out of memory|allocate memory|memory allocation", text):

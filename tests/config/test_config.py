@@ -4,6 +4,7 @@ import pytest
 
 from dual_brain_gate import config
 from dual_brain_gate.config.reader import read_settings
+from dual_brain_gate.domain import paths
 from dual_brain_gate.domain.errors import UsageError
 from dual_brain_gate.domain.settings import ReviewerSpec
 from dual_brain_gate.git.repository import Repository
@@ -49,6 +50,12 @@ def test_it_is_read_as_meant(text, expected):
         ("depth:\xa0full\nthreshold: 5\n", 1, "no-break space"),
         ("ignore:\n  -\xa0fixtures/\n", 2, "no-break space"),
         ("reviewers:\n  - model:\xa0openai/x\n", 2, "no-break space"),
+        ("ignore:\n  - fixtures/, other/\n", 2, "an entry of its own"),
+        ("ignore:\n  - fixtures/\n    other/\n", 2, "an entry of its own"),
+        ("ignore:\n  - data\\private\\\n", 2, "Separate folders with /"),
+        ("ignore: [\u201cother/\u201d]\n", 1, "curly quotes"),
+        ('always_review: ["*.{csv,tsv}"]\n', 1, "Braces"),
+        ("ignore: [../other/]\n", 1, "repository's root"),
         ("just words\n", 1, "`name: value`"),
     ],
 )
@@ -93,6 +100,11 @@ def test_a_repository_cannot_name_an_endpoint_or_a_command(shop, server, text):
 def test_a_no_break_space_is_named_in_any_encoding(encoding):
     with pytest.raises(UsageError, match="config:1: this has a no-break space"):
         read_settings("model:\xa0openai/x\n".encode(encoding), "config")
+
+
+def test_a_pattern_matches_however_its_accents_and_spaces_were_typed():
+    patterns = read_settings("ignore: [donne\u0301es/, My Files/, 'a, b/']".encode(), "config")["ignore"]
+    assert all(paths.matches(f"{folder}/x", patterns) for folder in ("donn\xe9es", "My Files", "a, b"))
 
 
 def test_ignore_is_read_despite_a_no_break_space_elsewhere():

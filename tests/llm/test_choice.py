@@ -9,6 +9,10 @@ from dual_brain_gate.llm.authors import same_model, vendor_of
 from tests.llm.helpers import always, error, source
 
 SAME = [
+    ("Claude Sonnet 4.5", "claude-sonnet-4-5-1m"),
+    ("claude-3-5-sonnet", "claude-3-5-sonnet-v2@20241022"),
+    ("qwen3-coder:30b", "Qwen/Qwen3-Coder-30B-A3B-Instruct-4bit"),
+    ("gpt-4o", "gpt-4o-eastus2"),
     ("claude-sonnet-4-5", "anthropic/claude-sonnet-4-5-20250929"),
     ("claude-sonnet-4-5", "openrouter/anthropic/claude-sonnet-4.5:thinking"),
     ("claude-sonnet-4-5", "us.anthropic.claude-sonnet-4-5-20250929-v1:0"),

@@ -186,6 +186,14 @@ def test_a_block_that_was_given_up_does_not_stop_other_work(shop, blocked, moves
     assert [found["id"] for found in shop.review()["completed"] if found["blocking"]] == [blocked]
 
 
+@pytest.mark.parametrize("move", ["reset -q", "switch -qc other"])
+def test_a_block_outlasts_a_move_of_head_and_an_edit_of_its_line(shop, blocked, move):
+    shop.git(*move.split())
+    edited = BUGGY_CART.replace(FAULTY_LINE, "return (subtotal(items) - 1 * discount(code))")
+    shop.stage({"shop/cart.py": edited})
+    assert [found["id"] for found in shop.review()["flagged"] if found["blocking"]] == [blocked]
+
+
 @pytest.mark.parametrize("damage", ["{torn", "[]", '{"open": [{"id": 1}]}'])
 def test_a_damaged_task_file_lifts_no_block_and_is_named(shop, blocked, damage):
     (task,) = shop.root.glob(".git/dual-brain/tasks/*.json")

@@ -23,6 +23,26 @@ def test_when_the_projects_own_tests_cannot_run_the_change_is_not_reviewed(proje
     assert project.gate("report").text.count("do not run in the sandbox") == 2
 
 
+SKIPS_ALL = "import pytest\n@pytest.fixture(autouse=True)\ndef db():\n    pytest.skip('no database')\n"
+READS_A_VARIABLE = "import os\nos.environ['SHOP_URL']\n"
+
+
+@pytest.mark.with_pytest
+@pytest.mark.parametrize(
+    ("files", "status"),
+    [
+        ({"tests/conftest.py": SKIPS_ALL}, "not_reviewed"),
+        ({"shop/__init__.py": READS_A_VARIABLE, "tests/test_a.py": "def test_a(): pass\n"}, "not_reviewed"),
+        ({"pytest.ini": "[pytest]\naddopts = -m unit\n"}, "blocked"),
+    ],
+)
+def test_what_keeps_the_projects_tests_from_running_is_no_pass(project, model, files, status):
+    project.commit(BASE | files)
+    project.stage({"shop/cart.py": BUGGY_CART})
+    model.finds(finding())
+    assert project.review()["status"] == status
+
+
 def test_the_last_lines_advice_works_after_the_commit(shop, model):
     shop.configure("python: gone/python")
     model.finds(finding())

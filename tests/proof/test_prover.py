@@ -116,6 +116,11 @@ def test_a_shared_fixture_calls_the_project_for_each_of_its_tests(shop, model):
     assert shop.review()["completed"][0]["blocking"]
 
 
+def test_a_finding_with_a_test_is_tried_whatever_its_kind_or_fence(shop, model):
+    model.finds(finding(kind="Vulnerability", test=f"```python\n{finding()['test']}```"))
+    assert [(each["kind"], each["proof"]) for each in shop.review()["completed"]] == [("security", "fixed")]
+
+
 def test_a_finding_of_a_made_up_kind_does_not_cost_the_others(shop, model):
     model.finds(finding(kind="Bug"), finding(kind="performance", quote="SHIPPING = 490"))
     report = shop.review()

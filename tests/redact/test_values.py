@@ -56,6 +56,15 @@ PLACES = [
     ("a.sh", "mysql -u root -p@ app"),
     ("a.go", 'secret := []byte("@")'),
     ("Dockerfile", "ENV API_KEY @"),
+    ("a.cs", 'public string ApiKey { get; set; } = "@";'),
+    ("a.c", 'const char password[] = "@";'),
+    ("a.kt", 'val apiKey: String? = "@"'),
+    ("a.rs", 'const API_KEY: &\'static str = "@";'),
+    ("a.go", 'var dbPass = "@"'),
+    ("a.sql", "create user a identified by '@';"),
+    ("a.yaml", 'kind: "Secret"\nstringData:\n  db: @  # for staging'),
+    ("a.json", '{"kind": "Secret", "stringData": {"db": "@"}}'),
+    ("config/master.key", "@\n"),
     ("a.py", 'consumer_key = "@"'),
     ("a.js", 'const clientSecretString = "@";'),
 ]
@@ -159,6 +168,12 @@ LONG = made_up(44, 3)
         "forgot_password: パスワードをお忘れの場合はこちらへ",
         "password: Wachtwoordbevestiging",
         'token = "abc123def456"',
+        'password = "S3cur3P@ssw0rd!"',
+        "newPassword: Nowehaslouzytkownika",
+        f'object_key = "uploads/{LONG}.png"',
+        f"checksum/secret: {LONG}",
+        f"imagePullSecret: {LONG}",
+        f"renameIndex('access_tokens', '{LONG}')",
         'password = "maryHasALittleLamb"',
         f"NEXT_PUBLIC_SEARCH_API_KEY={LONG}",
         f'RECAPTCHA_SITE_KEY = "{LONG}"',
@@ -184,9 +199,23 @@ def test_nearly_every_generated_value_blocks_whatever_its_alphabet(alphabet, len
 
 @pytest.mark.parametrize(
     "text",
-    [f'mailer_key = "{LONG}"', f'mailerKey: "{LONG}"', f"Authorization: Token {LONG}", f"EZAK{made_up(54)}"],
+    [
+        f'mailer_key = "{LONG}"',
+        f'API_KEYS = {{"live": "{LONG}"}}',
+        f'ENV.fetch("DB_PASSWORD") {{ "{LONG}" }}',
+        f"Authorization: Token {LONG}",
+        f"EZAK{made_up(54)}",
+        f"git clone https://{LONG}@host.test/a.git",
+        f"docker login -u bot -p {LONG} host",
+        f'get(url, auth=("bot", "{LONG}"))',
+        f'getConnection(url, "root", "{LONG}")',
+        f"db:5432:shop:app:{LONG}",
+        f"- {{name: DB_PASSWORD, value: {LONG}}}",
+        f'password = "%{PASSWORD}{{"',
+        f'SECRET_KEY = "$k2#{PASSWORD}"',
+    ],
 )
-def test_a_service_key_blocks(text):
+def test_a_generated_value_blocks_where_a_secret_stands(text):
     assert blocks(text, "a.yaml")
 
 

@@ -2,7 +2,6 @@
 
 import json
 import re
-from contextlib import suppress
 
 from dual_brain_gate.domain.change import FileChange, split_lines
 from dual_brain_gate.domain.findings import Claim
@@ -12,6 +11,7 @@ from dual_brain_gate.proof import anchor
 from dual_brain_gate.workspace import Workspace
 
 _MAX_BYTES = 64 * 2**20  # with its pictures
+_SOURCE_OR_MARKER = r'(?m)^ *"source": \[\r?\n(?:(?: *"|[<=>|]{7}).*\n)*|^[<=>]{7}.*\n'
 _INLINE_DATA = r"(?<=;base64,)[\w+/=]{40,}"
 
 
@@ -20,10 +20,12 @@ def is_notebook(path: str) -> bool:
 
 
 def cells_of(text: str) -> str:
-    """A file that is no notebook after all, such as one with conflict markers, stays as it is."""
-    with suppress(ValueError, LookupError, TypeError, RecursionError):
+    """Of one that does not parse, as with conflict markers, only those and the lists of source are kept."""
+    try:
         cells = json.loads(text.removeprefix("\ufeff"))["cells"]
         text = "".join(f"# %% {cell['cell_type']}\n{''.join(cell['source']).rstrip()}\n" for cell in cells)
+    except (ValueError, LookupError, TypeError, RecursionError):
+        text = "".join(re.findall(_SOURCE_OR_MARKER, text)) if '"outputs"' in text else text
     return re.sub(_INLINE_DATA, "...", text)
 
 

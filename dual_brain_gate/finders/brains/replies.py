@@ -96,7 +96,11 @@ class ProposedFinding(Part):
             name: [value[name]] for name in ("edits", "memory_ids") if isinstance(value.get(name), dict | str)
         }
         implied = {"kind": "correctness", "path": "", "quote": ""} if value.get("test") else {}
-        return implied | {name: item for name, item in value.items() if item is not None} | lists
+        given = {name: item for name, item in value.items() if item is not None}
+        if implied and str(given.get("kind")).lower() not in get_args(Kind):
+            is_hole = re.search(r"(?i)secur|vuln", str(given.get("kind")))
+            given["kind"] = "security" if is_hole else "correctness"
+        return implied | given | lists
 
     @field_validator("kind", mode="before")
     @classmethod
@@ -106,6 +110,11 @@ class ProposedFinding(Part):
         if word in get_args(Kind) or not re.fullmatch(r"[a-z][\w -]*", word):
             return word
         return "correctness" if re.search("bug|logic|error|defect|regression", word) else "risk"
+
+    @field_validator("test")
+    @classmethod
+    def _without_fence(cls, value: str) -> str:
+        return re.sub(r"(?s)\A\s*```[\w+-]*\n(.*)```\s*\Z", r"\1", value)
 
     @field_validator("severity", mode="before")
     @classmethod

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from dual_brain_gate.finders.brains.brief import instructions
+from dual_brain_gate.finders.brains.notebooks import cells_of
 from tests.support.shop import BASE, FAULTY_LINE, finding
 
 LOGIN = "def check_password(user, password):\n    return user.password == password\n"
@@ -185,3 +186,20 @@ def test_a_notebook_is_shown_as_its_code_and_a_quote_of_that_is_placed(check, mo
     stored = new.decode().split("\n")
     assert (report["status"], found["quote"]) == ("passed", quote)
     assert '"total = 1\\n"' in stored[found["line"] - 1]
+
+
+def test_a_notebook_with_a_conflict_shows_it_and_no_output():
+    cell = {"cell_type": "code", "outputs": [{"text": ["PRINTED"]}], "source": ["a = 1\n", "b = 2"]}
+    text = json.dumps({"cells": [cell]}, indent=1).replace('    "b = 2"', '<<<<<<< HEAD\n    "b = 2"')
+    assert cells_of(text).split() == [
+        '"source":',
+        "[",
+        '"a',
+        "=",
+        '1\\n",',
+        "<<<<<<<",
+        "HEAD",
+        '"b',
+        "=",
+        '2"',
+    ]

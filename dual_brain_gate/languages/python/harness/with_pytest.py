@@ -85,6 +85,8 @@ def run(recorder: Recorder, files: list[str]) -> bool:
     args += ["-o", "cache_dir=" + os.path.join(HERE, "cache")]
     for name in map(os.path.basename, recorder.plan["doctests"]):
         args.append("--doctest-modules" if name.endswith(".py") else "--doctest-glob=" + name)
+    if recorder.plan["traced"]:  # a reviewer's test has none of the marks by which the project selects
+        args += ["-m", "", "-k", ""]
     overrides = (("xdist", "-n0"), ("pytest_cov", "--no-cov"))
     switches = [switch for plugin, switch in overrides if importlib.util.find_spec(plugin)]
     code = pytest.main(args + switches, [Plugin(recorder)])
