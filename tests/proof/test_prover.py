@@ -122,7 +122,7 @@ def test_a_finding_with_a_test_is_tried_whatever_its_kind_or_fence(shop, model):
 
 
 def test_a_finding_of_a_made_up_kind_does_not_cost_the_others(shop, model):
-    model.finds(finding(kind="Bug"), finding(kind="performance", quote="SHIPPING = 490"))
+    model.finds(finding(kind="Bug"), finding(kind="performance", test="", quote="SHIPPING = 490"))
     report = shop.review()
     assert (report["status"], [found["kind"] for found in report["flagged"]]) == ("blocked", ["risk"])
 

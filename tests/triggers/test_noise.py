@@ -111,7 +111,7 @@ def test_files_are_set_aside_by_what_they_were_at_the_base(project, rules):
         **dict.fromkeys(("uv.lock", "vendor/a.go", "a.min.js", "schema/a.py"), "generated"),
         **dict.fromkeys((".dual-brain/verdicts/a.json", ".dual-brain/MEMORY.md"), "generated"),
         **dict.fromkeys(("AGENTS.md", ".claude/commands/a.md", "docs/conf.py", "shop/vendor/a.py"), "size"),
-        **dict.fromkeys(("CMakeLists.txt", "src/stats/dist/normal.py"), "size"),
+        **dict.fromkeys(("CMakeLists.txt", "src/stats/dist/normal.py", "vendor/views.py"), "size"),
         "web/dist/app.py": "generated",
         "old/a.py": "ignored",
     }

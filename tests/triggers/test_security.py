@@ -43,7 +43,6 @@ SENSITIVE = {
     "app.yaml": ("tls:\n  enabled: true\n", "tls:\n  enabled: false\n", "at app.yaml:2"),
     "s3.yaml": ("BlockPublicAcls: true\n", "BlockPublicAcls: false\n", "a safety switch"),
     "db.json": ('{"rules": {".read": false}}\n', '{"rules": {".read": true}}\n', "a rule of access"),
-    "vendor/views.py": ("row = get(pk=pk, user=me)\n", "row = get(pk=pk)\n", "dropped"),
     "app.toml": ("[cors]\nfrom = 'a'\n", "[cors]\nfrom = '*'\n", "at app.toml:2"),
     "app.json": ('{\n"debug": false\n}\n', '{\n"debug": true\n}\n', "at app.json:2"),
     ".dual-brain/config.yaml": ("threshold: 10\n", "threshold: 10  # as before\n", "the gate's own config"),

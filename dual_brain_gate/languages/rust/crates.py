@@ -14,6 +14,7 @@ from dual_brain_gate.languages.syntax import bare
 _NOT_CODE = re.compile(r'//.*|/\*[\s\S]*?\*/|"(?:\\.|[^"\\])*"')
 _READS_SOURCE = re.compile(r'(include_str!|include_bytes!|read_to_string|read|open)\([^;]*\.rs"')
 _INCLUDED = re.compile(r'\binclude!\(\s*"([^"]+)"')
+_ROOT = r"(^|/)src/(lib|main|bin/[^/]+(/main)?)\.rs$"
 _KEYWORDS = {"self", "as", "use", "crate", "super", "pub"}
 
 
@@ -45,8 +46,11 @@ def related_tests(codebase: Codebase, changed: Sequence[str]) -> list[str]:
         p for p in dict.fromkeys(m.path for m in matches) if p in changed or crate_of(codebase, p) in crates
     ]
     tests.sort(key=lambda path: -1 if path in changed else crates.index(crate_of(codebase, path)))
-    # A file without tests must still compile.
-    return tests + [path for path in changed if path.endswith(".rs") and path not in tests]
+    # A file without tests must still compile, and so must the programs and libraries that use it.
+    roots = (
+        path for path in codebase.files() if re.search(_ROOT, path) and crate_of(codebase, path) in crates
+    )
+    return list(dict.fromkeys([*tests, *(path for path in changed if path.endswith(".rs")), *roots]))
 
 
 def project_names(codebase: Codebase, test: str, path: str) -> set[str]:

@@ -84,6 +84,17 @@ def test_a_rust_unit_test_that_does_not_compile_yet_blocks_nothing_but_broken_co
     assert "mismatched types" in blockers(broken)["src/a.rs"]["trial"]["output"]
 
 
+def test_a_program_that_uses_the_changed_library_must_still_compile(project):
+    allow_ample_time(project)
+    RUST.equip(project)
+    manifest = '[package]\nname = "s"\nversion = "0.1.0"\nedition = "2021"\n'
+    project.commit(
+        {"Cargo.toml": manifest, "src/lib.rs": "pub fn a() {}\n", "src/main.rs": "fn main() { s::a() }"}
+    )
+    project.stage({"src/lib.rs": "pub fn a(_b: i32) {}\n"})
+    assert list(blockers(project.review("--force"))) == ["src/main.rs"]
+
+
 @pytest.mark.parametrize(
     ("code", "lines"),
     [
