@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable
 from functools import cache
 from typing import TYPE_CHECKING
-from unicodedata import normalize
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -23,14 +22,20 @@ def is_inside(path: str) -> bool:
 
 def matches(path: str, patterns: Iterable[str]) -> bool:
     """Match as .gitignore does. Brackets also stand for themselves, as in the route `app/[id]/`."""
-    return bool(patterns) and _spec(tuple(patterns)).match_file(normalize("NFC", path))
+    return bool(patterns) and _spec(tuple(patterns)).match_file(_composed(path))
+
+
+def _composed(text: str) -> str:
+    from unicodedata import normalize
+
+    return normalize("NFC", text)
 
 
 @cache
 def _spec(patterns: tuple[str, ...]) -> "GitIgnoreSpec":
     from pathspec import GitIgnoreSpec
 
-    rooted = (re.sub(r"^(!?)\./", r"\1/", normalize("NFC", pattern).rstrip("\\")) for pattern in patterns)
+    rooted = (re.sub(r"^(!?)\./", r"\1/", _composed(pattern).rstrip("\\")) for pattern in patterns)
     return GitIgnoreSpec.from_lines(
         form for pattern in rooted for form in dict.fromkeys((pattern, re.sub(r"(?<!\\)\[", r"\\[", pattern)))
     )

@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 
 from dual_brain_gate.redact.names import by_name
-from dual_brain_gate.redact.shapes import PREFIXES, by_shape
+from dual_brain_gate.redact.shapes import PREFIXES, by_shape, long_words
 from dual_brain_gate.redact.values import PLACEHOLDER, Secret, from_base64, looks_random
 
 __all__ = ["PLACEHOLDER", "Redactor", "Secret", "find_secrets", "is_secret_file", "recurring_secrets"]
@@ -104,7 +104,7 @@ def find_secrets(text: str, path: str = "", named: bool = True, depth: int = _MA
         yield from by_name(text, path)
     if not depth:
         return
-    for match in re.finditer(_BASE64, text):
+    for match in re.finditer(_BASE64, text) if long_words(text) else ():
         if (plain := from_base64(match[0])) and (inner := list(find_secrets(plain, path, named, depth - 1))):
             surest = max(inner, key=lambda secret: secret.certain)
             yield surest._replace(value=match[0], start=match.start())

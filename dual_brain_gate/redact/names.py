@@ -75,7 +75,7 @@ _SEALED = _INDENTED.format(r'"?(?:encrypted_?[dD]ata|encrypted)"?:') + r'|"encry
 
 
 def by_name(text: str, path: str) -> Iterator[Secret]:
-    is_one_word = len(text.split(maxsplit=1)) == 1
+    is_one_word = path and len(text.split(maxsplit=1)) == 1
     if (
         is_one_word
         and re.search(_ONE_SECRET, path)

@@ -7,7 +7,7 @@ from dual_brain_gate.redact.values import STAND_IN, Secret, is_live, is_template
 
 _BODY = r"(?=[\w-]{0,80}[A-Za-z0-9]{16})[\w-]{20,}"
 _BASE64 = r"[A-Za-z0-9+/]{40,}=*"
-_LONG_WORD = r"(?<![\w.+/=~-])[\w.+/=~-]{20,}"  # every token is in one
+_SHORTEST = 20
 # The kind, its prefixes, and what follows them.
 _TOKENS = (
     ("AWS access key", "AKIA ASIA ABIA ACCA", r"[A-Z0-9]{16}\b"),
@@ -94,9 +94,9 @@ def by_shape(text: str) -> Iterator[Secret]:
     for kind, mark, pattern in _WRAPPED:
         for match in re.finditer(pattern, text) if mark in text else ():
             yield Secret(kind, match[1], match.start(1), not _is_made_up(match[1]))
-    long_words = " ".join(re.findall(_LONG_WORD, text))  # far less to search for each prefix
+    candidates = long_words(text)
     for kind, prefixes, rest in _TOKENS:
-        for prefix in filter(long_words.__contains__, prefixes.split()):
+        for prefix in filter(candidates.__contains__, prefixes.split()):
             for match in re.finditer(re.escape(prefix) + _start_of(prefix) + rest, text):
                 if not is_wordy(match[0][len(prefix) :], 0.25):
                     yield Secret(kind, match[0], match.start(), not _is_made_up(match[0]))
@@ -109,6 +109,11 @@ def by_shape(text: str) -> Iterator[Secret]:
         for match in re.finditer(pattern, text) if mark in lowered else ():
             if is_live(match[1]) and not is_template(match[1]):
                 yield Secret("credential", match[1], match.start(1), True)
+
+
+def long_words(text: str) -> str:
+    """Every token is in one of these, which are far less to search, and most often none."""
+    return " ".join(word for word in text.split() if len(word) >= _SHORTEST)
 
 
 def _start_of(prefix: str) -> str:
