@@ -3,12 +3,15 @@
 
 from collections.abc import Sequence
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dual_brain_gate.api.options import Options
 from dual_brain_gate.api.session import Session, opened
 from dual_brain_gate.domain.decision import Decision
-from dual_brain_gate.domain.report import BranchStatus, Report
+from dual_brain_gate.domain.report import Report
+
+if TYPE_CHECKING:
+    from dual_brain_gate.domain.status import BranchStatus
 
 Folder = str | PathLike[str] | None
 
@@ -33,7 +36,7 @@ def plan(path: Folder, text: str, name: str = "plan", record: bool = False, **op
         return PlanSession(repo, Options(**options), name, text).review(record)
 
 
-def status(path: Folder = None, wait: bool = False, **options: Any) -> BranchStatus:
+def status(path: Folder = None, wait: bool = False, **options: Any) -> "BranchStatus":
     """What is pending, open, flagged or not reviewed on this branch. `wait` lets pending reviews end."""
     from dual_brain_gate.api import outgoing
 

@@ -14,7 +14,8 @@ from dual_brain_gate.domain.decision import Decision
 from dual_brain_gate.domain.findings import FROM_MODEL, FROM_SECRET_SCAN, Finding
 from dual_brain_gate.domain.memory import Earlier
 from dual_brain_gate.domain.phrases import counted
-from dual_brain_gate.domain.report import BranchStatus, Pending, Report, Unfinished, Usage
+from dual_brain_gate.domain.report import Report, Usage
+from dual_brain_gate.domain.status import BranchStatus, Pending, Unfinished
 from dual_brain_gate.git import changes
 from dual_brain_gate.git.changes import Commit
 from dual_brain_gate.git.diff import compare

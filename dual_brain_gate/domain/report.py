@@ -150,29 +150,3 @@ class Report(NamedTuple):
         from dual_brain_gate.domain.schema import report_to_json  # which imports this module
 
         return report_to_json(self)
-
-
-class Pending(NamedTuple):
-    commit: str  # empty while no commit of this branch has its tree
-    subject: str
-    tree: str
-    stage: str
-
-
-class Unfinished(NamedTuple):
-    commit: str
-    subject: str
-    why: str
-    again: str
-
-
-class BranchStatus(NamedTuple):
-    pending: tuple[Pending, ...]
-    open: tuple[Finding, ...]  # these stop a push
-    flagged: tuple[Finding, ...]
-    not_reviewed: tuple[Unfinished, ...]
-
-    def to_json(self) -> dict[str, Any]:
-        from dual_brain_gate.domain.schema import status_to_json
-
-        return status_to_json(self)

@@ -5,7 +5,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 from dual_brain_gate.domain.findings import Finding, Section
-from dual_brain_gate.domain.report import SCHEMA, BranchStatus, Report
+from dual_brain_gate.domain.report import SCHEMA, Report
 
 if TYPE_CHECKING:
     from cattrs import Converter
@@ -80,11 +80,6 @@ def report_to_json(report: Report) -> dict[str, Any]:
 def report_from_json(data: Mapping[str, Any]) -> Report:
     findings = (finding_from_json(each, name) for name in get_args(Section) for each in data.get(name, ()))
     return decode(Report, data)._replace(findings=tuple(findings))
-
-
-def status_to_json(status: BranchStatus) -> dict[str, Any]:
-    findings = {name: list(map(finding_to_json, getattr(status, name))) for name in ("open", "flagged")}
-    return {"schema": SCHEMA, **_fields(status, ("pending", "not_reviewed")), **findings}
 
 
 def map_prose(value: T, change: Callable[[str], str]) -> T:

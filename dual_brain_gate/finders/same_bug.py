@@ -3,18 +3,36 @@
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import islice
+from typing import NamedTuple
 
 from dual_brain_gate.domain.change import FileChange
 from dual_brain_gate.domain.report import Evidence
 from dual_brain_gate.finders import Scope
 from dual_brain_gate.languages import is_test, syntax
-from dual_brain_gate.languages.syntax.constructs import Construct, Pattern, construct_of
+from dual_brain_gate.languages.syntax.constructs import Construct, construct_of
 from dual_brain_gate.workspace import Workspace
 
 Pair = tuple[Construct, Construct]  # before and after the fix
 _MAX_FIXES, _MAX_FILES, _MAX_LEADS = 6, 100, 6
 _REWRITE = 200  # changed lines, beyond which no single construct is the fix
 _SMALLEST, _LARGEST = 3, 60  # nodes: less is found everywhere, more nowhere
+
+
+class Pattern(NamedTuple):
+    code: Construct
+    exact: Construct | None = None  # a string in it whose very text matters
+
+    def fits(self, code: Construct) -> bool:
+        return self._fits(self.code, code, {})
+
+    def _fits(self, wanted: Construct, code: Construct, bound: dict[str, int]) -> bool:
+        if wanted.role == "variable":
+            return bound.setdefault(wanted.label, code.key) == code.key
+        if wanted.role == "string" and wanted is not self.exact:
+            return code.role in ("string", "variable")
+        if wanted.label != code.label or len(wanted.children) != len(code.children):
+            return False
+        return all(self._fits(*pair, bound) for pair in zip(wanted.children, code.children, strict=True))
 
 
 def find(scope: Scope) -> Evidence:

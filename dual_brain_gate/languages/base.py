@@ -3,15 +3,12 @@
 Triage loads every `Language` on each commit, so their methods import what they need when they are called.
 """
 
-from __future__ import annotations
-
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from dual_brain_gate.domain.settings import Project
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Collection, Iterable, Sequence
-
     from dual_brain_gate.domain.change import FileChange
     from dual_brain_gate.domain.codebase import Codebase, Diagnosis, Runner
     from dual_brain_gate.languages.faults import Checked
@@ -75,9 +72,9 @@ class Syntax(Protocol):
 
     def exports(self, text: str) -> Iterable[Export]: ...
 
-    def shapes(self, old_text: str, new_text: str) -> tuple[Shape, Shape] | None: ...
+    def shapes(self, old_text: str, new_text: str) -> "tuple[Shape, Shape] | None": ...
 
-    def construct(self, text: str) -> Construct | None: ...
+    def construct(self, text: str) -> "Construct | None": ...
 
 
 class Grammar(NamedTuple):
@@ -141,7 +138,7 @@ class Language:
 
         return GrammarSyntax(self.grammar_for(path))
 
-    def prepare(self, codebase: Codebase) -> None:
+    def prepare(self, codebase: "Codebase") -> None:
         """Called before a change to its files is read. It must be quick."""
 
     def is_built_in(self, name: str) -> bool:
@@ -152,56 +149,58 @@ class Language:
         """For triage: the paths, perhaps without a suffix, that a line in this folder may import."""
         return []
 
-    def check_references(self, codebase: Codebase, is_wanted: Callable[[str], bool]) -> Checked:
+    def check_references(self, codebase: "Codebase", is_wanted: Callable[[str], bool]) -> "Checked":
         """What the change breaks. By default from syntax alone, helped by the next two methods."""
         from dual_brain_gate.languages import references
 
         return references.check(codebase, self, is_wanted)
 
-    def resolve_import(self, codebase: Codebase, importer: str, name: str, files: Collection[str]) -> str:
+    def resolve_import(self, codebase: "Codebase", importer: str, name: str, files: Collection[str]) -> str:
         """Which of these files an import leads to, or ""."""
         return ""
 
-    def certain_uses(self, codebase: Codebase, file: FileChange, dotted: str, uses: list[Use]) -> list[Use]:
+    def certain_uses(
+        self, codebase: "Codebase", file: "FileChange", dotted: str, uses: "list[Use]"
+    ) -> "list[Use]":
         """Of the uses of a name that this file has lost, those that can mean nothing else."""
         return []
 
     def describe_installed(
-        self, codebase: Codebase, name: list[str], mask: Callable[[str], str]
+        self, codebase: "Codebase", name: list[str], mask: Callable[[str], str]
     ) -> list[str]:
         """Lines for the reviewer about a dotted name from an installed package, passed through `mask`."""
         return []
 
-    def find_installed(self, codebase: Codebase, name: str) -> tuple[bool, str] | None:
+    def find_installed(self, codebase: "Codebase", name: str) -> tuple[bool, str] | None:
         """For a plan: whether an installed package has this name, and why. None for no such package."""
         return None
 
-    def name_resolver(self, codebase: Codebase) -> NameResolver:
+    def name_resolver(self, codebase: "Codebase") -> "NameResolver":
         raise NotImplementedError
 
     def can_test(self, path: str) -> bool:
         return bool(self.runners) and path.endswith(self.suffixes)
 
-    def layout(self, path: str) -> Layout | None:
+    def layout(self, path: str) -> "Layout | None":
         """How to add a test to this file. Without it, the test gets a file of its own."""
         from pkgutil import resolve_name
 
         return resolve_name(self.layout_class)(self.grammar_for(path)) if self.layout_class else None
 
-    def project_of(self, codebase: Codebase, path: str) -> Project | None:
+    def project_of(self, codebase: "Codebase", path: str) -> Project | None:
         """By the repository's files alone; the settings are applied afterwards."""
         from dual_brain_gate.languages.runners import nearest
 
         folder = nearest(codebase, path, self.manifests)
         return Project(folder, self.runners[0]) if folder else None
 
-    def runner(self, codebase: Codebase, project: Project) -> Runner:
+    def runner(self, codebase: "Codebase", project: Project) -> "Runner":
         """For a project that names one of `runners`."""
         from pkgutil import resolve_name
 
         runner: Runner = resolve_name(self.runner_class)(codebase, project)
         return runner
 
-    def check_interpreters(self, codebase: Codebase, projects: Sequence[Project]) -> Iterable[Diagnosis]:
+    def check_interpreters(self, codebase: "Codebase", projects: Sequence[Project]) -> "Iterable[Diagnosis]":
         """`projects` are all the repository's, in any language."""
         return ()

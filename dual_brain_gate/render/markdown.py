@@ -10,6 +10,7 @@ from dual_brain_gate.render import wording
 
 # GitHub finds mentions, issue numbers, emoji and addresses after it has undone backslash escapes.
 _COMES_ALIVE = r"(?i)@|#(?=\d)|\bgh-(?=\d)|:(?=//|[\w+-]+:)|www(?=\.)"
+_PLAIN = str.maketrans("", "", " (),.")
 _LINE_LENGTH = 600
 _SHORTEST_ITEM = 32
 
@@ -61,6 +62,9 @@ def joined(blocks: Iterable[str]) -> str:
 
 def escape(text: str) -> str:
     """One line in which nothing but code spans has a meaning."""
+    # A skip's verdict is such plain words, and is spared compiling the patterns.
+    if text[:1].isalpha() and text.replace(": ", "").translate(_PLAIN).isalnum() and "www" not in text:
+        return " ".join(text.split())
     pieces = re.split(r"(?<!`)(`[^`]+`)(?!`)", " ".join(wording.printable(text).split()))
     for at in range(0, len(pieces), 2):
         inert = re.sub(_COMES_ALIVE, "\\g<0>\u200b", pieces[at])

@@ -3,11 +3,14 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from dual_brain_gate.domain.findings import Finding
-from dual_brain_gate.domain.report import BranchStatus, Report
+from dual_brain_gate.domain.report import Report
 from dual_brain_gate.render import wording
+
+if TYPE_CHECKING:
+    from dual_brain_gate.domain.status import BranchStatus
 
 Span = tuple[str, str]  # text, and a style in rich's notation
 Line = tuple[Span, ...]
@@ -71,7 +74,7 @@ class Layout(NamedTuple):
         heading: Line = ((wording.printable(f"The review of an earlier commit{named} has ended:"), "bold"),)
         return [heading, *self._body(report), *self._paragraph("", ending, style="bold"), _BLANK]
 
-    def status(self, status: BranchStatus) -> list[Line]:
+    def status(self, status: "BranchStatus") -> list[Line]:
         lines = [line for finding in status.open for line in (*self._finding(finding), _BLANK)]
         for each in status.pending:
             lines += self._paragraph(

@@ -1,7 +1,7 @@
 """Syntax trees of every language in one plain form, for finding code of the same shape."""
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from dual_brain_gate.languages.syntax import syntax_of
 
@@ -20,23 +20,6 @@ class Construct:
         yield self
         for child in self.children:
             yield from child.walk()
-
-
-class Pattern(NamedTuple):
-    code: Construct
-    exact: Construct | None = None  # a string in it whose very text matters
-
-    def fits(self, code: Construct) -> bool:
-        return self._fits(self.code, code, {})
-
-    def _fits(self, wanted: Construct, code: Construct, bound: dict[str, int]) -> bool:
-        if wanted.role == "variable":
-            return bound.setdefault(wanted.label, code.key) == code.key
-        if wanted.role == "string" and wanted is not self.exact:
-            return code.role in ("string", "variable")
-        if wanted.label != code.label or len(wanted.children) != len(code.children):
-            return False
-        return all(self._fits(*pair, bound) for pair in zip(wanted.children, code.children, strict=True))
 
 
 def identifier(name: str, is_called: bool, line: int) -> Construct:
