@@ -24,6 +24,7 @@ class Commit(NamedTuple):
 
 
 def staged(repo: Repository, deadline: Deadline | None = None) -> Change:
+    repo.start_reading()
     new_tree = trees.staged_tree(repo)
     head = repo.resolve("HEAD")
     if (repo.git_dir / "MERGE_HEAD").exists():

@@ -45,7 +45,7 @@ class Repository:
         self.env = {k: v for k, v in (os.environ if env is None else env).items() if k not in _OVERRIDES}
         self._reader: subprocess.Popen[bytes] | None = None
         self.index_stamp: tuple[int, ...] = ()  # of the index, when it was last read
-        self._reading = threading.Lock()
+        self._reading = threading.RLock()
         self._listings: dict[str, dict[str, Entry]] = {}
         self._left_out: dict[str, tuple[str, ...]] = {}
         self._absent: dict[str, frozenset[str]] = {}
@@ -205,7 +205,8 @@ class Repository:
             reader.kill()
             reader.communicate()
 
-    def _request(self, name: str, limit: int | None = None) -> tuple[str, bytes]:
+    def start_reading(self) -> "subprocess.Popen[bytes]":
+        """Called early, it lets git start up while another command runs."""
         with self._reading:
             if self._reader is None:
                 command, pipe = ("git", "cat-file", "--batch"), subprocess.PIPE
@@ -213,7 +214,12 @@ class Repository:
                     command, cwd=self.root, env=self._env, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
                 )
                 atexit.register(self.close)
-            requests, replies = self._reader.stdin, self._reader.stdout
+            return self._reader
+
+    def _request(self, name: str, limit: int | None = None) -> tuple[str, bytes]:
+        with self._reading:
+            reader = self.start_reading()
+            requests, replies = reader.stdin, reader.stdout
             assert requests
             assert replies
             requests.write(os.fsencode(name) + b"\n")
