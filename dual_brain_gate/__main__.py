@@ -5,6 +5,7 @@ import atexit
 import gc
 import os
 import sys
+from contextlib import suppress
 
 
 def start() -> None:
@@ -18,11 +19,12 @@ def start() -> None:
 
 
 def _leave(codes: list[int]) -> None:
-    """After an exception, Python ends in its own way."""
+    """After an exception, or with output that cannot be written, Python ends in its own way."""
     for code in codes:
-        sys.stdout.flush()
-        sys.stderr.flush()
-        os._exit(code)
+        with suppress(OSError):
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(code)
 
 
 if __name__ == "__main__":

@@ -38,6 +38,11 @@ class Update(NamedTuple):
     remote_tip: str = ""
 
 
+class _Leaving(NamedTuple):
+    commits: Sequence[Commit] = ()  # the user's own
+    span: Sequence[Commit] = ()  # with all that follow them
+
+
 def review_push(repo: Repository, updates: Sequence[Update], options: Options) -> Report:
     """Waits for pending reviews, reviews what none has covered, and reports what stops the push."""
     ledger, base = Ledger(repo), Session.without_change(repo, options)
@@ -47,9 +52,9 @@ def review_push(repo: Repository, updates: Sequence[Update], options: Options) -
     if base.workspace.settings.reviewers:  # as after a commit from a program that lacks the user's variables
         entries = [e for e in entries if all(each.cause != "no-model" for each in e.report.unreviewed)]
     for update in updates:
-        commits = _leaving(repo, update, entries)
+        leaving = _leaving(repo, update, entries)
         covering: dict[Commit, list[Entry]] = {}
-        for commit in _grouped(repo, commits):
+        for commit in _grouped(repo, leaving.commits):
             found, rest = coverage(repo, commit, entries)
             if rest and commit.id not in seen:
                 options.progress(f"Reviewing {commit.id[:8]} {commit.subject}")
@@ -60,8 +65,8 @@ def review_push(repo: Repository, updates: Sequence[Update], options: Options) -
                 entries[:0] = filter(None, [ledger.entry(own.ledger_key)])
                 found = [*found, *entries[:1]]
             covering[commit] = found
-        seen.update(commit.id for commit in commits)
-        still_open += _open_findings(base, commits, covering, entries)
+        seen.update(commit.id for commit in leaving.commits)
+        still_open += _open_findings(base, leaving, covering, entries)
     for _ in ledger.take_unseen():  # what is still open of them is in this report
         pass
 
@@ -96,13 +101,14 @@ def status(repo: Repository, wait: bool, options: Options) -> BranchStatus:
         background.start_worker(repo)
     queue, entries = ledger.queue(), ledger.entries()
     recent = changes.recent(repo, _RECENT) if entries or queue else []
-    unpushed = _leaving(repo, Update("origin", "HEAD"), entries)[-_RECENT:] if recent else []
+    leaving = _leaving(repo, Update("origin", "HEAD"), entries) if recent else _Leaving()
+    unpushed = _Leaving(leaving.commits[-_RECENT:], leaving.span[-_RECENT:])
     rejected, redact = memory.rejected_ids(repo), Redactor()
     covering, unfinished = {}, []
     flagged: dict[str, Finding] = {}
     for commit in recent:
         found = chains_from(commit.base_tree, entries).get(commit.tree, [])
-        if commit in unpushed:
+        if commit in unpushed.commits:
             found = covering[commit] = coverage(repo, commit, entries)[0]
         shown = (f for entry in found for f in entry.report.completed + entry.report.flagged)
         flagged |= {f.id: schema.map_prose(f, redact) for f in shown if not (f.blocking or f.id in rejected)}
@@ -133,14 +139,13 @@ def coverage(repo: Repository, commit: Commit, entries: Sequence[Entry]) -> tupl
     return best
 
 
-def _leaving(repo: Repository, update: Update, entries: Sequence[Entry]) -> list[Commit]:
+def _leaving(repo: Repository, update: Update, entries: Sequence[Entry]) -> _Leaving:
     """What another remote has is not the user's to answer for, unless it was blocked in this clone."""
     commits = changes.unpushed(repo, update.tip, update.remote_tip)
-    if blocked := {entry.report.change.new_tree for entry in entries if entry.report.blocking}:
-        wider = changes.unpushed(repo, update.tip, update.remote_tip, update.remote, _RECENT)
-        wanted = set(dropwhile(lambda commit: commit.tree not in blocked, wider)) - set(commits)
-        return [*(commit for commit in wider if commit in wanted), *commits]
-    return commits
+    blocked = {entry.report.change.new_tree for entry in entries if entry.report.blocking}
+    wider = changes.unpushed(repo, update.tip, update.remote_tip, update.remote, _RECENT) if blocked else []
+    elsewhere = [each for each in dropwhile(lambda c: c.tree not in blocked, wider) if each not in commits]
+    return _Leaving([*(each for each in elsewhere if each.tree in blocked), *commits], [*elsewhere, *commits])
 
 
 def _grouped(repo: Repository, commits: Sequence[Commit]) -> Iterator[Commit]:
@@ -154,26 +159,25 @@ def _grouped(repo: Repository, commits: Sequence[Commit]) -> Iterator[Commit]:
 
 
 def _open_findings(
-    base: Session, commits: Sequence[Commit], covering: Mapping[Commit, list[Entry]], entries: Sequence[Entry]
+    base: Session, leaving: _Leaving, covering: Mapping[Commit, list[Entry]], entries: Sequence[Entry]
 ) -> list[Finding]:
     """Whether a finding is fixed is decided by its saved test, or its check, on the last of the commits."""
-    if not commits:
+    if not leaving.commits:
         return []
     repo, rejected = base.workspace.repo, memory.rejected_ids(base.workspace.repo)
-    secrets = [each for each in _secrets(base, commits, covering) if each.id not in rejected]
+    secrets = [each for each in _secrets(base, leaving.commits, covering) if each.id not in rejected]
     reviews = [entry for found in covering.values() for entry in found]
     saved = [f for entry in reviews for f in entry.report.blocking if f.claim.origin != FROM_SECRET_SCAN]
     late = [
         f for entry in entries if entry.is_late for f in entry.report.blocking if f.claim.origin == FROM_MODEL
     ]
-    # A rebase can break a sound commit without a conflict, as a merge can.
-    is_rebased = any(
-        found and found[-1].report.change.new_tree != commit.tree and not _is_waived(found[-1])
-        for commit, found in covering.items()
+    # A rebase can break a sound commit without a conflict, as a merge can. A waiver covers the result.
+    is_rebased = all(entry.report.decision.rule != "user-skip" for entry in reviews) and any(
+        found and found[-1].report.change.new_tree != commit.tree for commit, found in covering.items()
     )
     if not (saved or late or is_rebased):
         return secrets
-    whole = changes.of_commit(repo, changes.as_one(repo, commits))
+    whole = changes.of_commit(repo, changes.as_one(repo, leaving.span))
     # Its commit may have been amended and rebased past recognition, and still add the faulty code.
     by_id = {f.id: f for f in (*(f for f in late if whole.adds(f.place.path, f.place.quote)), *saved)}
     rest = tuple(finding for finding in by_id.values() if finding.id not in rejected)
@@ -181,10 +185,9 @@ def _open_findings(
         return secrets
     base.options.progress("Checking the commits as they stand now")
     sources = {(finding.claim.origin, finding.place.path) for finding in rest}
-    waived = {file.path for entry in filter(_is_waived, reviews) for file in entry.report.decision.files}
 
     def counts(origin: str, path: str) -> bool:
-        is_new = is_rebased and origin != FROM_SECRET_SCAN and path not in waived
+        is_new = is_rebased and origin != FROM_SECRET_SCAN
         return is_new or origin == FROM_MODEL or (origin, path) in sources
 
     blocking = _without_model(base, whole, Earlier(rest), recheck=not is_rebased)
@@ -217,7 +220,3 @@ def _without_model(
     session = Session(base.workspace.repo, options)
     session.request = session.request._replace(recheck=recheck)
     return session.review(earlier).blocking
-
-
-def _is_waived(entry: Entry) -> bool:
-    return entry.report.decision.rule == "user-skip"

@@ -1,18 +1,19 @@
 """What an agent's turns or earlier commits have had reviewed is not paid for twice.
 
-A turn's reviews are followed file by file, since a working tree holds more than what is committed from it.
+Reviews are followed file by file, since a working tree holds more than what is committed from it.
 """
 
 import time
 from collections.abc import Sequence
 
 from dual_brain_gate import triggers
-from dual_brain_gate.domain.change import Entry
+from dual_brain_gate.domain.change import Change, Entry
 from dual_brain_gate.domain.decision import Decision, Triage
 from dual_brain_gate.domain.phrases import counted
-from dual_brain_gate.domain.report import Request
+from dual_brain_gate.domain.report import Report, Request, Reviewed
 from dual_brain_gate.git import trees
 from dual_brain_gate.git.diff import compare
+from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.store import tasks, turns
 from dual_brain_gate.store.ledger import Ledger, reviews_of
 from dual_brain_gate.store.tasks import Task
@@ -44,8 +45,7 @@ def after_turns(workspace: Workspace, request: Request, triage: Triage, task: Ta
     reached = {}
     used: dict[str, turns.TurnReview] = {}
     for path in {path for file in change.files for path in (file.old_path, file.path)}:
-        start, end = (turns.version(repo, tree, path) for tree in (change.base_tree, change.new_tree))
-        version, way = _furthest(path, start, end, reviews)
+        version, way = _furthest(path, *_versions(repo, change, path), reviews)
         if way and (not version or repo.resolve(version.split()[1])):
             reached[path] = Entry(*version.split()) if version else None
             used |= {review.key: review for review in way}
@@ -71,12 +71,35 @@ def after_commits(workspace: Workspace, request: Request, triage: Triage) -> Tri
     is_squash = (repo.git_dir / "SQUASH_MSG").exists() or repo.resolve("ORIG_HEAD^{tree}") == change.new_tree
     if request.force or request.done or triage.decision.action != "review" or not is_squash:
         return triage
-    reports = [entry.report for entry in reviews_of(repo, change, Ledger(repo).entries())]
+    entries = Ledger(repo).entries()
+    reports = [entry.report for entry in reviews_of(repo, change, entries)] or _file_by_file(
+        workspace, triage, [entry.report for entry in reversed(entries)]
+    )
     if not reports or any(report.status != "passed" for report in reports):
         return triage
     return _reviewed(
         triage, f"{reports[-1].reviewer} reviewed this in {counted(len(reports), 'earlier commit')}"
     )
+
+
+def _file_by_file(workspace: Workspace, triage: Triage, reports: Sequence[Report]) -> list[Report]:
+    """Those that lead to each file that needs a review. A skipped commit between them leaves no report."""
+    repo, used = workspace.repo, dict[Reviewed, Report]()
+    for path in (file.path for file in triage.decision.files if file.action == "review"):
+        start, end = _versions(repo, workspace.change, path)
+        ways: dict[str, list[Report]] = {start: []}
+        for report in (each for each in reports if any(file.path == path for file in each.decision.files)):
+            if repo.resolve(report.change.base_tree) and repo.resolve(report.change.new_tree):
+                before, after = _versions(repo, report.change, path)
+                ways |= {after: [*ways[before], report]} if before in ways else {}
+        if not ways.get(end):
+            return []
+        used |= {report.change: report for report in ways[end]}
+    return list(used.values())
+
+
+def _versions(repo: Repository, change: Change | Reviewed, path: str) -> tuple[str, str]:
+    return turns.version(repo, change.base_tree, path), turns.version(repo, change.new_tree, path)
 
 
 def _reviewed(triage: Triage, reason: str) -> Triage:

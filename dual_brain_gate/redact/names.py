@@ -19,19 +19,20 @@ _VARIANT = (
 _ABOUT = (
     r"_(?:ID|HASH|SHA|DIGEST|FINGERPRINT|ARN|NAME|VERSION|ADDRESS|CHARS|ALPHABET|ENC|PUB|RE|PATTERN|SIZE|LEN)"
 )
-_TELLING_KEY = r"(?i)(?:api|secret|access|master|private|signing|account|license|consumer|tion)[_-]?key$"
+_TELLING_KEY = (
+    r"(?i)(?:api|app|secret|access|master|private|signing|account|license|consumer|service|auth"
+    r"|(?:encryp|subscrip|applica)tion)[_-]?key$"
+)
 # A place in a list, a mark against repeats, and what is public or already hashed.
 _HARMLESS_NAME = (
     r"(?i)(?:(?:page|paging|pagination|next|prev(?:ious)?|cursor|continuation|continue|resume|scroll|delta"
     r"|sync(?-i:(?!_TOKEN))|skip|forward|backward|sequence|idempotency|request"
     r"|public(?:key)?|[cx]srf(?:middleware)?|alt=media|authenticity).?token"
-    r"|(?:pub|public|publishable|site|anon|gpg|pgp|host|cache|storage|idempotency|partition|sort|socket)"
+    r"|(?:pub|public|publishable|site|anon|gpg|pgp|host|cache|storage|idempotency|partition|sort|socket(?=-))"
     r"(?:.?api)?.?key"
-    r"|(?-i:signingkey|(?:object|file|project|Server|row|item|s3|blob|image|asset|node|form)_?[kK]ey)"
-    r"|(?:pull|\w/)(?:auth|secret|token)"
+    r"|(?-i:signingkey)|(?:pull|\w/)(?:auth|secret|token)"
     r"|(?:hashed|encrypted|sealed|existing|(?<![a-z])public_)\w*)$"
 )
-_MIXED_CASE = r"(?=.*[a-z])(?=.*[A-Z]).{16}"
 _ASSIGNED = (
     r"""['"]?[\])]?(?:\[\w*\])?(?:(?:[: ]\w{1,20}|: [\w\[\]|.&'? ]{1,40}| \{ get;[\w; ]*\})(?= =))?[ \t]*"""
     r"(?::{1,3}=|=>|[?.+|]{0,2}={1,3}|:|<-|\|\||\?[?:]|or )[ \t]*"
@@ -64,7 +65,7 @@ _FORMS = (
     (
         "bare",
         r"""['"]?(?:[ \t]*[:?]?=[ \t]*|:[ \t]*(?:(?:!!str|&\w+) )?| )"""
-        r"""(?![^\s'"`]{2000}|[^\s&]{0,200}&\w+=)([^\s'"`]{6,2000})(?<![;,)}])(?=[;,)}]?(?:[\s'"`]|\Z))""",
+        r"""(?![^\s'"`]{2000})([^\s'"`]{6,2000})(?<![;,)}])(?=[;,)}]?(?:[\s'"`]|\Z))""",
     ),
     ("nearby", r"""(?:[\s'"`,:=()>|\]-]|value){0,40}?(?<!\w)([\w+/-]{16,500}+=*)(?![(\[])"""),
 )
@@ -112,14 +113,17 @@ def _value_of(name: re.Match[str], path: str) -> Secret | None:
     text = name.string
     before = text[max(0, name.start() - 60) : name.end(1)].rpartition("\n")[2]
     is_plural = name[0][len(name[1]) :].lower() == "s"  # as often a table's name
+    # A program's own `cache_key` or `rowKey` holds a hash or an id as often as a secret.
+    is_index = re.fullmatch(r"[_-]key|Key", name[1]) and not re.search(_TELLING_KEY, before)
+    is_in_url = re.search(r"\S[?&][\w.-]+$", before)
     for form, pattern in (each for each in _FORMS if each[0] == "first" or not is_plural):
+        if (form == "bare" and is_in_url) or (is_index and form not in ("literal", "bare", "parameter")):
+            continue
         if form == "ahead":
             match = re.compile(pattern).search(text, max(0, name.start() - 300), name.start())
         else:
             match = re.compile(pattern).match(text, name.end())
         if match and _is_hidden(match, form, before, path) and (not name[2] or looks_random(match[1])):
-            # A program's own `cache_key` or `rowKey` holds a hash or an id, and a service's key neither.
-            is_index = re.fullmatch(r"[_-]key|Key", name[1]) and not re.match(_MIXED_CASE, match[1])
             is_harmless = is_index or re.search(_HARMLESS_NAME, before) or re.match(_ABOUT, name[2] or "")
             is_sure = form != "nearby" and not is_harmless
             return Secret(
@@ -139,11 +143,12 @@ def _is_hidden(match: re.Match[str], form: str, name: str, path: str) -> bool:
         _TELLING_KEY, name
     )
     if form in ("bare", "nearby"):
-        if re.match(r"[\w.:!$>-]+[(\[]|[(\[{]", value):  # a call, a subscript or a collection
-            return False
         is_setting = re.match(r"\s*ENV ", name) or (
             re.search(_SETTINGS_FILES, path) and match[0][:2] != " " + value[0]
         )
+        is_code = re.match(r"[\w.:!$>-]+[(\[]|[(\[{]", value)  # a call, a subscript or a collection
+        if is_code and not (is_setting and len(re.findall(r"[@#%^&]", value)) > 1):
+            return False
         ends_line = re.compile(r"[ \t]*(?:[\r\n;#]|\Z)").match(match.string, match.end())
         if form == "bare" and is_setting and ends_line and not is_vague:
             return has_digit or is_password or looks_random(value)
@@ -155,9 +160,8 @@ def _is_hidden(match: re.Match[str], form: str, name: str, path: str) -> bool:
     if form == "argument":
         return has_digit or looks_random(value) or bool(re.search(r"""\(\s*['"][A-Z_]+$""", name))
     if form == "parameter":
-        in_string = re.search(r"(?:\S[?&;]|; |=[^\s,]+ )[\w.-]+$", name) or (
-            has_digit and name[-4:].isupper()
-        )
+        is_exported = has_digit and name[-4:].isupper() and not match.string.startswith("&", match.end())
+        in_string = is_exported or re.search(r"(?:\S[?&;]|; |=[^\s,]+ )[\w.-]+$", name)
         return bool(in_string) and (has_digit or is_password) and not re.search(r"[(\[]", value)
     if form == "setter":
         return looks_random(value) and bool(re.search(r"(?i)\.(set|with)\w+$", name))

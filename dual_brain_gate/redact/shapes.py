@@ -69,7 +69,6 @@ _CARRIERS = (
     ("password in a URL", "jdbc:oracle", r"jdbc:oracle:\w+:\w+/([^\s@'\"]{3,200})@"),
     ("authorization header", "Bearer ", r"Bearer ([\w.~+/=-]{20,})"),
     ("authorization header", "Basic ", r"Basic ([A-Za-z0-9+/]{16,}=*)(?![\w-])"),
-    ("authorization header", "Authorization", r"Authorization['\"]?: *['\"]?(?:\w+ )?([\w.~+/-]{20,}=*)"),
     ("credential", "identified ", r"(?i)IDENTIFIED (?:WITH \w+ )?BY ['\"]([^\s'\"]{6,200})"),
     ("credential", "-SecureString ", r"-SecureString (?:-String )?['\"]([^\s'\"]{6,200})"),
     ("credential", "mysql", r"mysql\w*(?: \S{1,80}){0,8}? -p['\"]?([^\s'\"]{6,200})"),
@@ -77,14 +76,16 @@ _CARRIERS = (
 )
 # Here only a generated value is taken for a secret.
 _POSITIONS = (
-    ("@", r"://(?:[\w.-]*:(?!\d+/)|(?=[\w-]+@(?!\S*sentry)))([^\s:@'\"]{12,200})@[\w-]+[.:/]"),
+    ("@", r"://[\w.-]*:(?!\d+/)([^\s:@'\"]{12,200})@[\w-]+[.:/]"),
+    (".git", r"://([\w-]{12,200})@[\w.:/-]{1,200}\.git\b"),
+    ("authorization", r"Authorization['\"]?: *['\"]?(?:\w+ )?([\w~+/-][\w.~+/-]{19,}+=*)(?!\()"),
     ("login ", r"login (?:\S{1,80} ){0,6}?-p ?['\"]?([^\s'\"]+)"),
     ("sshpass ", r"sshpass -p ?['\"]?([^\s'\"]+)"),
     ("requirepass ", r"requirepass ['\"]?([^\s'\"]+)"),
     ("akia", r"AKIA[A-Z0-9]{16}['\"]?[,\s]{1,3}['\"]?([\w+/]{40})\b"),
-    (":5432:", r"(?m):5432:[^:\s]+:[^:\s]+:(\S+)\r?$"),
+    (":5432:", r"(?m):5432:[^:\s]{1,64}:[^:\s]{1,64}:(\S{1,200})\r?$"),
     *(
-        (call, rf"""(?i){call} ?=? ?[(\[][^()\n]{{1,100}}, ?['"]([^\s'"]+)['"][)\]]""")
+        (call, rf"""(?i){call} ?=? ?[(\[][^()\n]{{1,100}}['"], ?['"]([^\s'"]+)['"][)\]]""")
         for call in ("auth", "login", "getconnection", "credential", "credentials")
     ),
 )

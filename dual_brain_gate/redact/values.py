@@ -80,7 +80,7 @@ def is_template(value: str) -> bool:
 
 
 def looks_random(value: str) -> bool:
-    if not value.isascii():  # a translation
+    if len(value) - len(value.encode("ascii", "ignore")) > (2 if re.search(r"\d", value) else 0):  # wording
         return False
     if value.isdigit():  # longer than a timestamp, and more varied than a test card's number
         return len(value) > 15 and len(set(value)) > 5

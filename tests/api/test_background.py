@@ -254,9 +254,24 @@ def test_a_squash_of_reviewed_commits_calls_no_model(clone, model):
     clone.configure("depth: quick")
     for name in "ab":
         commit(clone, {f"shop/{name}.py": "".join(f"{name}{n} = {n}\n" for n in range(12))})
-    clone.git("reset", "--soft", "HEAD~2")
+        commit(clone, {"README.md": f"Part {name}.\n"})
+    clone.git("reset", "--soft", "HEAD~4")
     assert "skipped (reviewed)" in clone.shell("git", "commit", "-m", "Both").text
     assert (push(clone).code, len(model.requests)) == (0, 2)
+
+
+def test_a_second_remote_gets_no_review_of_what_teammates_pushed(clone, model):
+    clone.configure("depth: quick")
+    model.finds(finding())
+    unseen(clone, {"shop/cart.py": BUGGY_CART})
+    assert push(clone).code == 1
+    clone.git("revert", "--no-edit", "HEAD")
+    unseen(clone, {"key.txt": f"{TOKEN}\n", "shop/theirs.py": "a = 1\n" * 12})
+    clone.git("push", "-q", "--no-verify", "origin", "main")
+    clone.git("init", "-q", "--bare", clone.home / "backup")
+    clone.git("remote", "add", "backup", clone.home / "backup")
+    calls = len(model.requests)
+    assert (clone.shell("git", "push", "backup", "main").code, len(model.requests)) == (0, calls)
 
 
 def test_a_commit_that_had_no_model_is_reviewed_at_the_push(clone, model):

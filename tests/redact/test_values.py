@@ -171,6 +171,10 @@ LONG = made_up(44, 3)
         'password = "S3cur3P@ssw0rd!"',
         "newPassword: Nowehaslouzytkownika",
         f'object_key = "uploads/{LONG}.png"',
+        f'{{"_key": "{LONG}", "parentKey": "{LONG}"}}',
+        f'<div data-key="{LONG}">',
+        f"dsn: https://{LONG}@errors.test/12",
+        f'auth(request, "{LONG}")',
         f"checksum/secret: {LONG}",
         f"imagePullSecret: {LONG}",
         f"renameIndex('access_tokens', '{LONG}')",
@@ -200,7 +204,11 @@ def test_nearly_every_generated_value_blocks_whatever_its_alphabet(alphabet, len
 @pytest.mark.parametrize(
     "text",
     [
-        f'mailer_key = "{LONG}"',
+        f'MAILER_KEY = "{LONG}"',
+        f'WEBSOCKET_API_KEY = "{LONG}"',
+        f"db_password: {PASSWORD[:8]}&pL={PASSWORD[8:]}",
+        f'password: "{PASSWORD[:8]}§{PASSWORD[8:]}"',
+        f"secret_key: k7x({LONG[:9]}%{LONG[9:18]}@{LONG[18:]}",
         f'API_KEYS = {{"live": "{LONG}"}}',
         f'ENV.fetch("DB_PASSWORD") {{ "{LONG}" }}',
         f"Authorization: Token {LONG}",
@@ -217,6 +225,11 @@ def test_nearly_every_generated_value_blocks_whatever_its_alphabet(alphabet, len
 )
 def test_a_generated_value_blocks_where_a_secret_stands(text):
     assert blocks(text, "a.yaml")
+
+
+def test_an_ampersand_ends_a_value_only_in_a_url():
+    assert Redactor()(f"- SECRET_KEY={PASSWORD}&{LONG}", "a.yml") == "- SECRET_KEY=[REDACTED]"
+    assert Redactor()(f"url: /a?token={LONG}&page=2", "a.yml") == "url: /a?token=[REDACTED]&page=2"
 
 
 def test_a_sealed_block_excuses_nothing_beside_it():
@@ -238,6 +251,8 @@ def test_a_sealed_block_excuses_nothing_beside_it():
         "$url .= '&token='.$token.'&page=1';",
         '"jsonwebtoken": "^9.0.0",',
         "GIT_CONFIG_KEY_1: 'core.fsmonitor',",
+        "{Authorization: buildAuthorizationHeader(user)}",
+        '{"Authorization": self._authorization_header}',
         "login(password=new_password2, token=self.oauth2_v1)",
     ],
 )
