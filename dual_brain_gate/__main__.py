@@ -19,12 +19,12 @@ def start() -> None:
 
 
 def _leave(codes: list[int]) -> None:
-    """After an exception, or with output that cannot be written, Python ends in its own way."""
+    """After an exception, Python ends in its own way."""
     for code in codes:
-        with suppress(OSError):
+        with suppress(OSError):  # the command has said so already
             sys.stdout.flush()
             sys.stderr.flush()
-            os._exit(code)
+        os._exit(code)
 
 
 if __name__ == "__main__":

@@ -77,6 +77,10 @@ class _Comparison:
         own = self._without_old_faults(own, failing)
         uncompiled = self._compiled_at_base(uncompiled)
 
+        if regressed and (remedy := self._workspace.bench.diagnoser.newly_needed()):
+            first, title = regressed[0], some([test.id for test in regressed])
+            return Evidence(untried=(Untried(first.path, title, first.message, "environment", remedy),))
+
         excused = [test.id for test in failing if test not in (*regressed, *own, *uncompiled)]
         note = f"Not held against this change, being flaky or not passing before it: {some(excused)}."
         is_dead = len(excused) == len(failing) > 0 and not shows_life(results)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
@@ -22,6 +22,7 @@ class Stored(NamedTuple):
     id: str
     repo: Repository
     decrypted: bytes | None = None
+    is_crlf: bool = False
 
 
 class Contents:
@@ -42,9 +43,7 @@ class Contents:
         lacks: dict[str, Lack] = {
             path: "submodule" for path, each in files.items() if each.mode == SUBMODULE_MODE
         }
-        for path in _drivers(
-            self._repo, [path for path, each in files.items() if each.mode in REGULAR_MODES]
-        ):
+        for path in _attribute(self._repo, "filter", (p for p in files if files[p].mode in REGULAR_MODES)):
             if isinstance(data := content_of(files[path]), bytes):
                 lacks |= (
                     {path: "locked"}
@@ -65,7 +64,9 @@ class Contents:
         listing = {
             p: entry for p, entry in repo.listing(tree).items() if paths.is_inside(p) and p not in absent
         }
-        filtered = _filtered(repo, [path for path, entry in listing.items() if entry.mode in REGULAR_MODES])
+        regular = [path for path, entry in listing.items() if entry.mode in REGULAR_MODES]
+        has_rules = any(path.endswith(".gitattributes") for path in regular)
+        filtered, endings = _filtered(repo, regular), _attribute(repo, "eol", regular) if has_rules else {}
         for path, (mode, object_id) in listing.items():
             inner = self._submodule(repo, path) if mode == SUBMODULE_MODE else None
             # For a commit that was never fetched, the user's tests see the one that is checked out.
@@ -75,7 +76,7 @@ class Contents:
                 yield from ((f"{path}/{name}", stored) for name, stored in self._walk(inner, inner_tree))
                 continue
             plain = self._decrypted(repo, path, object_id) if path in filtered else None
-            yield path, Stored(mode, object_id, repo, plain)
+            yield path, Stored(mode, object_id, repo, plain, endings.get(path) == "crlf")
 
     def _submodule(self, repo: Repository, path: str) -> Repository | None:
         for folder in (root / path for root in repo.working_trees):
@@ -97,7 +98,7 @@ def content_of(stored: Stored) -> bytes | Path:
         name = pointer[1].decode()
         if (kept := _lfs_store(stored.repo) / name[:2] / name[2:4] / name).is_file():
             return kept
-    return data
+    return re.sub(rb"\r?\n", b"\r\n", data) if stored.is_crlf and not (pointer or b"\0" in data) else data
 
 
 @lru_cache(maxsize=16)
@@ -114,15 +115,15 @@ def _filtered(repo: Repository, files: list[str]) -> set[str]:
     }
     if not (drivers := drivers - {"lfs"}):
         return set()
-    return {path for path, driver in _drivers(repo, files).items() if driver in drivers}
+    return {path for path, driver in _attribute(repo, "filter", files).items() if driver in drivers}
 
 
-def _drivers(repo: Repository, files: list[str]) -> dict[str, str]:
-    """The `filter` attribute of each file that has one."""
+def _attribute(repo: Repository, name: str, files: Iterable[str]) -> dict[str, str]:
+    """Its value for each file that has one."""
     listed = os.fsencode("".join(f"{path}\0" for path in files))
-    fields = repo.text("check-attr", "-z", "--stdin", "filter", stdin=listed, ok=(0, 128)).split("\0")
+    fields = repo.text("check-attr", "-z", "--stdin", name, stdin=listed, ok=(0, 128)).split("\0")
     pairs = zip(fields[::3], fields[2::3], strict=False)
-    return {path: driver for path, driver in pairs if driver not in ("unspecified", "unset")}
+    return {path: value for path, value in pairs if value not in ("unspecified", "unset")}
 
 
 def _decrypted(repo: Repository, path: str, object_id: str) -> bytes | None:

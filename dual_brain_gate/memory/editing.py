@@ -105,7 +105,9 @@ def plain_rule(correction: Correction) -> str:
 def forget(repo: Repository, names: Sequence[str], archive: bool = False) -> list[str]:
     remembered, rules = (tracked.read(repo, name).items for name in (tracked.MEMORY, tracked.RULES))
     wanted: dict[str, list[str]] = {}
-    for name in names:
+    phrase = _folded(" ".join(names))  # as typed without quotes
+    is_phrase = any(phrase in item.text.casefold() for item in (*remembered, *rules))
+    for name in [phrase] if is_phrase else names:
         item = _identify([*remembered, *rules], name)
         wanted.setdefault(item.id, []).append(name)
         _split(item, wanted[item.id])  # it refuses before anything is changed

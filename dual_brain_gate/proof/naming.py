@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from dual_brain_gate.domain.change import FileChange, split_lines
+from dual_brain_gate.domain.change import FileChange, Match, split_lines
 from dual_brain_gate.languages import is_test, language_of, module_stem, syntax
 from dual_brain_gate.workspace import Workspace
 
@@ -21,7 +21,7 @@ class NamingTests(NamedTuple):
 
 
 def tests_naming(workspace: Workspace, files: Iterable[FileChange]) -> NamingTests:
-    """Where no test names a definition, those in its file that use it stand in for it."""
+    """Where no test names a definition, those in its file that use it stand in; for data, its readers."""
     wanted = {file: set(_changed_names(file, bool(workspace.settings.projects))) for file in files}
     tests = {
         file.path for file in wanted if is_test(file.path) or syntax.inline_tests(file.path, file.new_text)
@@ -30,19 +30,22 @@ def tests_naming(workspace: Workspace, files: Iterable[FileChange]) -> NamingTes
     for _ in range(_HOPS):
         names = set().union(*wanted.values()) - tried
         tried |= names
-        mentions = [match for match in workspace.grep(names, "-w") if is_test(match.path)]
+        uses = workspace.grep(names, "-w")
+        mentions = [match for match in uses if is_test(match.path)]
         tests.update(match.path for match in mentions)
         unnamed = names.difference(*(re.findall(r"\w+", match.text) for match in mentions))
-        wanted = {file: set(_users(file, own & unnamed)) for file, own in wanted.items()}
+        wanted = {
+            file: set(_users(file, own & unnamed))
+            if language_of(file.path)
+            else _names_around(workspace, (use for use in uses if posixpath.basename(file.path) in use.text))
+            for file, own in wanted.items()
+        }
     return NamingTests(tuple(sorted(tried)), frozenset(tests))
 
 
 def tests_of_callers(workspace: Workspace, names: Iterable[str], tests: Iterable[str]) -> NamingTests:
     """For code that no test names: a few of these files that name its users elsewhere, the rarest first."""
-    uses = [use for use in workspace.grep(names, "-w") if language_of(use.path) and not is_test(use.path)]
-    users = {
-        name for use in uses[:_MAX_USES] for name in _name_at(use.path, workspace.read(use.path), use.line)
-    }
+    users = _names_around(workspace, workspace.grep(names, "-w"))
     naming, wanted = defaultdict(set), set(tests)
     for match in (match for match in workspace.grep(users, "-w") if match.path in wanted):
         for name in users.intersection(re.findall(r"[\w$]+", match.text)):
@@ -52,6 +55,11 @@ def tests_of_callers(workspace: Workspace, names: Iterable[str], tests: Iterable
         if len(files := found.files | naming[name]) <= _MAX_FILES:
             found = NamingTests((*found.names, name), files)
     return found
+
+
+def _names_around(workspace: Workspace, uses: Iterable[Match]) -> set[str]:
+    code = [use for use in uses if language_of(use.path) and not is_test(use.path)][:_MAX_USES]
+    return {name for use in code for name in _name_at(use.path, workspace.read(use.path), use.line)}
 
 
 def _changed_names(file: FileChange, has_own_runners: bool) -> Iterator[str]:

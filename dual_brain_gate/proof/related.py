@@ -19,7 +19,7 @@ from dual_brain_gate.domain.errors import CannotRunError
 from dual_brain_gate.domain.phrases import some
 from dual_brain_gate.domain.report import Untried
 from dual_brain_gate.domain.timing import Deadline
-from dual_brain_gate.languages import syntax
+from dual_brain_gate.languages import module_stem, syntax
 from dual_brain_gate.proof.naming import NamingTests, tests_naming, tests_of_callers
 from dual_brain_gate.proof.sample import shows_life, test_files, trouble_of, uncollected
 from dual_brain_gate.redact import PLACEHOLDER
@@ -179,23 +179,35 @@ class RelatedTests:
         self, runner: Runner, lost: Sequence[TestResult], tree: str, overlay: Overlay, seconds: float
     ) -> dict[str, TestResult]:
         """A test whose id holds the time of day is known by its place among those of a like name."""
-        lost = [test for test in lost if re.search(_MAY_VARY, test.name)]
+        lost = [t for t in lost if t.name and (re.search(_MAY_VARY, t.name) or not self._change.file(t.path))]
         if not lost:
             return {}
         wanted = (t.id.partition("[")[0] if "[" in t.name.replace(PLACEHOLDER, "") else t.path for t in lost)
         selection = Selection(tuple(dict.fromkeys(test.path for test in lost)), tuple(dict.fromkeys(wanted)))
         run = self._workspace.bench.run(runner, selection, tree, overlay, seconds)
         known = self.results[runner]
-        before = _by_steady_name(test for test in known.values() if test.id not in run.by_id)
-        now = _by_steady_name(test for test in run.results if test.id not in known)
-        pairs = (zip(old, now[name], strict=False) for name, old in before.items())
-        return {**run.by_id, **{old.id: new._replace(name=old.name) for each in pairs for old, new in each}}
+        before = [test for test in known.values() if test.id not in run.by_id]
+        now = [test for test in run.results if test.id not in known]
+        pairs: list[tuple[TestResult, TestResult]] = []
+        for path in selection.files:
+            old, new = ([test for test in tests if test.path == path] for tests in (before, now))
+            if len(old) == len(new) and not self._change.file(path):  # so a random word is no obstacle
+                pairs += zip(old, new, strict=True)
+            else:
+                alike = _by_steady_name(new)
+                for name, group in _by_steady_name(old).items():
+                    pairs += zip(group, alike[name], strict=False)
+        return {**run.by_id, **{old.id: new._replace(name=old.name) for old, new in pairs}}
 
     def _readers_of(self, changed: Sequence[str]) -> list[str]:
-        """Source files that name a changed data file or template."""
+        """Source files that name a changed data file, template or submodule, or that git cannot search."""
         data = [path for path in changed if path.endswith(_DATA) and not paths.matches(path, _MANIFESTS)]
-        matches = self._workspace.grep(map(posixpath.basename, data), "-w")
-        return [path for path in dict.fromkeys(match.path for match in matches) if syntax.language_of(path)]
+        bench, names = self._workspace.bench, set(map(posixpath.basename, data))
+        if bumped := tuple(f"{file.path}/" for file in self._change.files if file.content == "submodule"):
+            old, new = map(bench.contents.files, (self._change.base_tree, self._change.new_tree))
+            names |= {module_stem(p) for p in old if p.startswith(bumped) and old[p] != new.get(p)}
+        readers = (*(match.path for match in self._workspace.grep(names, "-w")), *bench.secrets.decrypted)
+        return [path for path in dict.fromkeys(readers) if changed and syntax.language_of(path)]
 
     def _runner_for(self, path: str) -> Runner | None:
         """One missing toolchain must not keep the other languages' tests from running."""
@@ -277,8 +289,8 @@ class RelatedTests:
         return [test for test in tests if (left := left - test.seconds) > 0]
 
 
-def _by_steady_name(tests: Iterable[TestResult]) -> dict[tuple[str, str], list[TestResult]]:
+def _by_steady_name(tests: Iterable[TestResult]) -> dict[str, list[TestResult]]:
     groups = defaultdict(list)
     for test in tests:
-        groups[test.path, re.sub(_MAY_VARY, "", test.name)].append(test)
+        groups[re.sub(_MAY_VARY, "", test.name)].append(test)
     return groups

@@ -50,6 +50,9 @@ class Redactor:
             while at >= 0:
                 spans.append((at, at + len(value)))
                 at = text.find(value, at + len(value))
+        for match in re.finditer(_BASE64, text) if known and long_words(text) else ():
+            if (plain := from_base64(match[0])) and any(value in plain for value in known):
+                spans.append(match.span())
         if "..." in text or " chars]" in text:
             spans += [match.span() for match in re.finditer(_CUT_SHORT, text) if _is_cut(match, known)]
         pieces, done = [], 0

@@ -38,8 +38,12 @@ _NO_PACKAGE = (
 _ALWAYS_THERE = ("PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TERM", "TMPDIR", "PWD", "NO_COLOR")
 _RUNNERS = ("pytest", "manage.py test", "jest", "vitest", "mocha", "go test", "cargo test", "rspec")
 _FETCHED_BY = {"lfs": "git lfs pull", "locked": "git-crypt unlock"}
+_CHECK_OUT = "The submodule {} is not checked out. Run `git submodule update --init`."
 _MAKE_GIT = "git init -q && git add -A && git -c user.name=t -c user.email=t commit -qm t"
 _VARIABLE = r"\b[A-Z][A-Z0-9_]{2,}\b"
+_ASKING = r"(?i)env|config\("
+_SHARED = r"SemLock|sem_open|/dev/shm|/dev/ptmx|pty devices"
+_NOT_SHARED = "Landlock cannot give tests shared memory or a terminal of their own. Install bubblewrap."
 
 
 class Diagnoser:
@@ -63,7 +67,21 @@ class Diagnoser:
         certain = next(filter(None, map(self._certain, lines)), "")
         return certain or self._contentless(result) or self._likely(text, result)
 
+    def newly_needed(self) -> str:
+        """The remedy, if the change starts to read a variable or a `.env` that only the tests lack."""
+        code = (file for file in self._workspace.change.files if syntax.language_of(file.path))
+        for file in code:
+            asking = "\n".join(row for hunk in file.hunks for row in hunk.added if re.search(_ASKING, row))
+            names = [name for name in re.findall(_VARIABLE, asking) if name not in file.old_text]
+            quoted = [name for name in re.findall(r"""['"]([\w./-]+)['"]""", asking) if is_secret_file(name)]
+            lacking = (name for name in quoted if name in self._variable_files and name not in file.old_text)
+            if remedy := (names and self._variables(names)) or self._untracked(next(lacking, "")):
+                return remedy
+        return ""
+
     def _certain_remedy(self, message: str) -> str:
+        if re.search(_SHARED, message) and self._workspace.bench.sandbox().name == "landlock":
+            return _NOT_SHARED
         if re.search(_REFUSED, message):
             return self._server(message)
         names = re.findall(_VARIABLE, message) if re.search(_UNSET, message) else []
@@ -76,8 +94,8 @@ class Diagnoser:
         is_socket = re.search(r"(?i)sock|listen|bind|dial", result.output + text)
         if is_socket and re.search(r"(?i)not permitted|EPERM", text) and not sandbox.own_network:
             return f"{sandbox.name} cannot keep such a socket from yours here. On Linux, install bubblewrap."
-        if re.search(r"SemLock|sem_open|/dev/shm", result.output + text) and sandbox.name == "landlock":
-            return "Landlock cannot give tests shared memory of their own. Install bubblewrap."
+        if re.search(_SHARED, result.output + text) and sandbox.name == "landlock":
+            return _NOT_SHARED
         if re.search(r"(?i)not a git repository|InvalidGitRepository|git\b.* exit status 128", text):
             return "The snapshot has no `.git`. Make one: " + _in_project(f"test_setup: {_MAKE_GIT}")
         if re.search(r"(?i)MemoryError|ENOMEM|out of memory|allocate memory|memory allocation", text):
@@ -92,6 +110,9 @@ class Diagnoser:
                     "Check that this test passes outside the gate. In the sandbox it gets no variable, server"
                     " or ignored file unless a `test_` setting gives it."
                 )
+        missing = self._workspace.bench.contents.missing(self._workspace.change.new_tree)
+        if absent := [path for path, lack in missing.items() if lack == "submodule"]:
+            return _CHECK_OUT.format(absent[0])
         return (syntax.language_of(result.path) or Language).how_to_equip
 
     def _server(self, text: str) -> str:
@@ -136,7 +157,7 @@ class Diagnoser:
         own = {*os.environ, *(name for held in self._variable_files.values() for name in held)}
         matches = self._workspace.grep((name for name in own if "_" in name.strip("_")), "-w")
         code = (match.text for match in matches if syntax.language_of(match.path))
-        asking = (line for line in code if re.search(r"(?i)env|config\(", line))
+        asking = (line for line in code if re.search(_ASKING, line))
         # A guess must not talk anyone into handing over a model's key.
         keys = {spec.api_key_env for spec in self._settings.reviewers}
         found = (name for line in asking for name in re.findall(_VARIABLE, line) if name in own - keys)
@@ -163,7 +184,7 @@ class Diagnoser:
             for path, kind in missing.items():
                 is_module = module.search(f"/{path}")
                 if kind == "submodule" and f"{name}/".startswith(f"{path}/"):
-                    return f"The submodule {path} is not checked out. Run `git submodule update --init`."
+                    return _CHECK_OUT.format(path)
                 if kind == "partial" and (is_module or f"/{name.lstrip('./')}/" in f"/{path}/"):
                     return (
                         f"This clone lacks {path}. Run `git sparse-checkout add {posixpath.dirname(path)}`."

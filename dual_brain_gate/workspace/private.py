@@ -58,7 +58,7 @@ class Secrets:
         }
 
     def __bool__(self) -> bool:
-        return bool(self.variables or self.files or self._decrypted)
+        return bool(self.variables or self.files or self.decrypted)
 
     @cached_property
     def files(self) -> dict[str, bytes]:
@@ -84,7 +84,7 @@ class Secrets:
 
     def stand_in_files(self) -> dict[str, bytes | None]:
         """A file of variables keeps its names, so that settings still load. Any other is left out."""
-        files: dict[str, bytes | None] = dict.fromkeys((*self.files, *self._decrypted))
+        files: dict[str, bytes | None] = dict.fromkeys((*self.files, *self.decrypted))
         for path in filter(is_secret_file, self.files):
             pairs = assignments(decode_text(self.files[path]) or "")
             files[path] = encode_text("".join(f"{name}={self._stand_in(value)}\n" for name, value in pairs))
@@ -97,7 +97,7 @@ class Secrets:
         return value if self.hide(value) == value else "1" if value.isdecimal() else PLACEHOLDER
 
     @cached_property
-    def _decrypted(self) -> dict[str, bytes]:
+    def decrypted(self) -> dict[str, bytes]:
         found: dict[str, bytes] = {}
         for tree in (self._workspace.change.base_tree, self._workspace.change.new_tree):
             for path, stored in self._contents.files(tree).items():
@@ -107,7 +107,7 @@ class Secrets:
 
     @cached_property
     def _masker(self) -> ValueMasker:
-        texts = (decode_text(data) or "" for data in (*self.files.values(), *self._decrypted.values()))
+        texts = (decode_text(data) or "" for data in (*self.files.values(), *self.decrypted.values()))
         return ValueMasker(self._workspace, self.variables, texts)
 
 

@@ -209,7 +209,7 @@ def test_a_changed_data_file_runs_the_tests_of_the_code_that_reads_it(project):
     test = "from shop.tax import rate\ndef test_rate():\n    assert rate() == 19\n"
     project.commit({"shop/rates.json": '{"vat": 19}', "shop/tax.py": reader, "tests/test_tax.py": test})
     project.stage({"shop/rates.json": '{"tax": 19}'})
-    assert project.review("--force")["status"] == "blocked"
+    assert project.review()["status"] == "blocked"
 
 
 @pytest.mark.parametrize(
@@ -217,6 +217,7 @@ def test_a_changed_data_file_runs_the_tests_of_the_code_that_reads_it(project):
     [
         ("subprocess.check_output(['git', 'rev-parse', 'HEAD'])", "test_setup: git init"),
         ("os.environ['SHOP_REGION']", "test_env_pass: [SHOP_REGION]"),
+        ("1\nsubtotal = subtotal if os.getenv('SHOP_REGION') else len", "test_env_pass: [SHOP_REGION]"),
         ("open('local.ini')", "test_files: [local.ini]"),
     ],
 )

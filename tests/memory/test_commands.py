@@ -11,6 +11,13 @@ from tests.memory.helpers import MEMORY, RULES, ago, id_in, listed, tiers
 TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 
 
+def test_words_without_quotes_name_one_item(project):
+    for text in ("Gift vouchers last a year.", "Refunds take a week."):
+        project.gate("memory", "add", text)
+    assert project.gate("memory", "forget", "last", "a", "year").text.count("Forgot") == 1
+    assert "Refunds" in project.gate("memory", "list").text
+
+
 def test_add_search_and_forget(project):
     assert "Nothing is remembered" in project.gate("memory").out
     project.gate("memory", "add", "Prices are whole cents.", "--tier", "hot")

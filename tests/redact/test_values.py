@@ -232,6 +232,10 @@ def test_an_ampersand_ends_a_value_only_in_a_url():
     assert Redactor()(f"url: /a?token={LONG}&page=2", "a.yml") == "url: /a?token=[REDACTED]&page=2"
 
 
+def test_a_known_value_is_hidden_in_base64():
+    assert Redactor(PASSWORD)(f"got {b64(f'shop {PASSWORD}')}") == "got [REDACTED]"
+
+
 def test_a_sealed_block_excuses_nothing_beside_it():
     assert blocks(f"encryptedData:\n  token: AgB{LONG}\npassword: {PASSWORD}\n", "a.yaml")
 

@@ -34,6 +34,23 @@ def test_a_submodule_is_there_as_of_its_recorded_commit(project, tmp_path):
     assert "git submodule update --init" in report["untried"][0]["remedy"]
 
 
+def test_a_new_commit_of_a_submodule_runs_the_tests_of_its_users(project, tmp_path):
+    library = Project(tmp_path / "library")
+    library.commit({"__init__.py": "", "rates.py": "VAT = 19\n"})
+    project.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", library.root, "taxes")
+    project.commit(BASE | {"shop/cart.py": f"from taxes.rates import VAT\n{CART}"})
+    project.write({"taxes/rates.py": "TAX = 19\n"})
+    project.git("-C", "taxes", "-c", "user.name=t", "-c", "user.email=t@t.test", "commit", "-qam", "Rename")
+    project.git("add", "taxes")
+    assert project.review()["status"] == "blocked"
+
+
+def test_a_file_has_the_line_ends_that_a_checkout_gives_it(project):
+    project.commit(BASE | {".gitattributes": "*.csv eol=crlf\n", "rows.csv": "a\n"})
+    project.stage({"shop/cart.py": f"{CART}\nassert open('rows.csv', 'rb').read() == b'a\\r\\n'\n"})
+    assert passes(project.review("--force"))
+
+
 def test_lfs_content_is_there_and_a_large_file_is_linked(project):
     toolchains.use_git_filter(project, "git-lfs")
     project.git("lfs", "install", "--local", "--skip-repo")
@@ -66,6 +83,14 @@ def test_an_encrypted_module_is_imported_and_never_shown(encrypted, model):
     assert not any("import" in found["title"] for found in report["flagged"])
     for spelling in (PASSWORD, base64.b64encode(PASSWORD.encode()).decode()[:12]):
         assert spelling not in str([report, model.prompts()])
+
+
+def test_the_tests_of_an_encrypted_caller_run(encrypted):
+    test = "from shop.vault import subtotal\ndef test_it():\n    assert subtotal([(2, 3)]) == 6\n"
+    caller = "from shop.cart import subtotal\n"
+    encrypted.commit({"shop/vault.py": caller, "tests/test_cart.py": None, "tests/test_vault.py": test})
+    encrypted.stage({"shop/cart.py": BROKEN})
+    assert encrypted.review("--force")["status"] == "blocked"
 
 
 def test_a_locked_module_is_not_held_against_the_change(encrypted):

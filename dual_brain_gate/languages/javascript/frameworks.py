@@ -61,6 +61,13 @@ def arguments(
     return [*flags, *map(str, files)]
 
 
+def variables(script: str) -> dict[str, str]:
+    """Those that package.json's `test` sets for its last command, such as the time zone."""
+    ahead = re.search(r"(?:^|&&|;)\s*(?:cross-env |env )?((?:\w+=\S* )+)[^&;]*$", script)
+    pairs = re.findall(r"""(\w+)=['"]?([\w./:+,-]*)['"]? """, ahead[1] if ahead else "")
+    return {name: value for name, value in pairs if name not in ("PATH", "NODE_OPTIONS")}
+
+
 def _config(script: str) -> tuple[str, ...]:
     found = re.search(r"(?<!\S)(?:--config|-c)[ =]['\"]?([^\s'\"]+)", script)
     return ("--config", found[1]) if found else ()

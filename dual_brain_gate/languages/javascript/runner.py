@@ -104,7 +104,11 @@ class JavaScriptRunner:
         env = {**node.env, "CI": "true", "NODE_ENV": "test"}
         if traced:
             env["NODE_OPTIONS"] += f' --require "{_watch(project, located[0], harness, site).as_posix()}"'
-        done = site.execute(node._replace(argv=(*node.argv, *arguments), env=env))
+        # Through `env`, so that the repository's values reach no program outside the sandbox.
+        given = {*dict(self._codebase.settings.test_env), *self._codebase.settings.test_env_pass}
+        own = [f"{name}={value}" for name, value in frameworks.variables(script).items() if name not in given]
+        setter = ("/usr/bin/env", *own) if own and os.name != "nt" else ()
+        done = site.execute(node._replace(argv=(*setter, *node.argv, *arguments), env=env))
         written = reading.read_text(harness / "results.jsonl", site.scratch)
         reported, finished = results.read(written, site.root, traced)
         found = tuple(result for result in reported if result.path in files)

@@ -18,9 +18,9 @@ from dual_brain_gate.languages.python.collection import Collection, is_test_modu
 from dual_brain_gate.languages.python.environment import import_roots, module_name
 from dual_brain_gate.languages.python.interpreter import find_interpreter
 from dual_brain_gate.languages.runners import prefix_of, reading
+from dual_brain_gate.languages.runners.toolchains import BUILT_FILE
 
 _HARNESS = Path(__file__).with_name("harness")
-_BUILT_FILE = r"(_?_?version_?_?|\w+_pb2\w*)\.py|.+\.(so|pyd)"
 _DENIED = (
     r"\[Errno (1|13|30|99|101|111|-2|-3)\]|gaierror|MemoryError"
     r"|unable to open database file|not a git repository|InvalidGitRepository|git\b.* exit status 128"
@@ -67,7 +67,7 @@ class PythonRunner:
             for package in packages
             if (root / package).is_dir()
             for name in os.listdir(root / package)
-            if re.fullmatch(_BUILT_FILE, name) and f"{package}/{name}" not in self._listing
+            if re.fullmatch(BUILT_FILE, name) and f"{package}/{name}" not in self._listing
         ]
         ignored = self._codebase.git("check-ignore", "-z", "--stdin", stdin=built) if built else []
         return {path: (root / path).read_bytes() for path in ignored if not (root / path).is_symlink()}

@@ -9,6 +9,7 @@ import shutil
 import subprocess
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from dual_brain_gate.domain.codebase import Codebase
@@ -17,6 +18,7 @@ from dual_brain_gate.git.repository import environment_without_git
 
 # A package that is linked from another checkout lies among its owner's private files.
 _PRIVATE = re.compile(r"\.(?!libs$|dylibs$).*|.*\.env")
+BUILT_FILE = r"(_?_?version_?_?|\w+_pb2\w*)\.py|.+\.(so|pyd|dylib|node|mo)"
 
 
 def find_program(codebase: Codebase, tool: str, name: str, fallbacks: Iterable[Path] = ()) -> Path:
@@ -40,7 +42,7 @@ def ask(program: Path, *args: str, env: Mapping[str, str] = {}) -> str:
             env={**environment_without_git(), **env},
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            text=True,
+            errors="surrogateescape",
             timeout=20,
             check=True,
         ).stdout.strip()
@@ -73,8 +75,28 @@ def build_cache(name: str, scratch: Path) -> Path:
 
 
 def public_parts(path: Path) -> list[Path]:
-    """The fewest paths that cover this one without its hidden files. A sandbox can grant, but not exclude."""
-    if _PRIVATE.fullmatch(path.name) or _PRIVATE.fullmatch(path.resolve().name):
+    """The fewest paths that cover this one but no private file. A sandbox can grant, but not exclude."""
+    ignored = _ignored_sources(path) if path.is_dir() else set()
+    return _without(path, ignored | {file.with_name("__pycache__") for file in ignored})
+
+
+def _ignored_sources(folder: Path) -> set[Path]:
+    """What git ignores here and no build made. A folder of which git tracks nothing is all built."""
+    listing = partial(ask, Path(shutil.which("git") or "git").absolute(), "-C", str(folder), "ls-files", "-z")
+    try:
+        names = listing() and listing("--others", "--ignored", "--exclude-standard")
+    except CannotRunError:  # it is in no repository
+        return set()
+    return {
+        file
+        for file in (folder / name for name in names.split("\0")[:-1])
+        if not (re.fullmatch(BUILT_FILE, file.name) or file.suffix == ".pyc")
+        and not any(file.with_suffix(source).exists() for source in (".ts", ".tsx"))
+    }
+
+
+def _without(path: Path, hidden: set[Path]) -> list[Path]:
+    if path in hidden or _PRIVATE.fullmatch(path.name) or _PRIVATE.fullmatch(path.resolve().name):
         return []
     if path.is_symlink():  # a linked folder could be any, and could hold itself
         return [path] if path.is_file() else []
@@ -82,5 +104,5 @@ def public_parts(path: Path) -> list[Path]:
         entries = sorted(path.iterdir())
     except OSError:
         return [path] if path.is_file() else []
-    parts = [part for entry in entries for part in public_parts(entry)]
+    parts = [part for entry in entries for part in _without(entry, hidden)]
     return [path] if parts == entries and not any(map(Path.is_symlink, parts)) else parts

@@ -49,6 +49,23 @@ def test_tests_of_a_bundle_ask_for_its_build_and_then_see_the_change(project):
             assert [each.outcome for each in tests.run("test/shop.test.js").results] == ["assertion"]
 
 
+def test_the_variables_of_the_test_script_are_set(project):
+    NODE.start(project)
+    test = NODE.test("assert.equal(new Date(0).getHours(), 9)")
+    manifest = '{"type": "module", "scripts": {"test": "lint && TZ=Asia/Tokyo node --test"}}'
+    project.stage({"package.json": manifest, NODE.existing_test: test})
+    with project.tests_of(NODE.source) as tests:
+        assert [each.outcome for each in tests.run(NODE.existing_test).results] == ["passed"]
+
+
+def test_a_test_with_a_random_title_shows_a_regression(project):
+    NODE.start(project)
+    title = 'it(Math.random().toString(36).replace(/\\d/g, "") + '
+    project.commit({NODE.existing_test: NODE.base[NODE.existing_test].replace("it(", title)})
+    project.stage({NODE.source: NODE.base[NODE.source].replace(*NODE.regression)})
+    assert blockers(project.review("--force")).keys() == {NODE.existing_test}
+
+
 def test_a_variable_is_found_in_its_file_under_a_prefix(project):
     NODE.start(project)
     project.write({".gitignore": ".env\n", ".env": "VITE_API_URL=http://localhost\n"})

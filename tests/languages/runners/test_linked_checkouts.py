@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from dual_brain_gate.languages.python import editable
+from dual_brain_gate.languages.runners.toolchains import public_parts
 from tests.languages.kits import NODE
 
 PRIVATE = [".env", ".git/config", "notes.txt", "keys/prod.pem", "pad/.env", "pad/prod.env"]
@@ -45,6 +46,13 @@ def test_each_kind_of_editable_install_gives_its_package_alone(dist, file, text,
 
     wanted = ["pad/__init__.py", "pad/data", *["pad.egg-info"] * (not dist)]
     assert editable.importable(link) == {Path(name): checkout / name for name in wanted}
+
+
+def test_what_the_sibling_ignores_is_hidden_unless_a_build_made_it(project):
+    project.commit({".gitignore": "local*\n_version.py\n__pycache__\ndist\n", "pad/__init__.py": ""})
+    make_files(project.root, ["pad/local.py", "pad/__pycache__/local.pyc", "pad/_version.py", "dist/a.js"])
+    assert [part.name for part in public_parts(project.root / "pad")] == ["__init__.py", "_version.py"]
+    assert public_parts(project.root / "dist") == [project.root / "dist"]
 
 
 @SANDBOXES
