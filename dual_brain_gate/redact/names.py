@@ -28,11 +28,12 @@ _HARMLESS_NAME = (
     r"(?i)(?:(?:page|paging|pagination|next|prev(?:ious)?|cursor|continuation|continue|resume|scroll|delta"
     r"|sync(?-i:(?!_TOKEN))|skip|forward|backward|sequence|idempotency|request"
     r"|public(?:key)?|[cx]srf(?:middleware)?|alt=media|authenticity).?token"
-    r"|(?:pub|public|publishable|site|anon|gpg|pgp|host|cache|storage|idempotency|partition|sort|socket(?=-))"
-    r"(?:.?api)?.?key"
+    r"|(?:pub|public|publishable|site|anon|gpg|pgp|host|cache|storage|idempotency|partition|sort|sheet"
+    r"|socket(?=-))(?:.?api)?.?key"
     r"|(?-i:signingkey)|(?:pull|\w/)(?:auth|secret|token)"
     r"|(?:hashed|encrypted|sealed|existing|(?<![a-z])public_)\w*)$"
 )
+_LONGER_THAN_AN_ID = r"(?=.*[a-z])(?=.*[A-Z])[\w-]{28,}"
 _ASSIGNED = (
     r"""['"]?[\])]?(?:\[\w*\])?(?:(?:[: ]\w{1,20}|: [\w\[\]|.&'? ]{1,40}| \{ get;[\w; ]*\})(?= =))?[ \t]*"""
     r"(?::{1,3}=|=>|[?.+|]{0,2}={1,3}|:|<-|\|\||\?[?:]|or )[ \t]*"
@@ -124,7 +125,8 @@ def _value_of(name: re.Match[str], path: str) -> Secret | None:
         else:
             match = re.compile(pattern).match(text, name.end())
         if match and _is_hidden(match, form, before, path) and (not name[2] or looks_random(match[1])):
-            is_harmless = is_index or re.search(_HARMLESS_NAME, before) or re.match(_ABOUT, name[2] or "")
+            is_id = is_index and not re.fullmatch(_LONGER_THAN_AN_ID, match[1])
+            is_harmless = is_id or re.search(_HARMLESS_NAME, before) or re.match(_ABOUT, name[2] or "")
             is_sure = form != "nearby" and not is_harmless
             return Secret(
                 "credential", match[1], match.start(1), is_sure and is_live("".join(match[1].split("\n")))

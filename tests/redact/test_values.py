@@ -171,8 +171,8 @@ LONG = made_up(44, 3)
         'password = "S3cur3P@ssw0rd!"',
         "newPassword: Nowehaslouzytkownika",
         f'object_key = "uploads/{LONG}.png"',
-        f'{{"_key": "{LONG}", "parentKey": "{LONG}"}}',
-        f'<div data-key="{LONG}">',
+        f'{{"_key": "{LONG[:17]}", "parentKey": "{LONG[:21]}", "sheet_key": "{LONG}"}}',
+        f'<div data-key="{LONG[:24]}">',
         f"dsn: https://{LONG}@errors.test/12",
         f'auth(request, "{LONG}")',
         f"checksum/secret: {LONG}",
@@ -204,7 +204,7 @@ def test_nearly_every_generated_value_blocks_whatever_its_alphabet(alphabet, len
 @pytest.mark.parametrize(
     "text",
     [
-        f'MAILER_KEY = "{LONG}"',
+        f'mailer_key = "{LONG}"',
         f'WEBSOCKET_API_KEY = "{LONG}"',
         f"db_password: {PASSWORD[:8]}&pL={PASSWORD[8:]}",
         f'password: "{PASSWORD[:8]}§{PASSWORD[8:]}"',
