@@ -19,12 +19,8 @@ ALLOW_COMMENTS = ("dual-brain: allow-secret", "pragma: allowlist secret", "gitle
 _MAX_PER_FILE = 100
 _PACKAGES_SHARE = 1 / 6  # of the time that is left
 _LINES_ABOVE = 3  # a value can change under an unchanged name
-_HEADERS = (
-    "PRIVATE KEY",
-    "encryptedData",
-    "kind: Secret",
-    '"Secret"',
-)  # these speak for lines far below them
+# These speak for lines far below them.
+_HEADERS = ("PRIVATE KEY", "encryptedData", "kind: Secret", '"Secret"')
 _PIECE_BYTES = 2**20
 _OVERLAP = 2**15  # longer than any private key
 _SHORTEST_TOKEN = 20

@@ -148,5 +148,6 @@ def _run_each(workspace: Workspace, runner: Runner, files: tuple[str, ...]) -> t
             is_cold = path == files[0] and not run.results
             alone = bench.run(runner, Selection((path,)), tree, seconds=None if is_cold else _SECONDS)
             run = run._replace(results=run.results + alone.results, output=alone.output)
-            late += [path] * (alone.timed_out and not alone.results)
+            if alone.timed_out and not alone.results:
+                late.append(path)
     return run, late

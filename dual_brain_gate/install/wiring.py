@@ -161,8 +161,7 @@ def _is_inside(path: Path, folder: Path) -> bool:
 def _hooks(repo: Repository) -> list[Hook]:
     """Also git's own folder, which husky may have put out of use since. Never one that is shared."""
     folders = dict.fromkeys((hooks.folder(repo), (repo.common_dir / "hooks").resolve()))
-    own = [repo.root.resolve(), repo.common_dir.resolve()]
-    inside = (folder for folder in folders if any(map(folder.resolve().is_relative_to, own)))
+    inside = (each for each in folders if _is_inside(each, repo.root) or _is_inside(each, repo.common_dir))
     return [Hook(folder / stage) for folder in inside for stage in hooks.ALL_STAGES]
 
 

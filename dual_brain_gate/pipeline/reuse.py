@@ -4,7 +4,8 @@ Reviews are followed file by file, since a working tree holds more than what is 
 """
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 from dual_brain_gate import triggers
 from dual_brain_gate.domain.change import Change, Entry
@@ -19,6 +20,7 @@ from dual_brain_gate.store.ledger import Ledger, reviews_of
 from dual_brain_gate.store.tasks import Task
 from dual_brain_gate.workspace import Workspace
 
+Review = TypeVar("Review")
 _CONVERSATIONS = 5
 _LONGEST_TURN = 6 * 3600  # seconds; an interrupted turn never says that it has ended
 
@@ -45,7 +47,8 @@ def after_turns(workspace: Workspace, request: Request, triage: Triage, task: Ta
     reached = {}
     used: dict[str, turns.TurnReview] = {}
     for path in {path for file in change.files for path in (file.old_path, file.path)}:
-        version, way = _furthest(path, *_versions(repo, change, path), reviews)
+        steps = ((review, review.steps.get(path, ())) for review in reviews)
+        version, way = _furthest(*_versions(repo, change, path), steps)
         if way and (not version or repo.resolve(version.split()[1])):
             reached[path] = Entry(*version.split()) if version else None
             used |= {review.key: review for review in way}
@@ -87,14 +90,17 @@ def _file_by_file(workspace: Workspace, triage: Triage, reports: Sequence[Report
     repo, used = workspace.repo, dict[Reviewed, Report]()
     for path in (file.path for file in triage.decision.files if file.action == "review"):
         start, end = _versions(repo, workspace.change, path)
-        ways: dict[str, list[Report]] = {start: []}
-        for report in (each for each in reports if any(file.path == path for file in each.decision.files)):
-            if repo.resolve(report.change.base_tree) and repo.resolve(report.change.new_tree):
-                before, after = _versions(repo, report.change, path)
-                ways |= {after: [*ways[before], report]} if before in ways else {}
-        if not ways.get(end):
+        steps = (
+            (report, _versions(repo, report.change, path))
+            for report in reports
+            if any(file.path == path for file in report.decision.files)
+            and repo.resolve(report.change.base_tree)
+            and repo.resolve(report.change.new_tree)
+        )
+        version, way = _furthest(start, end, steps)
+        if version != end or not way:
             return []
-        used |= {report.change: report for report in ways[end]}
+        used |= {report.change: report for report in way}
     return list(used.values())
 
 
@@ -111,13 +117,13 @@ def _reviewed(triage: Triage, reason: str) -> Triage:
 
 
 def _furthest(
-    path: str, start: str, end: str, reviews: Sequence[turns.TurnReview]
-) -> tuple[str, list[turns.TurnReview]]:
+    start: str, end: str, steps: Iterable[tuple[Review, Sequence[str]]]
+) -> tuple[str, list[Review]]:
     """The version to which reviews lead from `start` (`end`, or else the newest), and those reviews."""
-    ways: dict[str, list[turns.TurnReview]] = {start: []}
+    ways: dict[str, list[Review]] = {start: []}
     newest = start
-    for review in reviews:
-        if (step := review.steps.get(path)) and step[0] in ways:
+    for review, step in steps:
+        if step and step[0] in ways:
             ways |= {version: [*ways[step[0]], review] for version in step[1:]}
             newest = step[-1]
     version = end if end in ways else newest

@@ -201,13 +201,15 @@ class RelatedTests:
 
     def _readers_of(self, changed: Sequence[str]) -> list[str]:
         """Source files that name a changed data file, template or submodule, or that git cannot search."""
+        if not changed:
+            return []
         data = [path for path in changed if path.endswith(_DATA) and not paths.matches(path, _MANIFESTS)]
         bench, names = self._workspace.bench, set(map(posixpath.basename, data))
         if bumped := tuple(f"{file.path}/" for file in self._change.files if file.content == "submodule"):
             old, new = map(bench.contents.files, (self._change.base_tree, self._change.new_tree))
             names |= {module_stem(p) for p in old if p.startswith(bumped) and old[p] != new.get(p)}
         readers = (*(match.path for match in self._workspace.grep(names, "-w")), *bench.secrets.decrypted)
-        return [path for path in dict.fromkeys(readers) if changed and syntax.language_of(path)]
+        return [path for path in dict.fromkeys(readers) if syntax.language_of(path)]
 
     def _runner_for(self, path: str) -> Runner | None:
         """One missing toolchain must not keep the other languages' tests from running."""

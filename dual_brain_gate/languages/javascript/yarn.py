@@ -63,7 +63,8 @@ def plug_in(
             parts[1::2] = (moved(part.replace(quote, "'")).replace("'", quote) for part in parts[1::2])
             files.write(file, "".join(parts).encode())
     options = [f'--require "{(here / name).as_posix()}"' for name in MAPS if (here / name).is_file()][:1]
-    options += [f"--experimental-loader {(here / _LOADER).as_uri()}"] * (here / _LOADER).is_file()
+    if (here / _LOADER).is_file():
+        options.append(f"--experimental-loader {(here / _LOADER).as_uri()}")
     return " ".join(options), readable
 
 
