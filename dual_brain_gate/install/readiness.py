@@ -37,9 +37,10 @@ def summary(workspace: Workspace) -> Iterator[str]:
 
 def _projects(workspace: Workspace) -> dict[Project, list[str]]:
     """Those of the committed source files, each with one file of each kind from each of its folders."""
-    samples = {(posixpath.dirname(path), posixpath.splitext(path)[1]): path for path in workspace.files()}
+    sources = (path for path in workspace.files() if not is_test(path) and not kinds.made_by_a_tool(path))
+    samples = {(posixpath.dirname(path), posixpath.splitext(path)[1]): path for path in sources}
     found = defaultdict(list)
-    for path in (path for path in samples.values() if not is_test(path) and not kinds.made_by_a_tool(path)):
+    for path in samples.values():
         if project := runners.project_of(workspace, path):
             found[project].append(path)
     return dict(sorted(found.items()))

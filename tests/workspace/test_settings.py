@@ -82,6 +82,13 @@ def test_doctor_names_the_setting_that_would_let_the_tests_run(project, need, re
     assert "cannot run tests/test_cart.py" in result.text
 
 
+def test_doctor_tries_a_project_whose_last_file_in_each_folder_is_a_test(project):
+    test = "from cart import ZERO\ndef test_zero():\n    assert ZERO == 0\n"
+    project.git("rm", "-rq", "--ignore-unmatch", ".")
+    project.commit({"cart.py": "ZERO = 0\n", "conftest.py": "", "test_cart.py": test})
+    assert "passed 1 test of test_cart.py" in project.gate("doctor").text
+
+
 def test_the_advice_for_code_that_asks_git_works(project):
     asks = "import subprocess\nsubprocess.check_output(['git', 'rev-parse', 'HEAD'])\n"
     project.commit(BASE | {"shop/cart.py": asks + CART})
