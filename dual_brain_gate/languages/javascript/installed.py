@@ -155,11 +155,14 @@ def _published(checkout: Path) -> list[Path]:
     """Of a linked checkout, the entries that its manifest lists or, without `files`, those with its code."""
     manifest = _manifest_of(checkout)
     listed = json.dumps([manifest.get(key) for key in ("files", "main", "module", "exports", "bin", "types")])
-    wanted = ["package.json", "index.*", *re.findall(r'"(?:\.?/)?([^"/]+)[^"]*"(?!:)', listed)]
-    wanted += () if "files" in manifest else _USUAL_CODE
-    entries = (entry for entry in checkout.glob("*") if entry.name != _NODE_MODULES)
-    chosen = (entry for entry in entries if any(map(entry.match, set(wanted) - {"."})))
-    return [part for entry in chosen for part in public_parts(entry) if not part.is_symlink()]
+    named = {"package.json", "index.*", *re.findall(r'"(?:\.?/)?([^"/]+)[^"]*"(?!:)', listed)} - {"."}
+    usual = () if "files" in manifest else _USUAL_CODE
+    parts: list[Path] = []
+    for entry in checkout.glob("*"):
+        is_named = any(map(entry.match, named))
+        if entry.name != _NODE_MODULES and (is_named or any(map(entry.match, usual))):
+            parts += public_parts(entry, is_published=is_named)
+    return [part for part in parts if not part.is_symlink()]
 
 
 def package_json(codebase: Codebase, folder: str) -> dict[str, Any]:

@@ -74,19 +74,24 @@ def build_cache(name: str, scratch: Path) -> Path:
     return scratch / name
 
 
-def public_parts(path: Path) -> list[Path]:
+def public_parts(path: Path, is_published: bool = False) -> list[Path]:
     """The fewest paths that cover this one but no private file. A sandbox can grant, but not exclude."""
-    ignored = _ignored_sources(path) if path.is_dir() else set()
+    ignored = set() if is_published and path.is_file() else _ignored_sources(path)
     return _without(path, ignored | {file.with_name("__pycache__") for file in ignored})
 
 
-def _ignored_sources(folder: Path) -> set[Path]:
+def _ignored_sources(path: Path) -> set[Path]:
     """What git ignores here and no build made. A folder of which git tracks nothing is all built."""
+    folder, name = (path, ".") if path.is_dir() else (path.parent, path.name)
+    marks = (each / ".git" for each in (folder.resolve(), *folder.resolve().parents))
+    if not any(os.path.isfile(mark) or os.path.lexists(mark / "HEAD") for mark in marks):
+        return set()
     listing = partial(ask, Path(shutil.which("git") or "git").absolute(), "-C", str(folder), "ls-files", "-z")
     try:
-        names = listing() and listing("--others", "--ignored", "--exclude-standard")
-    except CannotRunError:  # it is in no repository
-        return set()
+        names = listing() and listing("--others", "--ignored", "--exclude-standard", f":(literal){name}")
+    except CannotRunError:
+        message = f"git cannot tell which files of the linked checkout {folder} are private."
+        raise CannotRunError(message, "Run `git status` there, and mend what it reports.") from None
     return {
         file
         for file in (folder / name for name in names.split("\0")[:-1])

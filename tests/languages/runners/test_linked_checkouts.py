@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from dual_brain_gate.domain.errors import CannotRunError
 from dual_brain_gate.languages.python import editable
 from dual_brain_gate.languages.runners.toolchains import public_parts
 from tests.languages.kits import NODE
@@ -53,6 +54,21 @@ def test_what_the_sibling_ignores_is_hidden_unless_a_build_made_it(project):
     make_files(project.root, ["pad/local.py", "pad/__pycache__/local.pyc", "pad/_version.py", "dist/a.js"])
     assert [part.name for part in public_parts(project.root / "pad")] == ["__init__.py", "_version.py"]
     assert public_parts(project.root / "dist") == [project.root / "dist"]
+
+
+def test_an_ignored_module_at_the_top_of_the_sibling_is_hidden(project):
+    project.commit({".gitignore": "local*\n", "src/pad.py": ""})
+    make_files(project.root, ["src/local_settings.py"])
+    link = editable.Link(project.root / "src", project.home / "pad.pth")
+    assert list(editable.importable(link)) == [Path("pad.py")]
+
+
+def test_a_sibling_that_git_refuses_to_read_is_not_opened_to_tests(project):
+    project.commit({".gitignore": "local*\n", "pad/__init__.py": ""})
+    make_files(project.root, ["pad/local.py"])
+    (project.root / ".git/index").write_text("damaged")  # git fails as it does for another user's checkout
+    with pytest.raises(CannotRunError, match="cannot tell which files"):
+        public_parts(project.root / "pad")
 
 
 @SANDBOXES
