@@ -9,7 +9,8 @@ from dual_brain_gate.domain.change import FileChange
 from dual_brain_gate.domain.report import Evidence
 from dual_brain_gate.finders import Scope
 from dual_brain_gate.languages import is_test, syntax
-from dual_brain_gate.languages.syntax.constructs import Construct, construct_of
+from dual_brain_gate.languages.base import Construct
+from dual_brain_gate.languages.syntax import construct_of
 from dual_brain_gate.workspace import Workspace
 
 Pair = tuple[Construct, Construct]  # before and after the fix

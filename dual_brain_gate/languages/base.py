@@ -3,7 +3,7 @@
 Triage loads every `Language` on each commit, so their methods import what they need when they are called.
 """
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from dual_brain_gate.domain.settings import Project
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from dual_brain_gate.languages.joining import Layout
     from dual_brain_gate.languages.mentions import NameResolver
     from dual_brain_gate.languages.references import Use
-    from dual_brain_gate.languages.syntax.constructs import Construct
     from dual_brain_gate.languages.syntax.shape import Shape
 
 
@@ -40,6 +39,11 @@ class Occurrence(NamedTuple):
     scope: tuple[int, int] | None  # the lines of the function around it
     member: bool = False  # a property's name, not a variable's
 
+    def reaches(self, use: "Occurrence") -> bool:
+        """Scopes are whole functions: coarser than a compiler's, so this errs toward yes."""
+        is_within = self.scope is None or self.scope[0] <= use.line <= self.scope[1]
+        return self.role != "use" and (self.name, self.member) == (use.name, use.member) and is_within
+
 
 class Call(NamedTuple):
     line: int
@@ -51,6 +55,27 @@ class Export(NamedTuple):
     line: int
     required: tuple[str, ...] = ()  # what every caller depends on
     optional: tuple[str, ...] = ()  # may grow at its end without harm
+
+
+# variable: stands for any expression. name: a function, attribute or type, which must be the same.
+Role = Literal["", "variable", "name", "string", "block"]
+
+
+class Construct:
+    """A syntax tree of any language in one plain form. Its `key` is the same wherever the code stands."""
+
+    def __init__(self, label: str, role: Role, children: list["Construct"], line: int) -> None:
+        self.label, self.role, self.children, self.line = label, role, children, line
+        self.key: int = hash((label, *(child.key for child in children)))
+
+    def walk(self) -> Iterator["Construct"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+
+def identifier(name: str, is_called: bool, line: int) -> Construct:
+    return Construct(name, "name" if is_called or name[:1].isupper() else "variable", [], line)
 
 
 class Syntax(Protocol):
@@ -74,7 +99,7 @@ class Syntax(Protocol):
 
     def shapes(self, old_text: str, new_text: str) -> "tuple[Shape, Shape] | None": ...
 
-    def construct(self, text: str) -> "Construct | None": ...
+    def construct(self, text: str) -> Construct | None: ...
 
 
 class Grammar(NamedTuple):

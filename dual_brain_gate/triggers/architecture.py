@@ -5,7 +5,7 @@ import re
 from dual_brain_gate.domain.change import FileChange
 from dual_brain_gate.languages import is_test, syntax
 from dual_brain_gate.languages.base import Export
-from dual_brain_gate.languages.syntax import names, values
+from dual_brain_gate.languages.syntax import values
 from dual_brain_gate.triggers import kinds
 from dual_brain_gate.triggers.reading import Reading
 
@@ -51,9 +51,9 @@ def reason(reading: Reading) -> str:
 
 
 def _interface(file: FileChange) -> str:
-    before = names.exports(file.old_path, file.old_text)
+    before = syntax.exports(file.old_path, file.old_text)
     after: dict[str, list[Export]] = {}
-    for export in names.exports(file.path, file.new_text) if before else ():
+    for export in syntax.exports(file.path, file.new_text) if before else ():
         after.setdefault(export.name, []).append(export)
     for old in before:
         if old.name not in after:

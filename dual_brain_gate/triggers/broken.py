@@ -8,7 +8,7 @@ from dual_brain_gate.domain.change import FileChange
 from dual_brain_gate.git.repository import decode_text
 from dual_brain_gate.languages import is_test, module_path, syntax
 from dual_brain_gate.languages.base import Language, Occurrence
-from dual_brain_gate.languages.syntax import language_of, names, values
+from dual_brain_gate.languages.syntax import language_of, values
 from dual_brain_gate.triggers.reading import Reading
 from dual_brain_gate.workspace import Workspace
 
@@ -44,12 +44,12 @@ def _stops_parsing(file: FileChange) -> str:
 
 def _dangling(workspace: Workspace, reading: Reading, language: Language) -> str:
     file = reading.file
-    removed = names.on_lines(file.old_path, file.old_text, list(reading.removed)[:_MAX_LINES])
+    removed = syntax.names_on(file.old_path, file.old_text, list(reading.removed)[:_MAX_LINES])
     declared = [o for o in removed if o.role != "use" and o.name != "_" and not language.is_built_in(o.name)]
-    now = names.called(file.path, file.new_text, {o.name for o in declared})
+    now = syntax.occurrences(file.path, file.new_text, {o.name for o in declared})
     unbound = _unbound(now)
     # What had no declaration before either is a field, a global or inherited.
-    before = _unbound(names.called(file.old_path, file.old_text, {o.name for o in unbound}))
+    before = _unbound(syntax.occurrences(file.old_path, file.old_text, {o.name for o in unbound}))
     unbound = [o for o in unbound if (o.name, o.member) not in {(b.name, b.member) for b in before}]
     shared = {o.name for o in declared if o.role == "declare" and not o.scope and not o.member}
     shared -= {o.name for o in now if o.role != "use" and not o.scope}
@@ -57,7 +57,7 @@ def _dangling(workspace: Workspace, reading: Reading, language: Language) -> str
         _elsewhere(workspace, file, language, shared) if len(workspace.change.files) <= _MAX_SEARCHES else {}
     )
     if language.package_is_folder:  # it may have moved to a neighbour
-        found = (o for path, text in elsewhere.items() for o in names.called(path, text, shared))
+        found = (o for path, text in elsewhere.items() for o in syntax.occurrences(path, text, shared))
         moved = {o.name for o in found if o.role != "use" and not o.scope}
         shared, unbound = shared - moved, [o for o in unbound if o.name not in moved]
     if unbound and not re.search(_WILDCARD_IMPORT, file.new_text):
@@ -72,7 +72,7 @@ def _dangling(workspace: Workspace, reading: Reading, language: Language) -> str
 
 def _unbound(found: list[Occurrence]) -> list[Occurrence]:
     declarations = [o for o in found if o.role != "use"]
-    return [o for o in found if o.role == "use" and not any(names.reaches(d, o) for d in declarations)]
+    return [o for o in found if o.role == "use" and not any(d.reaches(o) for d in declarations)]
 
 
 def _elsewhere(
@@ -92,7 +92,7 @@ def _elsewhere(
 
 def _use(path: str, text: str, name: str, module: str, language: Language) -> int:
     if language.package_is_folder:
-        return next((o.line for o in _unbound(names.called(path, text, {name}))), 0)
+        return next((o.line for o in _unbound(syntax.occurrences(path, text, {name}))), 0)
     name, module = re.escape(name), re.escape(module)
     dot = re.escape(language.separator)
     match = re.search(

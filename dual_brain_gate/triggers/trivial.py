@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dual_brain_gate.domain.change import FileChange
 from dual_brain_gate.domain.phrases import some
 from dual_brain_gate.languages import syntax
-from dual_brain_gate.languages.syntax import names, values
+from dual_brain_gate.languages.syntax import values
 from dual_brain_gate.triggers import kinds
 from dual_brain_gate.triggers.aside import Verdict
 from dual_brain_gate.triggers.reading import Reading
@@ -143,14 +143,14 @@ def _local_rename(reading: Reading) -> str:
         and "_" in (*pairs, *pairs.values())
     ):
         return ""
-    before = names.called(file.old_path, file.old_text, {*pairs, *pairs.values()})
+    before = syntax.occurrences(file.old_path, file.old_text, {*pairs, *pairs.values()})
     changed = Counter((was, line) for was, _, line in swaps)
     declarations = [o for o in before if o.role == "declare" and (o.name, o.line) in changed]
     if any(o.member and not o.name.startswith("_") for o in declarations):
         return ""
     # All that those declarations reach was renamed, nothing else was, and no new name was taken.
-    reached = Counter((o.name, o.line) for o in before if any(names.reaches(d, o) for d in declarations))
-    taken = any(names.reaches(d._replace(name=pairs[d.name]), o) for d in declarations for o in before)
+    reached = Counter((o.name, o.line) for o in before if any(d.reaches(o) for d in declarations))
+    taken = any(d._replace(name=pairs[d.name]).reaches(o) for d in declarations for o in before)
     if taken or reached != changed:
         return ""
     return ", ".join(f"`{was}` is now `{now}`" for was, now in list(pairs.items())[:3]) + " throughout"

@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, Literal
 
-from dual_brain_gate.languages.base import Call, Definition, Export, Occurrence
+from dual_brain_gate.languages.base import Call, Construct, Definition, Export, Occurrence, identifier
 from dual_brain_gate.languages.python.parsing import Function, first_line, name_bound_by, parse
 from dual_brain_gate.languages.python.parsing import syntax_error as syntax_error
 from dual_brain_gate.languages.python.shape import shapes as shapes
-from dual_brain_gate.languages.syntax.constructs import Construct, identifier
 
 
 def definitions(text: str) -> tuple[Definition, ...]:

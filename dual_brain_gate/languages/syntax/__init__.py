@@ -1,10 +1,12 @@
 """What source code means, as far as its syntax tells."""
 
+import re
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 
 from dual_brain_gate.domain.change import FileChange
 from dual_brain_gate.languages import family_of, language_of
-from dual_brain_gate.languages.base import Call, Definition, Problem, Syntax
+from dual_brain_gate.languages.base import Call, Construct, Definition, Export, Occurrence, Problem, Syntax
 from dual_brain_gate.languages.syntax.shape import Shape
 
 __all__ = ["Definition", "Problem", "Shape", "family_of", "language_of"]
@@ -52,6 +54,30 @@ def enclosing(path: str, text: str, line: int) -> Definition | None:
 def inline_tests(path: str, text: str) -> list[tuple[int, int]]:
     """The first and last line of each test, or group of tests, that stands in a source file."""
     return list(syntax.inline_tests(text)) if (syntax := syntax_of(path)) else []
+
+
+def exports(path: str, text: str) -> list[Export]:
+    """The public functions and types."""
+    return list(syntax.exports(text)) if (syntax := syntax_of(path)) else []
+
+
+def names_on(path: str, text: str, lines: Iterable[int]) -> list[Occurrence]:
+    if not (wanted := set(lines)) or not (syntax := syntax_of(path)):
+        return []
+    return [found for found in syntax.occurrences(text, sorted(wanted)) if found.line in wanted]
+
+
+def occurrences(path: str, text: str, names: Collection[str]) -> list[Occurrence]:
+    rows = ((n, row) for n, row in enumerate(text.split("\n"), 1) if any(name in row for name in names))
+    lines = (n for n, row in rows if any(word in names for word in re.findall(r"[\w$]+", row)))
+    return [found for found in names_on(path, text, lines) if found.name in names] if names else []
+
+
+def construct_of(path: str, text: str) -> Construct | None:
+    try:
+        return syntax.construct(text) if (syntax := syntax_of(path)) else None
+    except RecursionError:
+        return None
 
 
 def shapes(path: str, old: str, new: str) -> tuple[Shape, Shape] | None:

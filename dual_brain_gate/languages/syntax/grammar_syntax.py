@@ -7,9 +7,18 @@ from typing import Literal
 
 from tree_sitter import Node
 
-from dual_brain_gate.languages.base import Call, Definition, Export, Grammar, Occurrence, Problem
+from dual_brain_gate.languages.base import (
+    Call,
+    Construct,
+    Definition,
+    Export,
+    Grammar,
+    Occurrence,
+    Problem,
+    Role,
+    identifier,
+)
 from dual_brain_gate.languages.syntax import grammar_shape
-from dual_brain_gate.languages.syntax.constructs import Construct, Role, identifier
 from dual_brain_gate.languages.syntax.shape import Shape
 from dual_brain_gate.languages.syntax.trees import encode, field_of, name_of, outward, parse, span, text_of
 

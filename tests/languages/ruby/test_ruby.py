@@ -3,7 +3,6 @@
 import pytest
 
 from dual_brain_gate.languages import syntax
-from dual_brain_gate.languages.syntax import names
 from tests.languages.kits import MINITEST, RSPEC, blockers
 
 CART = """class Cart
@@ -43,7 +42,7 @@ def test_layout_is_told_from_meaning(old, new, is_same):
 
 
 def test_private_methods_are_no_interface():
-    assert [each.name for each in names.exports("a.rb", CART)] == ["Cart", "Cart.total"]
+    assert [each.name for each in syntax.exports("a.rb", CART)] == ["Cart", "Cart.total"]
 
 
 def test_a_rename_is_trivial_only_if_no_symbol_or_key_names_it(project):
