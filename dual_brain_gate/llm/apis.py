@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from dual_brain_gate.domain.reviewer import Prompt, Reply
 from dual_brain_gate.llm.providers import OPENROUTER, ApiName, Endpoint, Format
-from dual_brain_gate.llm.response import Response, count, dig
+from dual_brain_gate.llm.response import Response, count, dig, text_in
 
 Body = dict[str, object]
 Ending = Literal["whole", "cut_off", "no_context", "refused", "failed"]
@@ -92,8 +92,8 @@ def _read_chat(body: Any) -> Completion | None:
     set_aside = cached + count(usage, "cache_creation_input_tokens")
     read += set_aside if set_aside > read else 0
     written = max(written, count(usage, "total_tokens") - read if read else 0)
-    reply = Reply(_text(dig(message, "content")), read, written, cached_tokens=cached)
-    return _completion(reply, finish, _text(dig(message, "refusal")))
+    reply = Reply(text_in(dig(message, "content")), read, written, cached_tokens=cached)
+    return _completion(reply, finish, text_in(dig(message, "refusal")))
 
 
 def _join_chat(events: Sequence[Any]) -> Any:
@@ -101,7 +101,7 @@ def _join_chat(events: Sequence[Any]) -> Any:
     if not (finish := _last(choices, "finish_reason")):
         return None
     deltas = [dig(choice, "delta") or dig(choice, "message") for choice in choices]
-    message = {key: "".join(_text(dig(each, key)) for each in deltas) for key in ("content", "refusal")}
+    message = {key: "".join(text_in(dig(each, key)) for each in deltas) for key in ("content", "refusal")}
     return {"choices": [{"message": message, "finish_reason": finish}], "usage": _last(events, "usage")}
 
 
@@ -124,10 +124,10 @@ def _read_responses(body: Any) -> Completion | None:
     )
     parts = [part for item in answers for part in _listed(item.get("content"))]
     cached = count(usage, "input_tokens_details", "cached_tokens")
-    reply = Reply(_text(parts), count(usage, "input_tokens"), count(usage, "output_tokens"), None, cached)
+    reply = Reply(text_in(parts), count(usage, "input_tokens"), count(usage, "output_tokens"), None, cached)
     reason = str(dig(body, "incomplete_details", "reason"))
     finish = "stop" if status in ("completed", None) else reason if reason in _ENDINGS else "error"
-    return _completion(reply, finish, _text(_last(parts, "refusal")))
+    return _completion(reply, finish, text_in(_last(parts, "refusal")))
 
 
 def _join_responses(events: Sequence[Any]) -> Any:
@@ -149,14 +149,14 @@ def _write_messages(call: Call) -> Body:
 def _read_messages(body: Any) -> Completion | None:
     if not (finish := dig(body, "stop_reason")):
         return None
-    return _completion(anthropic_reply(_text(dig(body, "content")), dig(body, "usage")), finish)
+    return _completion(anthropic_reply(text_in(dig(body, "content")), dig(body, "usage")), finish)
 
 
 def _join_messages(events: Sequence[Any]) -> Any:
     usage: dict[str, int] = {}
     for given in (_last(events, "message", "usage"), _last(events, "usage")):
         usage |= {name: count(given, name) for name in _listed(given) if count(given, name)}
-    text = "".join(_text(dig(event, "delta", "text")) for event in events)
+    text = "".join(text_in(dig(event, "delta", "text")) for event in events)
     return {"content": text, "stop_reason": _last(events, "delta", "stop_reason"), "usage": usage}
 
 
@@ -193,7 +193,7 @@ def _write_ollama(call: Call) -> Body:
 
 
 def _read_ollama(body: Any) -> Completion | None:
-    text = _text(dig(body, "message", "content"))
+    text = text_in(dig(body, "message", "content"))
     reply = Reply(text, count(body, "prompt_eval_count"), count(body, "eval_count"))
     return _completion(reply, dig(body, "done_reason")) if dig(body, "done") else None
 
@@ -210,11 +210,6 @@ def _messages(system: object, user: object) -> list[Body]:
 
 def _named_schema(prompt: Prompt) -> Body:
     return {"name": prompt.schema_name, "schema": prompt.schema, "strict": True}
-
-
-def _text(content: Any) -> str:
-    parts = [dig(part, "text") for part in content] if isinstance(content, list) else [content]
-    return "".join(part for part in parts if isinstance(part, str))
 
 
 def _listed(value: Any) -> list[Any]:

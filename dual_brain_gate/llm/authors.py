@@ -38,6 +38,7 @@ _FAMILIES = {
     "microsoft": "phi",
 }
 _TOOLS = r"(claude|codex|gemini|copilot|cursor|aider|chatgpt|gpt)([ _-](code|cli|agent))?"
+_TOOL_WITH_VERSION = r"(?i)(claude[ -](code|cli|agent)|(codex|gemini|copilot)[ -]cli|aider|cursor)[ v\d.]*$"
 _DECORATIONS = (
     r"\(.*?\)|\[.*?\]|@.*",  # `(1M context)`, `[1m]`, Vertex's `@20250929`
     r"^([a-z-]+\.)?(anthropic|openai|meta|mistral|deepseek|google|qwen)\.|-v\d+:\d+$|-\d:\d$",  # Bedrock
@@ -81,9 +82,8 @@ def authorship(request: Request) -> Authorship:
         return Authorship(models, frozenset(filter(None, map(vendor_of, given))), tools)
     signs = [sign for message in request.messages for sign in _signs(message)]
     vendors = frozenset(vendor for _, vendor in signs if vendor)
-    return Authorship(
-        tuple(dict.fromkeys(model for model, _ in signs if model)), vendors or _running_agents()
-    )
+    models = tuple(dict.fromkeys(model for model, _ in signs if model))
+    return Authorship(models, vendors or _running_agents())
 
 
 def _signs(message: str) -> Iterator[tuple[str, str]]:
@@ -92,14 +92,11 @@ def _signs(message: str) -> Iterator[tuple[str, str]]:
         key, name = key.lower(), name.strip()
         bots = [vendor for bot, vendor in _BOT_ADDRESSES.items() if re.fullmatch(bot, address.lower())]
         # People are called Claude and Gemma too, but have no version number.
-        if key in ("author", "co-authored-by") and not bots and not _has_version(name):
+        has_version = vendor_of(name) and re.search(r"[ -]\d", name)
+        if key in ("author", "co-authored-by") and not (bots or has_version):
             continue
         model = name if key.endswith("model") and names_a_model(name) else _model_in(name)
         yield model, vendor_of(model or name) or "".join(bots)
-
-
-def _has_version(name: str) -> bool:
-    return bool(vendor_of(name) and re.search(r"[ -]\d", name))
 
 
 def _model_in(name: str) -> str:
@@ -111,10 +108,7 @@ def _model_in(name: str) -> str:
     if not (inner and inner[1]) and not vendor_of(model):
         model = re.sub(r"\s*\(.*", "", name)
     has_tier = re.search(r"(?i)\b(opus|sonnet|haiku|claude[ -]\w+)\b", model)
-    # In `Claude Code 2.1`, the number is the tool's.
-    is_tool = re.match(
-        r"(?i)(claude[ -](code|cli|agent)|(codex|gemini|copilot)[ -]cli|aider|cursor)[ v\d.]*$", model
-    )
+    is_tool = re.match(_TOOL_WITH_VERSION, model)  # in `Claude Code 2.1`, the number is the tool's
     return model if (has_tier or re.search(r"\d", model)) and not is_tool else ""
 
 
@@ -185,8 +179,8 @@ def _fingerprint(name: str) -> _Fingerprint:
     for decoration in _DECORATIONS:
         text = re.sub(decoration, "", text)
     text = re.sub(r"(?<=\d)p(?=\d)", ".", text.replace("meta-llama", "llama"))  # Fireworks writes `v3p1`
-    size = re.search(r"(?<![a-z\d.])[\dx.]*\db\b", text)
-    text = text.replace(size[0], " ") if size else text
+    size = "".join(re.findall(r"(?<![a-z\d.])[\dx.]*\db\b", text)[:1])
+    text = text.replace(size, " ") if size else text
     words = set(re.findall(r"[^\W\d_]+", text.replace("chatgpt", "gpt"))).difference(_NOISE.split())
     # A program runs its own vendor's models; a gateway's prefix says nothing.
     vendor = vendor_of(text) or (vendor_of(path) if path.startswith("cli/") else "")
@@ -194,6 +188,4 @@ def _fingerprint(name: str) -> _Fingerprint:
     # A later number is a region's, a revision's or a deployment's.
     first = re.search(r"\d+([-._]\d+)*", re.sub(r"(?<=\d)[.-]0(?!\d)", "", text))
     version = re.sub(r"\D", "", first[0]) if first else ""
-    return _Fingerprint(
-        vendor, words & _FAMILY_WORDS, words - _FAMILY_WORDS, version, size[0] if size else ""
-    )
+    return _Fingerprint(vendor, words & _FAMILY_WORDS, words - _FAMILY_WORDS, version, size)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from math import ceil
 from typing import NamedTuple
 
-from dual_brain_gate.domain.errors import GateError, PromptTooLongError, ReviewerError
+from dual_brain_gate.domain.errors import PromptTooLongError, ReviewerError
 from dual_brain_gate.domain.reviewer import Prompt, Reply
 from dual_brain_gate.domain.settings import ReviewerSpec, Settings
 from dual_brain_gate.domain.timing import Deadline
@@ -28,10 +28,6 @@ class NotAskedError(UnavailableError):
     """It lacks a key, an address, a connection or a program, or has failed before."""
 
     was_sent = False
-
-
-class NoConnectionError(GateError):
-    """Nothing was sent."""
 
 
 class Caller(NamedTuple):
@@ -121,6 +117,10 @@ class BaseReviewer(ABC):
             return reply
         cost = reply.input_tokens * spec.input_price + reply.output_tokens * spec.output_price
         return reply._replace(cost=cost / 1_000_000)
+
+    def _charged(self, failure: ReviewerError, discarded: Reply) -> ReviewerError:
+        failure.spent = self._priced(discarded)[1:]
+        return failure
 
     def _too_long(self, said: str) -> PromptTooLongError:
         hint = "Give the model a larger context, or set `context_tokens` in the config to its size."

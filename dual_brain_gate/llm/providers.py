@@ -188,13 +188,12 @@ def _naming_hint(model: str) -> str:
     prefix, slash, name = model.partition("/")
     close = get_close_matches(prefix.lower(), [*PROVIDERS, "cli"], n=1, cutoff=0.75) if name else []
     vendor = _PREFIX_OF_VENDOR.get(vendor_of(model))
-    guess = ""
+    known = ", ".join(PROVIDERS)
+    hint = f"Write PROVIDER/NAME with one of {known} or cli, or give a server with `--base-url`."
     if model in ("claude", "codex", "gemini"):
-        guess = f"cli/{model}"
-    elif close:
-        guess = f"{close[0]}/{name}"
-    elif vendor and (name or not slash) and model not in PROVIDERS:
-        guess = f"{vendor}/{name or model}"
-    return (f"Did you mean {guess}? " if guess else "") + (
-        f"Write PROVIDER/NAME with one of {', '.join(PROVIDERS)} or cli, or give a server with `--base-url`."
-    )
+        return f"Did you mean cli/{model}? {hint}"
+    if close:
+        return f"Did you mean {close[0]}/{name}? {hint}"
+    if vendor and (name or not slash) and model not in PROVIDERS:
+        return f"Did you mean {vendor}/{name or model}? {hint}"
+    return hint

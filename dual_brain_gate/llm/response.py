@@ -69,8 +69,7 @@ class Response(NamedTuple):
         said = (dig(self.error, "message"), self.error, dig(self.body, "message"), dig(self.body, "detail"))
         if message := next((each for each in said if each and isinstance(each, str)), ""):
             # OpenRouter's own message may only say that its provider failed.
-            raw = dig(self.error, "metadata", "raw")
-            if not raw:
+            if not (raw := dig(self.error, "metadata", "raw")):
                 return message
             cause = Response.parse(self.status, {}, raw if isinstance(raw, str) else json.dumps(raw))
             return f"{message}: {dig(cause.error, 'message') or cause.text}"
@@ -82,11 +81,8 @@ class Response(NamedTuple):
     @property
     def retry_after(self) -> float | None:
         value = self.headers.get("retry-after", "").strip()
-        # Gemini gives it in the body.
-        number = re.fullmatch(r"(\d+(\.\d+)?)", value) or re.search(
-            r'"retryDelay":\s*"(\d+(\.\d+)?)s', self.text
-        )
-        if number:
+        in_body = re.search(r'"retryDelay":\s*"(\d+(\.\d+)?)s', self.text)  # Gemini
+        if number := re.fullmatch(r"(\d+(\.\d+)?)", value) or in_body:
             return float(number[1])
         from email.utils import mktime_tz, parsedate_tz
 
@@ -124,10 +120,8 @@ class Response(NamedTuple):
             ("other_api", status < 500 and says(_OTHER_API)),
             ("missing", says(_MISSING) or (status == 404 and says("(?i)model"))),
             ("no_path", status in (404, 405)),
-            (
-                "outage",
-                status >= 500 or status == 408 or (says("(overloaded|server|api)_error") and status < 300),
-            ),
+            ("outage", status >= 500 or status == 408),
+            ("outage", status < 300 and says("(overloaded|server|api)_error")),
         )
         return next((fault for fault, fits in rows if fits), "rejected")
 
@@ -166,3 +160,9 @@ def dig(value: Any, *path: str | int) -> Any:
 def count(value: Any, *path: str) -> int:
     number = dig(value, *path)
     return int(number) if isinstance(number, int | float) and 0 < number < 1e12 else 0
+
+
+def text_in(content: Any) -> str:
+    """A string as it is, or the text of a list of parts."""
+    parts = [dig(part, "text") for part in content] if isinstance(content, list) else [content]
+    return "".join(part for part in parts if isinstance(part, str))

@@ -3,7 +3,6 @@
 import re
 import threading
 import time
-from collections.abc import Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -12,15 +11,8 @@ from dual_brain_gate.domain.phrases import some
 from dual_brain_gate.domain.reviewer import Prompt, Reply
 from dual_brain_gate.domain.settings import ReviewerSpec
 from dual_brain_gate.domain.timing import Background, Deadline
-from dual_brain_gate.llm.apis import APIS, Call, Completion, key_headers
-from dual_brain_gate.llm.base import (
-    BaseReviewer,
-    Caller,
-    NoConnectionError,
-    NotAskedError,
-    Setup,
-    UnavailableError,
-)
+from dual_brain_gate.llm.apis import APIS, Body, Call, Completion, key_headers
+from dual_brain_gate.llm.base import BaseReviewer, Caller, NotAskedError, Setup, UnavailableError
 from dual_brain_gate.llm.negotiation import Negotiation
 from dual_brain_gate.llm.providers import COMPATIBLE, OLLAMA, ApiName, locate
 from dual_brain_gate.llm.response import Response, count, dig
@@ -79,7 +71,7 @@ class ServerReviewer(BaseReviewer):
     def warm_up(self) -> None:
         Background(lambda: import_module("dual_brain_gate.llm.transport"))
 
-    def _inquire(self, path: str, body: Mapping[str, object] | None = None) -> Response:
+    def _inquire(self, path: str, body: Body | None = None) -> Response:
         api, deadline = self._endpoint.provider.apis[0], Deadline(_INQUIRY_SECONDS)
         try:
             return Background(lambda: self._send(api, path, body, deadline)).result(deadline.remaining)
@@ -112,7 +104,9 @@ class ServerReviewer(BaseReviewer):
                 if completion := api.completion(response):
                     needed_tokens = completion.reply.output_tokens if completion.ending == "whole" else 0
                     self._negotiation.settle(trial, needed_tokens)
-                    return self._whole(completion, prompt, dialect.output_tokens)
+                    if defect := self._defect(completion, prompt, dialect.output_tokens):
+                        raise self._charged(defect, completion.reply)
+                    return completion.reply
                 if trial.adapt(response):
                     continue
                 if not _paused(response.fault, retries, response.retry_after, deadline):
@@ -124,9 +118,7 @@ class ServerReviewer(BaseReviewer):
         self._asked.append(prompt)
         return sorted({len(text) for text in earlier if prompt.user.startswith(text)} - {len(prompt.user)})
 
-    def _send(
-        self, api: ApiName, path: str, body: Mapping[str, object] | None, deadline: Deadline
-    ) -> Response:
+    def _send(self, api: ApiName, path: str, body: Body | None, deadline: Deadline) -> Response:
         from dual_brain_gate.llm.transport import Transport
 
         try:
@@ -135,7 +127,7 @@ class ServerReviewer(BaseReviewer):
             if deadline.expired:
                 raise TimeoutError
             return transport.send(path, body, key_headers(self._endpoint, api), deadline.remaining + 1)
-        except NoConnectionError as error:
+        except NotAskedError as error:
             message = f"Cannot reach {self.name} at {self._endpoint.address} ({self._quote(error.message)})."
             raise NotAskedError(message, error.hint) from None
 
@@ -149,73 +141,56 @@ class ServerReviewer(BaseReviewer):
             message = f"The key for {self.name} holds a line break or another character that no key has."
             raise NotAskedError(message, f"Set {endpoint.key_variable} to the key alone.")
 
-    def _whole(self, completion: Completion, prompt: Prompt, limit: int) -> Reply:
+    def _defect(self, completion: Completion, prompt: Prompt, limit: int) -> ReviewerError | None:
+        """Why a reply is not whole."""
         reply, ending = completion.reply, completion.ending
-        filled_context = reply.output_tokens < limit and _is_context_size(
-            reply.input_tokens + reply.output_tokens
-        )
-        failure: ReviewerError
+        is_full = reply.output_tokens < limit and _is_context_size(reply.input_tokens + reply.output_tokens)
         if ending == "refused":
             why = self._quote(completion.refusal)
-            failure = ReviewerError(f"{self.name} refused to review: {why}", _ANOTHER_MODEL)
-        elif _was_cut(prompt, reply.input_tokens):
-            failure = self._too_long("it silently cut the prompt short")
-        elif ending == "no_context" or (ending == "cut_off" and filled_context):
-            failure = self._too_long("it ran out of context while replying")
-        elif ending == "cut_off":
+            return ReviewerError(f"{self.name} refused to review: {why}", _ANOTHER_MODEL)
+        if _was_cut(prompt, reply.input_tokens):
+            return self._too_long("it silently cut the prompt short")
+        if ending == "no_context" or (ending == "cut_off" and is_full):
+            return self._too_long("it ran out of context while replying")
+        if ending == "cut_off":
             self._negotiation.raise_limit(limit)
-            failure = CutOffError(
-                f"The reply of {self.name} was cut off (the limit is {limit:,} tokens).",
-                "Raise its `max_output_tokens` in the config, or name another model with `--model`.",
-            )
-        elif ending == "failed":
-            failure = ReviewerError(f"{self.name} failed partway through its reply.", "Run it again.")
-        else:
-            return reply
-        failure.spent = self._priced(reply)[1:]
-        raise failure
+            hint = "Raise its `max_output_tokens` in the config, or name another model with `--model`."
+            return CutOffError(f"The reply of {self.name} was cut off (the limit is {limit:,} tokens).", hint)
+        if ending == "failed":
+            return ReviewerError(f"{self.name} failed partway through its reply.", "Run it again.")
+        return None
 
     def _explain(self, response: Response) -> ReviewerError:
-        endpoint, fault = self._endpoint, response.fault
+        endpoint, fault, source = self._endpoint, response.fault, self._endpoint.url_source
         said = f"HTTP {response.status}: {self._quote(response.complaint)}"
         if fault == "overflow":
             return self._too_long(said)
-        if fault == "filter":
-            return ReviewerError(f"{self.name} refused to review ({said}).", _ANOTHER_MODEL)
         if fault == "redirect":
             said = f"HTTP {response.status} to {self._quote(response.headers.get('location', 'nowhere'))}"
         where = f"Set {endpoint.key_variable} to" if endpoint.key_variable else "With `api_key_env`, give it"
-        address = f"Check {endpoint.url_source}" + (
-            ", which usually ends in /v1" if endpoint.provider is not OLLAMA else ""
-        )
         wait = f"in {response.retry_after:.0f} s" if response.retry_after else "later"
         missing = f"was not found at {endpoint.address}"
         check_name = "Check the model's name and that address. A provider may have retired the model."
+        get_model, check_address = check_name, f"Check {source}, which usually ends in /v1."
+        if endpoint.provider is OLLAMA:
+            get_model, check_address = f"Run `ollama pull {endpoint.model}`.", f"Check {source}."
         no_credit = ("is out of quota or credit", f"Check the account's billing and limits, or {_FALLBACK}.")
         problem, hint = {
-            "redirect": (
-                "redirects, and a key never follows",
-                f"Put the final address in {endpoint.url_source}.",
-            ),
+            "filter": ("refused to review", _ANOTHER_MODEL),
+            "redirect": ("redirects, and a key never follows", f"Put the final address in {source}."),
             "key": ("refused the key" if endpoint.key else "wants a key", f"{where} a key for this model."),
-            "forbidden": (
-                "denied access",
-                f"Mend what it says. {where} a key that may use this model from here.",
-            ),
+            "forbidden": ("denied access", f"Mend what it says. {where} a key that may use this model here."),
             "quota": no_credit,
             "too_dear": no_credit,
             "busy": ("is rate-limited", f"Run it again {wait}, or {_FALLBACK}."),
             "outage": ("is failing", f"Run it again {wait}, or {_FALLBACK}."),
-            "missing": (
-                missing,
-                f"Run `ollama pull {endpoint.model}`." if endpoint.provider is OLLAMA else check_name,
-            ),
+            "missing": (missing, get_model),
             "no_path": (missing, check_name),
-            "foreign": (f"sent no chat completion from {endpoint.address}", f"{address}."),
+            "foreign": (f"sent no chat completion from {endpoint.address}", check_address),
             "limit": ("refused the reply's limit", "Set its `max_output_tokens` in the config."),
         }.get(fault, ("answered with an error", f"Mend what it says, or {_FALLBACK}."))
         # What one prompt is rejected for, another may not be.
-        failure = ReviewerError if fault in ("rejected", "too_dear") else UnavailableError
+        failure = ReviewerError if fault in ("filter", "rejected", "too_dear") else UnavailableError
         return failure(f"{self.name} {problem} ({said}).", hint)
 
 

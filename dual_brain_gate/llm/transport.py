@@ -1,19 +1,36 @@
-"""One request through the openai SDK, which is slow to import, so this is loaded late."""
+"""One request through the openai SDK, which is slow to import, so this is loaded late.
+
+Most of that time goes to hundreds of modules of typed replies that the gate never uses. So its packages run
+their `__init__` only when a name is asked for that the client's own modules lack. A release with another
+layout is slower, but works.
+"""
 
 import json
 import ssl
+import sys
 from collections.abc import Iterator, Mapping
+from contextlib import closing, suppress
+from functools import partial
+from importlib import import_module
+from importlib.util import find_spec, module_from_spec
+from typing import Any
 from urllib.request import getproxies, proxy_bypass
 
 import httpx2
 from socksio import SOCKSError
 
 from dual_brain_gate import __version__
-from dual_brain_gate.llm.base import NoConnectionError
+from dual_brain_gate.llm.base import NotAskedError
 from dual_brain_gate.llm.providers import OPENAI, Endpoint
 from dual_brain_gate.llm.response import Response, read_json
-from dual_brain_gate.llm.sdk import openai
 
+_COSTLY_PACKAGES = ("openai", "openai.lib", "openai.types", "openai.types.shared")
+_NAMES_BY_MODULE = {
+    "_client": ("OpenAI",),
+    "_exceptions": ("APIConnectionError", "APIStatusError"),
+    "_httpx2": ("DefaultHttpx2Client",),
+    "_types": ("Omit", "omit"),
+}
 _CONNECT_SECONDS = 10.0
 _MAX_BYTES = 32 * 2**20  # a stream spends some 300 on each token
 _HEADERS = {
@@ -21,7 +38,40 @@ _HEADERS = {
     "Content-Type": "application/json",
     "User-Agent": f"dual-brain-gate/{__version__}",
 }
+_NETWORK_ERRORS = (httpx2.HTTPError, httpx2.InvalidURL, SOCKSError, UnicodeError)
 _CHECK_PROXY = "Check the proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY, or put this host in NO_PROXY."
+
+
+def _defer(name: str) -> None:
+    spec = find_spec(name)
+    if not (spec and (loader := spec.loader)):
+        return
+    package = sys.modules[name] = module_from_spec(spec)
+
+    def load(attribute: str) -> Any:
+        if find_spec(f"{name}.{attribute}"):
+            return import_module(f"{name}.{attribute}")
+        del vars(package)["__getattr__"]
+        loader.exec_module(package)
+        return getattr(package, attribute)
+
+    vars(package)["__getattr__"] = load
+
+
+def _load_client_alone() -> None:
+    for package in _COSTLY_PACKAGES:
+        _defer(package)
+    with suppress(ImportError, AttributeError):
+        for module, names in _NAMES_BY_MODULE.items():
+            for name in names:
+                setattr(sys.modules["openai"], name, getattr(import_module(f"openai.{module}"), name))
+
+
+# Only in the gate's own process: a program that calls the gate's API may have its own use for the package.
+if "dual_brain_gate.frontends.cli" in sys.modules and "openai" not in sys.modules:
+    _load_client_alone()
+
+import openai  # noqa: E402
 
 
 class _NeutralClient(openai.OpenAI):
@@ -39,10 +89,10 @@ class Transport:
         try:
             http = self._http_client()
         except (ValueError, httpx2.InvalidURL):  # not quoted: its address may hold a password
-            raise NoConnectionError("its proxy is no http, https or socks5 URL", _CHECK_PROXY) from None
+            raise NotAskedError("its proxy is no http, https or socks5 URL", _CHECK_PROXY) from None
         except OSError as error:
             hint = "Check SSL_CERT_FILE and SSL_CERT_DIR."
-            raise NoConnectionError(f"the certificates cannot be loaded: {error}", hint) from None
+            raise NotAskedError(f"the certificates cannot be loaded: {error}", hint) from None
         self._client = (openai.OpenAI if endpoint.provider is OPENAI else _NeutralClient)(
             base_url=endpoint.address, api_key=endpoint.key or "unused", max_retries=0, http_client=http
         )
@@ -50,34 +100,26 @@ class Transport:
     def send(
         self, path: str, body: Mapping[str, object] | None, headers: Mapping[str, str], seconds: float
     ) -> Response:
-        """GET without a body. Raises NoConnectionError, TimeoutError, or ConnectionResetError midway."""
+        """GET without a body. Raises NotAskedError, TimeoutError, or ConnectionResetError midway."""
         options: openai.RequestOptions = {
             "timeout": httpx2.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS)),
             "headers": {"Authorization": openai.omit, **headers},
         }
         url = self._url._replace(path=self._url.path + path).geturl()
+        request = self._client.get
+        if body is not None:
+            request = partial(self._client.post, content=json.dumps(body).encode())
         try:
-            if body is None:
-                return _read(self._client.get(url, cast_to=httpx2.Response, options=options, stream=True))
-            content = json.dumps(body).encode()
-            return _read(
-                self._client.post(url, cast_to=httpx2.Response, content=content, options=options, stream=True)
-            )
+            return _read(request(url, cast_to=httpx2.Response, options=options, stream=True))
         except openai.APIStatusError as error:
             return _read(error.response)
-        except (
-            openai.APIConnectionError,
-            httpx2.HTTPError,
-            httpx2.InvalidURL,
-            SOCKSError,
-            UnicodeError,
-        ) as error:
+        except (openai.APIConnectionError, *_NETWORK_ERRORS) as error:
             cause = error.__cause__ or error if isinstance(error, openai.APIConnectionError) else error
             if isinstance(cause, httpx2.ReadTimeout | httpx2.WriteTimeout):
                 raise TimeoutError from None
             if isinstance(cause, httpx2.ReadError | httpx2.WriteError | httpx2.RemoteProtocolError):
                 raise ConnectionResetError(str(cause)) from None
-            raise NoConnectionError(str(cause) or "no connection", self._remedy(cause)) from None
+            raise NotAskedError(str(cause) or "no connection", self._remedy(cause)) from None
 
     def _http_client(self) -> httpx2.Client:
         if not self._endpoint.is_local:
@@ -110,9 +152,8 @@ class Transport:
             return f"The server may not speak https: check the start and the port of {source}."
         if self._proxy():
             return _CHECK_PROXY
-        return (
-            f"{'Start the server' if self._endpoint.is_local else 'Check the network'}, or correct {source}."
-        )
+        step = "Start the server" if self._endpoint.is_local else "Check the network"
+        return f"{step}, or correct {source}."
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
@@ -123,13 +164,11 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 
 def _read(response: httpx2.Response) -> Response:
     data = bytearray()
-    try:
+    with closing(response):
         for chunk in response.iter_bytes():
             data += chunk
             if len(data) > _MAX_BYTES:
                 break
-    finally:
-        response.close()
     status, headers, text = response.status_code, dict(response.headers), data.decode("utf-8-sig", "replace")
     # By the text, because servers that stream unasked also mislabel it.
     if not text.lstrip().startswith(("data:", "event:", "id:", ":")):

@@ -224,6 +224,7 @@ def test_a_review_loads_only_the_sdks_client_and_a_cached_one_not_even_that(chan
 
 
 def test_the_rest_of_the_sdk_loads_when_it_is_asked_for(project):
-    code = "import dual_brain_gate.frontends.cli, dual_brain_gate.llm.sdk, openai; print(openai.types.Batch)"
+    code = "import dual_brain_gate.frontends.cli, dual_brain_gate.llm.transport, openai"
+    code += "; print(openai.types.Batch)"
 
     assert "Batch" in project.shell(sys.executable, "-c", code).out
