@@ -7,7 +7,13 @@ from dual_brain_gate.domain.findings import FROM_MODEL, Claim, Confirmation, Edi
 from dual_brain_gate.domain.memory import MemoryItem, Verdict
 from dual_brain_gate.domain.report import Evidence
 from dual_brain_gate.finders.brains import notebooks
-from dual_brain_gate.finders.brains.replies import Findings, MemoryCheck, ProposedFinding, Subtask
+from dual_brain_gate.finders.brains.replies import (
+    Findings,
+    MemoryCheck,
+    ProposedEdit,
+    ProposedFinding,
+    Subtask,
+)
 from dual_brain_gate.memory.relevance import overlap, stems
 from dual_brain_gate.proof import anchor
 from dual_brain_gate.workspace import Workspace
@@ -42,19 +48,10 @@ class Reader:
     def claim(self, proposed: ProposedFinding) -> Claim:
         cited = [self._memory[item] for item in dict.fromkeys(proposed.memory_ids) if item in self._memory]
         path = anchor.path_of(self._workspace, proposed.path)
-        edits = (
-            # A new file is as named.
-            Edit(
-                (anchor.path_of(self._workspace, e.path) if e.old else e.path.removeprefix("./")) or path,
-                e.old,
-                e.new,
-            )
-            for e in proposed.edits
-        )
+        edits = tuple(Edit(self._target(each) or path, each.old, each.new) for each in proposed.edits)
         slug = "-".join(re.findall(r"[a-z0-9]+", proposed.pattern.lower()))[:60]
-        repeats = next(
-            (word for word in re.findall(r"[\w-]+", proposed.repeats) if word in self._patterns), ""
-        )
+        named = re.findall(r"[\w-]+", proposed.repeats)
+        repeats = next((word for word in named if word in self._patterns), "")
         claim = Claim(
             # Going against a recorded decision is for a person to weigh, not a matter of taste.
             "risk" if cited and proposed.kind == "design" else proposed.kind,
@@ -64,25 +61,26 @@ class Reader:
             self._patterns.get(repeats) or slug,  # so that strikes count by meaning
             "\n".join([proposed.detail, *quoted(cited)]).strip(),
             proposed.basis,
-            tuple(edits),
+            edits,
             re.sub(r"^(\./|[ab]/(?=tests?/))", "", proposed.test_path.strip("` ")),
             proposed.test.rstrip("\n") + "\n" if proposed.test.strip() else "",
             tuple(item.id for item in cited),
             repeats=repeats,
         )
+        return self._located(claim)
+
+    def _target(self, edit: ProposedEdit) -> str:
+        """A new file is as named."""
+        return anchor.path_of(self._workspace, edit.path) if edit.old else edit.path.removeprefix("./")
+
+    def _located(self, claim: Claim) -> Claim:
         return notebooks.place(self._workspace, claim) or anchor.locate(self._workspace, claim)
 
     def _confirm(self, claim: str, path: str, quote: str) -> Confirmation | None:
-        cited = Claim("risk", claim, Place(anchor.path_of(self._workspace, path), quote))
-        span = anchor.find_quote(self._workspace, path := cited.place.path, quote)
-        line = (
-            in_cell.place.line
-            if (in_cell := notebooks.place(self._workspace, cited))
-            else span and span.first
-        )
-        if not line or not claim.strip():
+        place = self._located(Claim("risk", claim, Place(anchor.path_of(self._workspace, path), quote))).place
+        if not place.line or place.is_guess or not claim.strip():
             return None
-        return Confirmation(claim, quote.strip().split("\n")[0][:200], path, line)
+        return Confirmation(claim, quote.strip().split("\n")[0][:200], place.path, place.line)
 
     def _subtask(self, subtask: Subtask) -> Evidence:
         is_promise = re.match(r"\W*(TODO|FIXME)\b", subtask.quote) and "TODO" not in subtask.text.upper()
@@ -112,9 +110,11 @@ def quoted(items: Iterable[MemoryItem]) -> list[str]:
 def remark(kind: Kind, text: str, origin: str, pattern: str = "", detail: str = "") -> Claim:
     """A claim about no particular line."""
     claim_id = finding_id(kind, "", origin, text)
-    return Claim(
-        kind, text.strip(), severity="low", pattern=pattern, detail=detail, origin=origin, id=claim_id
-    )
+    return Claim(kind, text.strip(), Place(), "low", pattern, detail, origin=origin, id=claim_id)
+
+
+def open_question(text: str, detail: str) -> Claim:
+    return remark("risk", text, "question", "open-question", detail)
 
 
 def faults(answer: Findings, evidence: Evidence) -> list[str]:
@@ -145,6 +145,5 @@ def without_done_subtasks(evidence: Evidence, confirmed: Iterable[Confirmation])
     def is_done(wanted: str) -> bool:
         return any(text == wanted or overlap(stems(wanted), stems(text)) >= 0.5 for text in done)
 
-    return evidence._replace(
-        claims=tuple(c for c in evidence.claims if not (c.origin == "subtask" and is_done(c.basis)))
-    )
+    kept = (each for each in evidence.claims if not (each.origin == "subtask" and is_done(each.basis)))
+    return evidence._replace(claims=tuple(kept))

@@ -16,6 +16,7 @@ from dual_brain_gate.finders.brains.replies import A, read_answer
 from dual_brain_gate.llm.base import Caller
 from dual_brain_gate.store.cache import Cache
 
+Gap = Callable[[A], str]  # what an answer lacks, in words for the model
 _RUN_VERBATIM = ("test", "edits")
 
 
@@ -50,7 +51,7 @@ class Conversation:
         prompt: Prompt,
         shape: type[A],
         cache_as: str = "",
-        lacking: Callable[[A], str] = lambda _: "",
+        lacking: Gap[A] = lambda _: "",
         keep: Callable[[A], bool] = lambda _: True,
     ) -> A:
         """`cache_as` stands for the user message in the cache, where that holds output which varies.
@@ -85,12 +86,7 @@ class Conversation:
         raise ReviewerError(" ".join(error.message for error in errors), errors[-1].hint)
 
     def _ask_twice(
-        self,
-        reviewer: Reviewer,
-        prompt: Prompt,
-        shape: type[A],
-        deadline: Deadline,
-        lacking: Callable[[A], str],
+        self, reviewer: Reviewer, prompt: Prompt, shape: type[A], deadline: Deadline, lacking: Gap[A]
     ) -> A:
         first = None
         try:
@@ -127,10 +123,8 @@ class Conversation:
             estimate *= bool(reply.input_tokens)
             return reply.text.encode(errors="replace").decode()
         except ReviewerError as error:
-            input_tokens, output_tokens, cost, cached_tokens = error.spent
-            self._count(
-                Usage(0 if error.was_sent else -1, input_tokens, output_tokens, 0, cost, cached_tokens)
-            )
+            read, written, cost, cached = error.spent
+            self._count(Usage(0 if error.was_sent else -1, read, written, 0, cost, cached))
             raise
         finally:
             with self._lock:
@@ -144,9 +138,8 @@ class Conversation:
             if deadline.expired:
                 raise LimitError(f"The deadline of {deadline.seconds:g} s passed.", f"{again} `--deadline`.")
             if self.usage.calls >= settings.max_calls:
-                raise LimitError(
-                    f"The limit of {settings.max_calls} calls is reached.", f"{again} `max_calls`."
-                )
+                message = f"The limit of {settings.max_calls} calls is reached."
+                raise LimitError(message, f"{again} `max_calls`.")
             if spent + estimate > settings.max_tokens:
                 message = f"The next call would pass the limit of {settings.max_tokens:,} tokens."
                 raise LimitError(message, f"{again} `max_tokens`.")

@@ -8,15 +8,14 @@ from dual_brain_gate.domain.errors import CannotRunError, ReviewerError
 from dual_brain_gate.domain.findings import Claim, Proof
 from dual_brain_gate.domain.report import Evidence
 from dual_brain_gate.domain.reviewer import Prompt
-from dual_brain_gate.finders.brains import claims, context, sources
-from dual_brain_gate.finders.brains.brief import Brief, build_prompt, bullets, continued, data, instructions
+from dual_brain_gate.finders.brains import claims, sources
+from dual_brain_gate.finders.brains.brief import Brief, build_prompt, continued, example_test, instructions
 from dual_brain_gate.finders.brains.conversation import Conversation
 from dual_brain_gate.finders.brains.lookups import Lookups
 from dual_brain_gate.finders.brains.replies import Findings, Questions
+from dual_brain_gate.finders.brains.sources import bullets, data
 from dual_brain_gate.languages import is_test
 from dual_brain_gate.workspace import Workspace
-
-_MAX_QUESTIONS = 8
 
 
 class Debate:
@@ -27,12 +26,12 @@ class Debate:
         self._lookups = Lookups(workspace, brief.memory)
         self._reader = claims.Reader(workspace, self._lookups.memory, brief.bearing_rejections)
         self._last: Prompt | None = None  # set while a repair may follow
-        self.titles: set[str] = set()  # of its claims
+        self._titles: set[str] = set()  # of its claims
 
     def hold(self, conversation: Conversation, checks: Callable[[], Evidence]) -> Evidence:
-        questions = (
-            conversation.ask(self.right_prompt(), Questions) if self._is_full else Questions(questions=[])
-        )
+        questions = Questions(questions=[])
+        if self._is_full:
+            questions = conversation.ask(self.right_prompt(), Questions)
         evidence, objection = self._rounds(conversation, self.left_prompt(questions, checks()))
         if objection and questions.questions:
             evidence = evidence.merge(self._settle_premise(conversation, questions, objection))
@@ -40,7 +39,7 @@ class Debate:
             cited = (item for each in questions.questions for item in each.memory_ids)
             used = tuple(item for item in cited if item in self._lookups.memory)
             evidence = evidence.merge(Evidence(memory_used=used))
-        self.titles = {claim.title for claim in evidence.claims}
+        self._titles = {claim.title for claim in evidence.claims}
         return evidence
 
     def _rounds(self, conversation: Conversation, prompt: Prompt) -> tuple[Evidence, str]:
@@ -49,10 +48,8 @@ class Debate:
         evidence, objection = self._reader.evidence(answer), answer.refuted_premise.strip()
         rounds, may_restate = self._workspace.settings.rounds * self._is_full, True
         # What a small change leaves of its room goes to the lookups.
-        room = (
-            self._budget * 3 // 5
-            + max(self._budget * 3 - sum(e.length for e in self._brief.excerpts), 0) // 5
-        )
+        spare = max(self._budget * 3 - sum(excerpt.length for excerpt in self._brief.excerpts), 0)
+        room = self._budget * 3 // 5 + spare // 5
         while True:
             self._last = prompt if self._is_full else None
             answers = self._lookups.answer(answer.lookups if rounds else (), room)
@@ -63,7 +60,7 @@ class Debate:
                 return evidence, objection
             rounds, may_restate = rounds - bool(answers), may_restate and not faults
             kept = bullets(claim.title for claim in evidence.claims if claim.place.line) or "none"
-            blocks = [data("your findings so far", kept), *(data(*section) for section in answers)]
+            blocks = [data("your findings so far", kept), *answers]
             blocks += [data("findings that could not be used", bullets(faults))] if faults else []
             prompt = continued(prompt, *blocks, instructions("again" if rounds else "last"))
             try:
@@ -77,16 +74,12 @@ class Debate:
 
     def left_prompt(self, questions: Questions, checks: Evidence) -> Prompt:
         files = [excerpt.file for excerpt in self._brief.excerpts]
-        sections = [
-            *context.example_test(self._workspace, files, self._budget // 5),
-            *self._lookups.answer(questions.lookups, self._budget * 3 // 5),
-        ]
-        blocks = [self._brief.render(), *(data(*section) for section in sections)]
+        blocks = [self._brief.render(), *example_test(self._workspace, files, self._budget // 5)]
+        blocks += self._lookups.answer(questions.lookups, self._budget * 3 // 5)
         if results := self._check_results(checks):
-            blocks.append(
-                data("results of checks: failures that the author is told of already, and leads", results)
-            )
-        if doubts := _doubts(questions):
+            title = "results of checks: failures that the author is told of already, and leads"
+            blocks.append(data(title, results))
+        if doubts := questions.doubts():
             blocks.append(data("the other reviewer's questions", doubts))
         blocks += self._testing_advice()
         may_look = self._is_full and self._workspace.settings.rounds > 0
@@ -105,6 +98,7 @@ class Debate:
     def repair(self, conversation: Conversation, broken: Sequence[Proof]) -> dict[str, Claim]:
         """By id, the second version of each claim that has one. Raises ReviewerError."""
         last, self._last = self._last, None
+        broken = [proof for proof in broken if proof.claim.title in self._titles]
         if not last or not broken:
             return {}
         prompt = continued(last, instructions("repair"), *map(self._failure, broken))
@@ -112,29 +106,22 @@ class Debate:
         versions = [self._reader.claim(each) for each in conversation.ask(prompt, Findings, stable).findings]
         repaired = {}
         for old in (proof.claim for proof in broken):
-            fitting = [new for new in versions if new.title == old.title] or [
-                v for v in versions if v.id == old.id
-            ]
+            fitting = [new for new in versions if new.title == old.title]
+            fitting += (new for new in versions if new.id == old.id)
             if fitting and ((new := fitting[0]).test, new.edits) != (old.test, old.edits):
                 test, test_path = new.test or old.test, new.test_path or old.test_file
                 repaired[old.id] = old._replace(edits=new.edits, test=test, test_path=test_path, test_home="")
         return repaired
 
     def _settle_premise(self, conversation: Conversation, questions: Questions, objection: str) -> Evidence:
-        blocks = (
-            data("your questions", _doubts(questions)),
-            instructions("premise"),
-            data("objection", objection),
-        )
+        asked = continued(self.right_prompt(), data("your questions", questions.doubts()))
+        prompt = continued(asked, instructions("premise"), data("objection", objection))
         try:
-            revised = conversation.ask(continued(self.right_prompt(), *blocks), Questions)
+            still_open = conversation.ask(prompt, Questions).questions[:3]
         except ReviewerError:
             return Evidence()
-        still_open = [question.text for question in revised.questions[:3] if question.text.strip()]
         detail = f"The reviewer's first premise did not hold: {objection}"
-        return Evidence(
-            tuple(claims.remark("risk", text, "question", "open-question", detail) for text in still_open)
-        )
+        return Evidence(tuple(claims.open_question(each.text, detail) for each in still_open))
 
     def _check_results(self, checks: Evidence) -> str:
         workspace, shown = self._workspace, {excerpt.file.path for excerpt in self._brief.excerpts}
@@ -146,9 +133,8 @@ class Debate:
             if (place := claim.place).path in shown or not workspace.change.file(place.path)
             if not workspace.is_private(place.path)
         ]
-        return sources.fitted(
-            workspace.redact(bullets([*rows, *checks.leads])).split("\n"), self._budget // 5
-        )
+        masked = workspace.redact(bullets([*rows, *checks.leads]))
+        return sources.fitted(masked.split("\n"), self._budget // 5)
 
     def _testing_advice(self) -> list[str]:
         advice = {}
@@ -169,21 +155,6 @@ class Debate:
         if proof.shows_failure:
             rows += ["The test shows the fault.", f"what went wrong: {proof.note}", proof.output_with_edits]
         else:
-            rows += [
-                "The edits were not tried.",
-                f"what went wrong: {proof.note} {proof.message}",
-                proof.output,
-            ]
+            rows.append("The edits were not tried.")
+            rows += [f"what went wrong: {proof.note} {proof.message}", proof.output]
         return data("a finding that did not work", "\n".join(rows).strip())
-
-
-def _doubts(questions: Questions) -> str:
-    lines = [
-        " ".join(filter(None, [question.path and f"{question.path}:", question.text, *question.memory_ids]))
-        for question in questions.questions[:_MAX_QUESTIONS]
-    ]
-    lines += (
-        f'"{term.term}" may mean: {term.meaning}' for term in questions.terms[:_MAX_QUESTIONS] if term.term
-    )
-    lines += (f"Alternative: {text}" for text in questions.alternatives[:_MAX_QUESTIONS] if text)
-    return bullets(line[:600] for line in dict.fromkeys(lines) if line)

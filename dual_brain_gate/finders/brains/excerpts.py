@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from dual_brain_gate.domain.change import FileChange, Hunk, split_lines
+from dual_brain_gate.domain.errors import ReviewerError
+from dual_brain_gate.domain.report import Evidence, Unreviewed
 from dual_brain_gate.languages import syntax
 
 _CONTEXT = 4
@@ -142,3 +144,9 @@ def _subject(path: str) -> str:
 def _rounded_length(excerpt: Excerpt) -> int:
     step = 1 << max(excerpt.length.bit_length() - 4, 0)
     return -(-excerpt.length // step) * step
+
+
+def unreviewed(part: Sequence[Excerpt], error: ReviewerError) -> Evidence:
+    whys = ((each.file.path, ("" if each.is_whole else "In part: ") + error.message) for each in part)
+    listed = (Unreviewed(path, why, "failure") for path, why in whys)
+    return Evidence(unreviewed=tuple(dict.fromkeys(listed)), failures=(str(error),))

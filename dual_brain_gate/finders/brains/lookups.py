@@ -10,7 +10,7 @@ from dual_brain_gate.domain.memory import MemoryItem
 from dual_brain_gate.domain.phrases import some
 from dual_brain_gate.finders.brains import sources, symbols
 from dual_brain_gate.finders.brains.replies import Lookup
-from dual_brain_gate.finders.brains.sources import Listing, Section
+from dual_brain_gate.finders.brains.sources import Listing, data
 from dual_brain_gate.languages import all_languages, language_of, module_path, module_stem
 from dual_brain_gate.workspace import Workspace
 
@@ -28,25 +28,25 @@ class Lookups:
         self._answered: set[tuple[str, str]] = set()
         self._shown: set[str] = set()
 
-    def answer(self, lookups: Sequence[Lookup], budget: int) -> tuple[Section, ...]:
+    def answer(self, lookups: Sequence[Lookup], budget: int) -> list[str]:
+        """A block of the prompt for each."""
         asked = dict.fromkeys((lookup.kind, lookup.query.strip().strip("`")[:300]) for lookup in lookups)
         fresh = [each for each in asked if each[1] and each not in self._answered]
-        self._answered.update(fresh[:_MAX_LOOKUPS])
+        fresh, excess = fresh[:_MAX_LOOKUPS], fresh[_MAX_LOOKUPS:]
+        self._answered.update(fresh)
         looks = {"symbol": _symbol, "file": _file, "memory": self._recall, "search": _search}
-        found = {
-            f"{kind}: {query}": looks[kind](self._workspace, query) for kind, query in fresh[:_MAX_LOOKUPS]
-        }
+        found = {f"{kind}: {query}": looks[kind](self._workspace, query) for kind, query in fresh}
         texts = iter(sources.share_out([each for listings in found.values() for each in listings], budget))
-        sections = []
+        blocks = []
         for title, listings in found.items():
             text = "\n".join([next(texts) for _ in listings])
             is_again = text in self._shown and "\n" in text  # the same thing under another name
-            sections.append(Section(title, "shown above" if is_again else text or "not found"))
+            blocks.append(data(title, "shown above" if is_again else text or "not found"))
             self._shown.add(text)
-        if rest := [f"{kind}: {query}" for kind, query in fresh[_MAX_LOOKUPS:]]:
+        if rest := [f"{kind}: {query}" for kind, query in excess]:
             title = f"not answered, since one call gets {_MAX_LOOKUPS} lookups"
-            sections.append(Section(title, sources.fitted(rest, 1000)))
-        return tuple(sections)
+            blocks.append(data(title, sources.fitted(rest, 1000)))
+        return blocks
 
     def _recall(self, workspace: Workspace, query: str) -> list[Listing]:
         found = memory.search(workspace.repo, workspace.rules_tree, query)
@@ -90,9 +90,8 @@ def _is_private_copy(workspace: Workspace, heading: str) -> bool:
     """`pip install .` and its kin put a copy of the project among the installed packages."""
     words = {*re.findall(r"[\w-]+", heading), "src", "lib"}
     named = (path for path in workspace.files() if language_of(path) and module_stem(path) in words)
-    return any(
-        workspace.is_private(path) and words.issuperset(module_path(path).split("/")[-2:-1]) for path in named
-    )
+    private = filter(workspace.is_private, named)
+    return any(words.issuperset(module_path(path).split("/")[-2:-1]) for path in private)
 
 
 def _file(workspace: Workspace, query: str) -> list[Listing]:

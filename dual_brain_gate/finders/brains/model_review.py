@@ -11,11 +11,11 @@ from dual_brain_gate.domain.phrases import some
 from dual_brain_gate.domain.report import Evidence, Unreviewed
 from dual_brain_gate.domain.reviewer import Prompt
 from dual_brain_gate.domain.timing import Background
-from dual_brain_gate.finders.brains import claims, context, sources
-from dual_brain_gate.finders.brains.brief import Brief, part_limit
+from dual_brain_gate.finders.brains import claims, sources
+from dual_brain_gate.finders.brains.brief import Brief, callers, part_limit
 from dual_brain_gate.finders.brains.conversation import Conversation
 from dual_brain_gate.finders.brains.debate import Debate
-from dual_brain_gate.finders.brains.excerpts import Excerpt, Part, divide, excerpt_of, halve
+from dual_brain_gate.finders.brains.excerpts import Excerpt, Part, divide, excerpt_of, halve, unreviewed
 from dual_brain_gate.finders.brains.replies import Questions
 from dual_brain_gate.git.diff import MAX_FILE_BYTES
 from dual_brain_gate.triggers import security
@@ -23,12 +23,7 @@ from dual_brain_gate.workspace import Workspace
 
 _MAX_WORKERS = 4
 _MAX_LISTED = 40
-_NOT_TEXT = {
-    "binary": "a binary file",
-    "submodule": "a submodule",
-    "lfs": "a Git LFS pointer",
-    "packages": "packages",
-}
+_NOT_TEXT = {"binary": "a binary file", "submodule": "a submodule", "lfs": "a Git LFS pointer"}
 _TOO_LARGE = "Commit it apart with `--skip REASON`, or list it under `ignore` in the config."
 _PRIVATE = "`ignore` keeps it from every model"
 
@@ -59,37 +54,18 @@ class ModelReview:
         # With little to spend, the riskiest parts are finished one by one instead of all being begun.
         settings = self._workspace.settings
         affordable = min(settings.max_calls // 6, settings.max_tokens // (6 * settings.context_tokens))
-        for worker in [
-            Background(work) for _ in range(min(_MAX_WORKERS, len(self._parts), max(1, affordable)))
-        ]:
+        workers = [Background(work) for _ in self._parts[: min(_MAX_WORKERS, max(1, affordable))]]
+        for worker in workers:
             worker.result()
         evidence = self._withheld().merge(self._unreadable(), *(done[position] for position in sorted(done)))
-        if not self._is_done or evidence.failures:
-            return evidence
-        if any(each.subtask for each in evidence.confirmed) or any(
-            c.origin == "subtask" for c in evidence.claims
-        ):
-            return (
-                claims.without_done_subtasks(evidence, evidence.confirmed)
-                if len(self._debates) > 1
-                else evidence
-            )
-        # Silence about the subtasks must not read as "all done".
-        why = (
-            "the reviewer listed no subtasks"
-            if self._brief.request
-            else "there is no request; give it with `--request`"
-        )
-        return evidence.merge(Evidence(notes=(f"Whether the task is done was not checked: {why}.",)))
+        return self._with_subtasks(evidence) if self._is_done and not evidence.failures else evidence
 
     def repair(self, conversation: Conversation, broken: Sequence[Proof]) -> dict[str, Claim]:
         """Send broken tests and edits back once. It is only an improvement, so a failure is no error."""
         repaired: dict[str, Claim] = {}
         for debate in self._debates:
             with suppress(ReviewerError):
-                repaired |= debate.repair(
-                    conversation, [each for each in broken if each.claim.title in debate.titles]
-                )
+                repaired |= debate.repair(conversation, broken)
         return repaired
 
     def preview(self, checks: Evidence) -> list[Prompt]:
@@ -105,28 +81,38 @@ class ModelReview:
     ) -> Evidence:
         if (deadline := self._workspace.deadline).expired:
             late = f"The deadline of {deadline.seconds:g} s passed before the model had read everything."
-            return _unreviewed(part, ReviewerError(late))
+            return unreviewed(part, ReviewerError(late))
         if any(len(row) > self._limit for excerpt in part for row in excerpt.rows):
-            return _unreviewed(part, ReviewerError("A changed line is too long for one call.", _TOO_LARGE))
+            return unreviewed(part, ReviewerError("A changed line is too long for one call.", _TOO_LARGE))
         debate = self._debate(part, budget)
         try:
             evidence = debate.hold(conversation, checks)
         except PromptTooLongError as error:
             if not (smaller := halve(part) or ([part] if budget > 2000 else [])):
-                return _unreviewed(part, error)
-            return Evidence().merge(
-                *(self._review(conversation, half, checks, budget // 4) for half in smaller)
-            )
+                return unreviewed(part, error)
+            reviews = (self._review(conversation, half, checks, budget // 4) for half in smaller)
+            return Evidence().merge(*reviews)
         except ReviewerError as error:
-            return _unreviewed(part, error)
+            return unreviewed(part, error)
         self._debates.append(debate)
         return evidence
+
+    def _with_subtasks(self, evidence: Evidence) -> Evidence:
+        if len(self._debates) > 1:
+            evidence = claims.without_done_subtasks(evidence, evidence.confirmed)
+        is_missing = any(claim.origin == "subtask" for claim in evidence.claims)
+        if is_missing or any(each.subtask for each in evidence.confirmed):
+            return evidence
+        # Silence about the subtasks must not read as "all done".
+        no_request = "there is no request; give it with `--request`"
+        why = "the reviewer listed no subtasks" if self._brief.request else no_request
+        return evidence.merge(Evidence(notes=(f"Whether the task is done was not checked: {why}.",)))
 
     def _debate(self, part: Part, budget: int) -> Debate:
         files = {excerpt.file.path: excerpt.file for excerpt in part}
         elsewhere = sorted(file.path for file in self._files if file.path not in files)
-        callers = context.callers(self._workspace, list(files.values()), budget // 4)
-        brief = self._brief._replace(excerpts=part, elsewhere=tuple(elsewhere[:_MAX_LISTED]), context=callers)
+        context = callers(self._workspace, list(files.values()), budget // 4)
+        brief = self._brief._replace(excerpts=part, elsewhere=tuple(elsewhere[:_MAX_LISTED]), context=context)
         return Debate(self._workspace, brief, budget, self._is_done)
 
     def _focus(self) -> tuple[str, ...]:
@@ -137,10 +123,8 @@ class ModelReview:
             own_rules = self._workspace.settings.security_rules
             telling = (security.is_telling(file, own_rules) for file in self._files if file.path in risky)
             chosen = "security" if any(telling) else "general"
-        return (
-            *([chosen] if chosen != "general" else []),
-            *(["architecture"] if "architecture" in rules else []),
-        )
+        focus = () if chosen == "general" else (chosen,)
+        return (*focus, "architecture") if "architecture" in rules else focus
 
     def _withheld(self) -> Evidence:
         """A branch's own rule keeps a file from the model too, but does not pass for a review."""
@@ -157,14 +141,6 @@ class ModelReview:
         """No model can read a picture, so that is said but is no failure. Source that is too large is one."""
         too_large = ReviewerError(f"A file is larger than {MAX_FILE_BYTES // 2**20} MiB.", _TOO_LARGE)
         oversized = [Excerpt(file, ()) for file in self._files if file.content == "oversized"]
-        listed = tuple(
-            Unreviewed(f.path, _NOT_TEXT[f.content]) for f in self._files if f.content in _NOT_TEXT
-        )
-        return Evidence(unreviewed=listed).merge(*([_unreviewed(oversized, too_large)] if oversized else []))
-
-
-def _unreviewed(part: Sequence[Excerpt], error: ReviewerError) -> Evidence:
-    listed = (
-        Unreviewed(e.file.path, ("" if e.is_whole else "In part: ") + error.message, "failure") for e in part
-    )
-    return Evidence(unreviewed=tuple(dict.fromkeys(listed)), failures=(str(error),))
+        others = (file for file in self._files if file.content not in ("text", "symlink", "oversized"))
+        listed = tuple(Unreviewed(file.path, _NOT_TEXT.get(file.content, file.content)) for file in others)
+        return Evidence(unreviewed=listed).merge(*([unreviewed(oversized, too_large)] if oversized else []))

@@ -1,7 +1,7 @@
 """The two calls about a plan: the right brain doubts it, and the left brain holds it against the code."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated
 
 from pydantic import BeforeValidator
@@ -9,19 +9,18 @@ from pydantic import BeforeValidator
 from dual_brain_gate.domain.errors import ReviewerError
 from dual_brain_gate.domain.findings import FROM_MODEL, Claim, Place
 from dual_brain_gate.domain.memory import MemoryItem
-from dual_brain_gate.domain.report import Evidence, Unreviewed
+from dual_brain_gate.domain.report import Evidence
 from dual_brain_gate.domain.reviewer import Prompt
 from dual_brain_gate.finders.brains import claims, sources
-from dual_brain_gate.finders.brains.brief import Brief, build_prompt, bullets, data, part_limit
+from dual_brain_gate.finders.brains.brief import Brief, build_prompt, part_limit
 from dual_brain_gate.finders.brains.conversation import Conversation
-from dual_brain_gate.finders.brains.excerpts import divide, excerpt_of
+from dual_brain_gate.finders.brains.excerpts import Excerpt, divide, excerpt_of, unreviewed
 from dual_brain_gate.finders.brains.lookups import Lookups
 from dual_brain_gate.finders.brains.replies import Findings, ProposedFinding, Question, Questions
-from dual_brain_gate.finders.brains.sources import Section
+from dual_brain_gate.finders.brains.sources import bullets, data
 from dual_brain_gate.proof import anchor
 from dual_brain_gate.workspace import Workspace
 
-_MAX_DOUBTS = 8
 _NEEDS_CODE = ("basis", "edits", "test_path", "test", "subtasks", "refuted_premise", "lookups", "repeats")
 
 
@@ -47,26 +46,23 @@ class PlanReview:
         focus = (settings.focus,) if settings.focus in ("security", "adversarial") else ()
         # Without a diff, this is how the right brain learns what there is to look up.
         listed = sorted(sources.shown_files(workspace), key=lambda path: (path.count("/"), path))
-        layout = Section("files in the repository", sources.fitted(listed, self._budget // 4))
+        layout = data("files in the repository", sources.fitted(listed, self._budget // 4))
         plans = sources.shown_changes(workspace, [self._plan])
         divided = divide([excerpt_of(plan, workspace.redact) for plan in plans], limit)
         self._briefs = [brief._replace(focus=focus, context=(layout,), excerpts=part) for part in divided]
 
     def run(self, conversation: Conversation) -> Evidence:
         if not self._briefs:
-            failure = (
-                f"`ignore` keeps {self._plan.path} from every model. To send it anyway, pipe it to `plan -`."
-            )
-            return Evidence(
-                unreviewed=(Unreviewed(self._plan.path, failure, "failure"),), failures=(failure,)
-            )
+            why = f"`ignore` keeps {self._plan.path} from every model."
+            error = ReviewerError(why, "To send it anyway, pipe it to `plan -`.")
+            return unreviewed([Excerpt(self._plan, ())], error)
         return Evidence().merge(*(self._review(conversation, brief) for brief in self._briefs))
 
     def preview(self) -> Iterator[Prompt]:
         for brief in self._briefs:
             if self._is_full:
                 yield build_prompt("plan-right", [brief.render()], Questions)
-            yield self._left_prompt(brief, Questions(questions=[]), ())
+            yield self._left_prompt(brief, Questions(questions=[]))
 
     def _review(self, conversation: Conversation, brief: Brief) -> Evidence:
         doubts, lookups = Questions(questions=[]), Lookups(self._workspace, brief.memory)
@@ -76,29 +72,21 @@ class PlanReview:
             left = self._left_prompt(brief, doubts, lookups.answer(doubts.lookups, self._budget // 2))
             answer = conversation.ask(left, PlanFindings, lacking=Findings.first_problem)
         except ReviewerError as error:
-            return Evidence(
-                unreviewed=(Unreviewed(self._plan.path, error.message, "failure"),), failures=(str(error),)
-            )
-        asked = (
-            _question(each, lookups.memory) for n, each in _numbered(doubts) if str(n) not in answer.settled
-        )
-        return self._verified(answer, lookups.memory).merge(
-            Evidence((*asked, *self._remarks(doubts)), failures=answer.failures())
-        )
+            return unreviewed(brief.excerpts, error)
+        unsettled = (each for n, each in enumerate(doubts.questions, 1) if str(n) not in answer.settled)
+        raised = (*(_question(each, lookups.memory) for each in unsettled), *self._remarks(doubts))
+        return self._verified(answer, lookups.memory).merge(Evidence(raised, failures=answer.failures()))
 
-    def _left_prompt(self, brief: Brief, doubts: Questions, answers: tuple[Section, ...]) -> Prompt:
+    def _left_prompt(self, brief: Brief, doubts: Questions, answers: Sequence[str] = ()) -> Prompt:
         checked = [claim.title for claim in self._checks.claims]
         confirmed = (each for each in self._checks.confirmed if not self._workspace.is_private(each.path))
         checked += (f"{claim.claim}: {claim.path} {claim.evidence}" for claim in confirmed)
-        questions = [" ".join([f"{n}.", q.text[:600], *q.memory_ids]) for n, q in _numbered(doubts)]
-        questions += (f'"{term.term}" may mean: {term.meaning}'[:600] for term in doubts.terms[:_MAX_DOUBTS])
-        questions += (f"Alternative: {text}"[:600] for text in doubts.alternatives[:_MAX_DOUBTS])
-        blocks = [brief.render(), *(data(*section) for section in answers)]
+        blocks = [brief.render(), *answers]
         if checked:
             results = self._workspace.redact(bullets(checked))[: self._budget // 4]
             blocks.append(data("results of checks; the author is told of these already", results))
-        if questions:
-            blocks.append(data("the other reviewer's questions", "\n".join(questions)))
+        if questions := doubts.doubts():
+            blocks.append(data("the other reviewer's questions", questions))
         return build_prompt("plan-left", blocks, PlanFindings, _NEEDS_CODE)
 
     def _verified(self, answer: PlanFindings, known: Mapping[str, MemoryItem]) -> Evidence:
@@ -120,25 +108,15 @@ class PlanReview:
 
     def _remarks(self, doubts: Questions) -> Iterator[Claim]:
         """What else the right brain raised, and only the author can answer."""
-        for term in (term for term in doubts.terms[:_MAX_DOUBTS] if term.term.strip()):
-            detail, place = (
-                f"{term.meaning}\nMitigation: define it in the plan.",
-                Place(self._plan.path, term.term),
-            )
-            yield anchor.locate(
-                self._workspace,
-                Claim("risk", f'"{term.term}" is ambiguous', place, "low", "ambiguous-term", detail),
-            )
-        for text in filter(str.strip, doubts.alternatives[:_MAX_DOUBTS]):
+        for each in doubts.terms:
+            title, place = f'"{each.term}" is ambiguous', Place(self._plan.path, each.term)
+            detail = f"{each.meaning}\nMitigation: define it in the plan."
+            yield anchor.locate(self._workspace, Claim("risk", title, place, "low", "ambiguous-term", detail))
+        for text in doubts.alternatives:
             yield claims.remark("design", f"Alternative: {text}", "suggestion")
-
-
-def _numbered(doubts: Questions) -> list[tuple[int, Question]]:
-    return list(enumerate([each for each in doubts.questions if each.text.strip()][:_MAX_DOUBTS], 1))
 
 
 def _question(question: Question, known: Mapping[str, MemoryItem]) -> Claim:
     cited = [known[key] for key in dict.fromkeys(question.memory_ids) if key in known]
-    detail = "\n".join(claims.quoted(cited))
-    claim = claims.remark("risk", " ".join(question.text.split()), "question", "open-question", detail)
+    claim = claims.open_question(" ".join(question.text.split()), "\n".join(claims.quoted(cited)))
     return claim._replace(memory_ids=tuple(item.id for item in cited))

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Mapping
-from typing import Any, ClassVar, Literal, TypeVar, get_args
+from typing import Any, ClassVar, Literal, Self, TypeVar, get_args
 
 from pydantic import BaseModel, TypeAdapter, ValidationError, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
@@ -11,6 +11,8 @@ from pydantic.json_schema import SkipJsonSchema
 from dual_brain_gate.domain.findings import Kind, Severity
 
 _MAX_REPLY_CHARACTERS = 1_000_000
+_FEW = 8
+_NO_OTHER_FIELDS = {"additionalProperties": False}
 _ECHOED = 3000  # of a malformed entry: a later call does not remember what it wrote
 
 
@@ -58,6 +60,23 @@ class Questions(Answer):
     terms: list[Term] = []
     alternatives: list[str] = []
 
+    @model_validator(mode="after")
+    def _first_few(self) -> Self:
+        self.questions = [*{each.text: each for each in self.questions if each.text.strip()}.values()][:_FEW]
+        self.terms = [each for each in self.terms if each.term.strip()][:_FEW]
+        self.alternatives = [*filter(str.strip, self.alternatives)][:_FEW]
+        return self
+
+    def doubts(self) -> str:
+        """As the left brain reads them."""
+        lines = [
+            " ".join(filter(None, [f"{number}.", each.path and f"{each.path}:", each.text, *each.memory_ids]))
+            for number, each in enumerate(self.questions, 1)
+        ]
+        lines += (f'"{each.term}" may mean: {each.meaning}' for each in self.terms)
+        lines += (f"Alternative: {text}" for text in self.alternatives)
+        return "\n".join(line[:600] for line in dict.fromkeys(lines))
+
 
 class Confirmed(Part):
     claim: str = ""
@@ -92,15 +111,15 @@ class ProposedFinding(Part):
         """A finding with a test can be tried, and placed, without its kind, path or quote."""
         if not isinstance(value, dict):
             return value
-        lists = {
-            name: [value[name]] for name in ("edits", "memory_ids") if isinstance(value.get(name), dict | str)
-        }
-        implied = {"kind": "correctness", "path": "", "quote": ""} if value.get("test") else {}
         given = {name: item for name, item in value.items() if item is not None}
-        if implied and str(given.get("kind")).lower() not in get_args(Kind):
-            is_hole = re.search(r"(?i)secur|vuln", str(given.get("kind")))
-            given["kind"] = "security" if is_hole else "correctness"
-        return implied | given | lists
+        for name in ("edits", "memory_ids"):
+            if isinstance(given.get(name), dict | str):
+                given[name] = [given[name]]
+        if not given.get("test"):
+            return given
+        if (kind := str(given.get("kind")).lower()) not in get_args(Kind):
+            kind = "security" if re.search("secur|vuln", kind) else "correctness"
+        return {"path": "", "quote": ""} | given | {"kind": kind}
 
     @field_validator("kind", mode="before")
     @classmethod
@@ -180,6 +199,12 @@ class Findings(Answer):
         return filled
 
 
+class Rule(Answer):
+    schema_name = "rule"
+    memory_ids: list[str] = []
+    rule: str
+
+
 def only_valid(shape: Any, entries: Any) -> tuple[list[Any], list[str]]:
     """The entries that have this shape, and what is wrong with each of the others."""
     valid, problems, adapter = [], [], TypeAdapter(shape)
@@ -231,12 +256,7 @@ def schema_of(shape: type[Answer], omit: Collection[str] = ()) -> dict[str, Any]
         node = full["$defs"][node["$ref"].rpartition("/")[2]] if "$ref" in node else node
         if node["type"] == "object":
             fields = {name: strict(field) for name, field in node["properties"].items() if name not in omit}
-            return {
-                "type": "object",
-                "properties": fields,
-                "required": [*fields],
-                "additionalProperties": False,
-            }
+            return {"type": "object", "properties": fields, "required": [*fields], **_NO_OTHER_FIELDS}
         if node["type"] == "array":
             return {"type": "array", "items": strict(node["items"])}
         return {key: node[key] for key in ("type", "enum") if key in node}

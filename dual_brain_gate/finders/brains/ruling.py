@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import field_validator
+from pydantic import BeforeValidator
 
 from dual_brain_gate.domain.findings import Claim, Proof, Ruling
 from dual_brain_gate.finders.brains import notebooks, sources
-from dual_brain_gate.finders.brains.brief import Brief, build_prompt, data, part_limit
+from dual_brain_gate.finders.brains.brief import Brief, build_prompt, part_limit
 from dual_brain_gate.finders.brains.conversation import Conversation
 from dual_brain_gate.finders.brains.excerpts import excerpt_of
 from dual_brain_gate.finders.brains.replies import Answer, Part, only_valid
@@ -20,29 +20,20 @@ _BEFORE = {
     "failed": "the test failed too.",
     "new": "the code that it tests is new in this change, so there is no earlier behaviour to compare.",
 }
+_IN_ANY_CASE = BeforeValidator(lambda word: str(word).strip().lower())
 _MAX_CALLED = 4
 _REACH = 50  # lines on each side of the quote
 
 
 class Verdict(Part):
     finding: int
-    verdict: Literal["defect", "minor", "intended", "unclear"]
+    verdict: Annotated[Literal["defect", "minor", "intended", "unclear"], _IN_ANY_CASE]
     why: str = ""
-
-    @field_validator("verdict", mode="before")
-    @classmethod
-    def _in_any_case(cls, value: Any) -> str:
-        return str(value).strip().lower()
 
 
 class Rulings(Answer):
     schema_name = "rulings"
-    rulings: list[Verdict]
-
-    @field_validator("rulings", mode="before")
-    @classmethod
-    def _each_by_itself(cls, value: Any) -> Any:
-        return only_valid(Verdict, value)[0]
+    rulings: Annotated[list[Verdict], BeforeValidator(lambda entries: only_valid(Verdict, entries)[0])]
 
 
 def rule(
@@ -53,33 +44,25 @@ def rule(
     accused = {proof.claim.place.path for proof in proofs}
     # What a tool wrote, and data, would only crowd out the code.
     wanted = (f for f in workspace.change.files if f.path in accused or not sources.rank(f.path)[0])
-    files = sorted(
-        sources.shown_changes(workspace, wanted), key=lambda f: (f.path not in accused, sources.rank(f.path))
-    )
-    pieces = (
-        piece
-        for file in files
-        if file.hunks
-        for piece in excerpt_of(file, workspace.redact).split(limit // 2)
-    )
+    files = [file for file in sources.shown_changes(workspace, wanted) if file.hunks]
+    files.sort(key=lambda file: (file.path not in accused, sources.rank(file.path)))
+    pieces = (piece for file in files for piece in excerpt_of(file, workspace.redact).split(limit // 2))
     left = limit
     excerpts = tuple(piece for piece in pieces if (left := left - piece.length) > 0)
     # A reviewer's own doubts stay out, and so does what it was told not to report.
     opening = brief._replace(excerpts=excerpts, silenced=(), focus=()).render()
     share = (limit // 2 + max(left, 0) // 2) // len(proofs)
-    cases = [data(f"finding {n}", _case(workspace, proof, share)) for n, proof in enumerate(proofs, 1)]
-    stable = [
-        opening,
-        *(repr((each.claim.id, each.claim.title, each.claim.test, each.before)) for each in proofs),
+    cases = [
+        sources.data(f"finding {n}", _case(workspace, proof, share)) for n, proof in enumerate(proofs, 1)
     ]
+    stable = (repr((each.claim.id, each.claim.title, each.claim.test, each.before)) for each in proofs)
 
     def lacking(answer: Rulings) -> str:
         missing = set(range(1, len(proofs) + 1)) - {each.finding for each in answer.rulings}
         return f"it has no valid ruling on finding {min(missing)}" if missing else ""
 
-    answer = conversation.ask(
-        build_prompt("ruling", [opening, *cases], Rulings), Rulings, "\n".join(stable), lacking
-    )
+    prompt = build_prompt("ruling", [opening, *cases], Rulings)
+    answer = conversation.ask(prompt, Rulings, "\n".join([opening, *stable]), lacking)
     given = {each.finding: Ruling(each.verdict, " ".join(each.why.split())) for each in answer.rulings}
     return {proof.claim.id: given[number] for number, proof in enumerate(proofs, 1) if number in given}
 
@@ -120,7 +103,5 @@ def _code(workspace: Workspace, claim: Claim) -> str:
         if definition.kind == "function" and syntax.bare(definition.name) in called and definition != around
         if known.issuperset(definition.name.split("."))
     ]
-    return "\n".join(
-        "\n".join(sources.code(workspace, each, start, end).rows)
-        for each, start, end in [(path, first, last), *spans[:_MAX_CALLED]]
-    )
+    listings = (sources.code(workspace, *span) for span in [(path, first, last), *spans[:_MAX_CALLED]])
+    return "\n".join(row for listing in listings for row in listing.rows)

@@ -13,16 +13,20 @@ from dual_brain_gate.triggers import kinds
 from dual_brain_gate.workspace import Workspace
 
 _WIDTH, _WIDTH_ALONE, _OUTLINED = 300, 4000, 30
-_CUT = "... (cut)"
 _BULK = (
     r"(?i)\.(svg|eps|ps|pdf|x[bp]m|p[bgp]m|ipynb|[ct]sv|(geo|nd)?jsonl?|xml|dat|log|map|har|pot?|patch|diff"
     r"|bak|orig|old)$|(^|/)(_?archived?|archives|attic|old|backups?|fixtures|testdata)/"
 )
 
 
-class Section(NamedTuple):
-    title: str
-    text: str
+def data(title: str, text: str) -> str:
+    """Mark text as material, such that it cannot end its own block."""
+    escaped_title, escaped = (re.sub(r"(?i)<(?=/?data\b[ >])", "&lt;", part) for part in (title, text))
+    return f"<data {' '.join(escaped_title.split())}>\n{escaped}\n</data>"
+
+
+def bullets(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {line}" for line in lines)
 
 
 class Listing(NamedTuple):
@@ -56,13 +60,7 @@ def share_out(listings: Sequence[Listing], budget: int) -> list[str]:
 
 def fitted(rows: Iterable[str], budget: int) -> str:
     """As many whole rows as fit, and a mark if there were more."""
-    kept: list[str] = []
-    for row in rows:
-        budget -= len(row) + 1
-        if budget < len(_CUT):
-            return "\n".join([*kept, _CUT])
-        kept.append(row)
-    return "\n".join(kept)
+    return Listing(list(rows)).within(budget)
 
 
 def is_shown(workspace: Workspace, path: str) -> bool:

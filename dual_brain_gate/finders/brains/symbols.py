@@ -119,16 +119,12 @@ class _Target:
         if not call.on or (len(words) == 1 and words[0] in _ITSELF):
             lines, around = split_lines(text), syntax.definitions_at(path, text, call.line)
             # Inside the owner or, by the head of a class, inside an heir of it.
-            heads = (
-                "\n".join(lines[each.first - 1 : each.first + 1]) for each in around if each.kind == "type"
-            )
+            heads = ("\n".join(lines[d.first - 1 : d.first + 1]) for d in around if d.kind == "type")
             is_inside = any(self._owner in each.name.split(".") for each in around)
-            is_plain = any(_has(each, self.name) for each in imports_of(text)) or any(
-                each.name == self.name for each in syntax.definitions(path, text)
-            )
-            return (is_inside or any(_has(head, self._owner) for head in heads)) and bool(
-                call.on or not is_plain
-            )
+            is_defined = any(each.name == self.name for each in syntax.definitions(path, text))
+            is_plain = is_defined or any(_has(i, self.name) for i in imports_of(text))
+            is_in_reach = is_inside or any(_has(head, self._owner) for head in heads)
+            return is_in_reach and bool(call.on or not is_plain)
         if not words or call.on[0] in "\"'`":
             return False
         last = re.escape(words[-1])

@@ -65,10 +65,13 @@ def _ask_reviewer(
     panel = llm.choose_panel(session.caller, session.request)
     if not panel.reviewers:
         return correction, ""
+    from dual_brain_gate.finders.brains.brief import correction_prompt  # pydantic is slow to import
     from dual_brain_gate.finders.brains.conversation import Conversation
-    from dual_brain_gate.finders.brains.correction import propose_rule  # pydantic is slow to import
+    from dual_brain_gate.finders.brains.replies import Rule
 
-    answer = propose_rule(Conversation(session.caller, panel), correction.item, correction.earlier)
+    answer = Conversation(session.caller, panel).ask(
+        correction_prompt(correction.item, correction.earlier), Rule
+    )
     related = (
         item for item in correction.earlier if item.id in answer.memory_ids or item in correction.related
     )

@@ -138,7 +138,8 @@ def test_constants_are_whole_and_callers_are_real(project, files):
     with closing(Repository(project.root, project.env)) as repo:
         workspace = Workspace(repo, Change("staged", tree, tree, ()), Settings(), Deadline(60))
         asked = [Lookup(kind="symbol", query=each) for each in ("LIMITS", "codec.encode", "Frame.split")]
-        limits, *called = (section.text for section in Lookups(workspace, ()).answer(asked, 9000))
+        blocks = Lookups(workspace, ()).answer(asked, 9000)
+        limits, *called = (block.partition("\n")[2].removesuffix("\n</data>") for block in blocks)
 
     assert re.fullmatch(r"\S*codec\.\w+\n\d  .*LIMITS.*\n\d  .*1,\n\d  [}\]];?", limits)
     for name, answer in zip(("encode", "split"), called, strict=True):
