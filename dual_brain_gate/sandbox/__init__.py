@@ -15,9 +15,7 @@ from dual_brain_gate.domain.codebase import Command, Completed
 from dual_brain_gate.domain.errors import CannotRunError, OutOfTimeError
 from dual_brain_gate.domain.settings import Settings
 from dual_brain_gate.domain.timing import Deadline
-from dual_brain_gate.sandbox import bubblewrap, environment, landlock, ports, seatbelt
-
-__all__ = ["Equipment", "Sandbox", "open_sandbox"]
+from dual_brain_gate.sandbox import environment, linux, ports, seatbelt
 
 _BY_PLATFORM = {"linux": ("bubblewrap", "landlock"), "darwin": ("seatbelt",)}
 # Whether it has a network of its own, in the order of trying.
@@ -66,9 +64,8 @@ class Sandbox:
             command = environment.prepared(
                 command, self._settings, own, equipment.variables, equipment.setup_in
             )
-            command, inherited = stack.enter_context(
-                ports.relayed(command, equipment.ports if self.own_network else ())
-            )
+            relayed = equipment.ports if self.own_network else ()
+            command, inherited = stack.enter_context(ports.relayed(command, relayed))
             # A file, not a pipe: a process that outlives the command cannot keep the gate waiting on it.
             log = stack.enter_context(tempfile.TemporaryFile())
             with self._starting:
@@ -104,9 +101,9 @@ class Sandbox:
             return seatbelt.wrap(command, equipment.ports)
         as_nobody = bool(equipment.setup_in) and os.geteuid() == 0  # database servers refuse to run as root
         if self.name == "landlock":
-            return landlock.wrap(command, self.own_network, equipment.ports, as_nobody)
-        devices = stack.enter_context(bubblewrap.device_copies(self._scratch.parent))
-        return bubblewrap.wrap(command, as_nobody, devices)
+            return linux.landlock(command, self.own_network, equipment.ports, as_nobody)
+        devices = stack.enter_context(linux.device_copies(self._scratch.parent))
+        return linux.bubblewrap(command, as_nobody, devices)
 
 
 def open_sandbox(settings: Settings, scratch: Path) -> Sandbox:
@@ -137,21 +134,14 @@ def open_sandbox(settings: Settings, scratch: Path) -> Sandbox:
 
 def _wait(process: subprocess.Popen[bytes], is_over: Callable[[], bool]) -> bool:
     """Whether it was cut off. `Popen.wait` with a timeout polls, which would add up to 50 ms to each run."""
-    ended, cut_off = threading.Event(), threading.Event()
-
-    def watch() -> None:
-        while not ended.wait(0.05):
-            if is_over():
-                cut_off.set()
-                _end(process)
-
-    threading.Thread(target=watch, daemon=True).start()
+    waiter = threading.Thread(target=process.wait, daemon=True)
     try:
-        process.wait()
+        waiter.start()
+        while waiter.is_alive() and not is_over():
+            waiter.join(0.05)
+        return waiter.is_alive()
     finally:
-        ended.set()
         _end(process)
-    return cut_off.is_set()
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:

@@ -24,8 +24,6 @@ SYSTEM_PATHS = (
     *(f"/etc/{name}" for name in ("passwd", "group", "hosts", "nsswitch.conf", "services", "protocols")),
     *(f"/etc/{name}" for name in ("localtime", "timezone", "mime.types", "ssl/certs", "ssl/openssl.cnf")),
 )
-DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom")
-NOBODY = 65534
 
 
 def prepared(

@@ -13,7 +13,7 @@ import pytest
 from dual_brain_gate.domain.codebase import Command
 from dual_brain_gate.domain.errors import CannotRunError
 from dual_brain_gate.domain.settings import Settings
-from dual_brain_gate.sandbox import Equipment, landlock, open_sandbox, seatbelt
+from dual_brain_gate.sandbox import Equipment, linux, open_sandbox, seatbelt
 from tests.support.project import eventually, is_running
 from tests.support.shop import finding
 
@@ -156,7 +156,7 @@ for change in (lambda: os.chmod("own", 0o700), lambda: os.open("own", os.O_RDONL
     command = Command(
         (PYTHON, "-c", inner), tmp_path, readable=(Path(sys.base_prefix),), writable=(tmp_path,)
     )
-    argv = [sys.executable, "-c", outer, *landlock.wrap(command)]
+    argv = [sys.executable, "-c", outer, *linux.landlock(command, False, (), False)]
 
     done = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True, timeout=60)
 

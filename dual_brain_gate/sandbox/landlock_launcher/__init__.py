@@ -5,6 +5,8 @@ It is imported apart from the gate, so that it starts quickly. Its arguments are
     rPATH  read    wPATH  write    pPORT  reach    nUID:GID  have a network of its own, as this user
 """
 
+import ctypes
+import errno
 import os
 import signal
 import socket
@@ -14,7 +16,7 @@ import threading
 from contextlib import suppress
 from typing import NoReturn
 
-from . import seccomp, sockets, supervisor
+from . import metadata, seccomp, sockets
 from .kernel import call
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
@@ -23,6 +25,7 @@ _FILE_RIGHTS = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE
 _SCOPE_SIGNALS_AND_SOCKETS = 3
 _CAPABILITY_VERSION = 0x20080522
 _SET_PDEATHSIG, _SET_CHILD_SUBREAPER, _SET_NO_NEW_PRIVS = 1, 36, 38
+_RECEIVE, _SEND = 0xC0502100, 0xC0182101
 
 
 def _restrict_files(grants: list[str], abi: int) -> None:
@@ -50,9 +53,9 @@ def _confine_and_run(grants: list[str], argv: list[str], launcher: socket.socket
         abi = call("syscall", _CREATE_RULESET, 0, 0, 1)
         call("prctl", _SET_NO_NEW_PRIVS, 1, 0, 0, 0)
         _restrict_files(grants, abi)
+        served, own_network = [*metadata.SERVED, *sockets.SERVED], any(grant[0] == "n" for grant in grants)
         # The kernel closes the listener on exec.
-        own_network = any(grant[0] == "n" for grant in grants)
-        socket.send_fds(launcher, [b"."], seccomp.restrict_calls(abi, supervisor.SERVED, own_network))
+        socket.send_fds(launcher, [b"."], seccomp.restrict_calls(abi, served, own_network))
         _drop_capabilities()
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
@@ -60,6 +63,35 @@ def _confine_and_run(grants: list[str], argv: list[str], launcher: socket.socket
     except (OSError, KeyError) as error:
         print(f"Landlock is not available: {error}", file=sys.stderr, flush=True)
     os._exit(126)
+
+
+def _serve(listener: int, inside: tuple[str, ...], network: sockets.Sockets) -> None:
+    """Answers the system calls that the filter passes to the launcher."""
+    names = {number: name for name, number in seccomp.numbers().items()}
+
+    def answer(ticket: int, caller: str, name: str, values: list[int]) -> None:
+        error = 0
+        try:
+            if name in sockets.SERVED:
+                getattr(network, name)(caller, *values)
+            else:
+                metadata.change(caller, name, values, inside)
+        except OSError as failure:
+            error = errno.EPERM if isinstance(failure, PermissionError) else failure.errno or errno.EPERM
+        except (OverflowError, ValueError):
+            error = errno.EPERM
+        with suppress(OSError):  # the caller was interrupted, or has ended
+            call("ioctl", listener, _SEND, struct.pack("QqiI", ticket, 0, -error, 0))
+
+    while True:
+        with suppress(OSError):
+            call("ioctl", listener, _RECEIVE, request := ctypes.create_string_buffer(80))
+            ticket, thread, number, *values = struct.unpack("=QI4xi12x6Q", request.raw)
+            arguments = (ticket, f"/proc/{thread}", names[number], values)
+            if names[number] == "connect":  # it may wait for another of the test's calls
+                threading.Thread(target=answer, args=arguments, daemon=True).start()
+            else:
+                answer(*arguments)
 
 
 def _children() -> list[int]:
@@ -101,7 +133,7 @@ def main(args: list[str]) -> int:
         inside = tuple(os.path.join(os.path.realpath(path), "") for path in given["w"] if os.path.isdir(path))
         network = sockets.Sockets(inside, list(map(int, given["p"])), own_network=bool(given["n"]))
         for listener in socket.recv_fds(ours, 1, 1)[1]:
-            threading.Thread(target=supervisor.serve, args=(listener, inside, network), daemon=True).start()
+            threading.Thread(target=_serve, args=(listener, inside, network), daemon=True).start()
         while signal.sigwait(events) == signal.SIGCHLD:
             ended, status = os.waitpid(child, os.WNOHANG)
             if ended:

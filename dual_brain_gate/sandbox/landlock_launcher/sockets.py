@@ -10,8 +10,7 @@ import re
 import socket
 import struct
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 
 from .kernel import call
 
@@ -43,36 +42,29 @@ class Sockets:
         self._listeners: set[str] = set()  # inodes
 
     def listen(self, caller: str, descriptor: int, backlog: int, *_: int) -> None:
-        with _socket_of(caller, descriptor) as (handle, family):
-            self._listeners.add(str(os.fstat(handle).st_ino))
-            if family != socket.AF_UNIX and not self._own_network:
+        with _socket_of(caller, descriptor) as copy:
+            self._listeners.add(str(os.fstat(copy.fileno()).st_ino))
+            if copy.family != socket.AF_UNIX and not self._own_network:
                 # Whatever address it is bound to, no other machine gets in.
-                if not _option(handle, socket.SO_BINDTODEVICE):
-                    call("setsockopt", handle, socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo", 2)
-                if _listening_on(_own_port(handle)) - self._listeners:  # SO_REUSEPORT would share the user's
+                if not copy.getsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, 16):
+                    copy.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
+                if _listening_on(copy.getsockname()[1]) - self._listeners:  # SO_REUSEPORT would share it
                     raise OSError(errno.EADDRINUSE, "")
-            call("listen", handle, backlog)
+            call("listen", copy.fileno(), backlog)
 
     def connect(self, caller: str, descriptor: int, pointer: int, length: int, *_: int) -> None:
         with open(f"{caller}/mem", "rb", buffering=0) as memory:
             address = os.pread(memory.fileno(), min(length & 0xFFFFFFFF, 128), pointer)
-        with _socket_of(caller, descriptor) as (handle, family):
-            if family == socket.AF_UNIX and address[2:3] != b"\0":
-                self._connect_to_file(caller, handle, address[2:].partition(b"\0")[0])
-            elif self._own_network or self._may_reach(family, address):
-                call("connect", handle, address, len(address))
-            else:
+        with _socket_of(caller, descriptor) as copy, ExitStack() as stack:
+            if copy.family == socket.AF_UNIX and address[2:3] != b"\0":
+                name = os.fsdecode(address[2:].partition(b"\0")[0])
+                stack.callback(os.close, file := os.open(os.path.join(caller, "cwd", name), os.O_PATH))
+                if not os.readlink(path := f"/proc/self/fd/{file}").startswith(self._inside):
+                    raise PermissionError
+                address = struct.pack("H108s", socket.AF_UNIX, path.encode())
+            elif not (self._own_network or self._may_reach(copy.family, address)):
                 raise OSError(errno.ECONNREFUSED, "")
-
-    def _connect_to_file(self, caller: str, handle: int, name: bytes) -> None:
-        target = os.open(os.path.join(f"{caller}/cwd", os.fsdecode(name)), os.O_PATH)
-        try:
-            if not os.readlink(path := f"/proc/self/fd/{target}").startswith(self._inside):
-                raise PermissionError
-            address = struct.pack("H108s", socket.AF_UNIX, path.encode())
-            call("connect", handle, address, len(address))
-        finally:
-            os.close(target)
+            call("connect", copy.fileno(), address, len(address))
 
     def _may_reach(self, family: int, address: bytes) -> bool:
         if family == socket.AF_UNIX:
@@ -88,29 +80,13 @@ class Sockets:
         return port in self._ports or set() < _listening_on(port) <= self._listeners
 
 
-@contextmanager
-def _socket_of(caller: str, descriptor: int) -> Iterator[tuple[int, int]]:
-    """A copy of the caller's descriptor, and its address family."""
-    with open(f"{caller}/status", "rb") as status:
+def _socket_of(caller: str, descriptor: int) -> socket.socket:
+    """A copy of the caller's descriptor."""
+    with open(f"{caller}/status", "rb") as status, ExitStack() as stack:
         process = os.pidfd_open(int(status.read().partition(b"\nTgid:")[2].split()[0]))
-    try:
-        handle = call("syscall", _PIDFD_GETFD, process, descriptor, 0)
-    finally:
-        os.close(process)
-    try:
-        yield handle, int.from_bytes(_option(handle, socket.SO_DOMAIN), sys.byteorder)
-    finally:
-        os.close(handle)
-
-
-def _option(handle: int, name: int) -> bytes:
-    with socket.socket(fileno=os.dup(handle)) as copy:
-        return copy.getsockopt(socket.SOL_SOCKET, name, 16)
-
-
-def _own_port(handle: int) -> int:
-    with socket.socket(fileno=os.dup(handle)) as copy:
-        return int(copy.getsockname()[1])
+        stack.callback(os.close, process)
+        stack.callback(os.close, handle := call("syscall", _PIDFD_GETFD, process, descriptor, 0))
+        return socket.socket(fileno=os.dup(handle))
 
 
 def _listening_on(port: int) -> set[str]:

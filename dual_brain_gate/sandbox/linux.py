@@ -1,20 +1,40 @@
-"""Linux, with bubblewrap: fresh namespaces that hold only the listed paths."""
+"""Linux's two sandboxes: bubblewrap, and the gate's own launcher where that is not installed."""
 
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from dual_brain_gate.domain.codebase import Command
-from dual_brain_gate.sandbox.environment import DEVICES, NOBODY, SYSTEM_PATHS
+from dual_brain_gate.sandbox.environment import SYSTEM_PATHS
+
+_DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom")
+_NOBODY = 65534
+_LAUNCH = (
+    f"import sys; sys.path.append({str(Path(__file__).parent)!r});"
+    "from landlock_launcher import main; sys.exit(main(sys.argv[1:]))"
+)
 
 
-def wrap(command: Command, as_nobody: bool = False, devices: tuple[Path, ...] = ()) -> list[str]:
+def landlock(command: Command, own_network: bool, ports: tuple[int, ...], as_nobody: bool) -> list[str]:
+    """Landlock for files, seccomp for sockets and metadata."""
+    # /proc is safe to list: Landlock keeps the environment and memory of outside processes closed.
+    grants = [f"r{path}" for path in (*SYSTEM_PATHS, "/proc", *command.readable)]
+    grants += [f"w{path}" for path in (*_DEVICES, *command.writable)]
+    grants += [f"p{port}" for port in ports]
+    if own_network:
+        grants.append(f"n{_NOBODY}:{_NOBODY}" if as_nobody else f"n{os.geteuid()}:{os.getegid()}")
+    return [sys.executable, "-I", "-S", "-c", _LAUNCH, *grants, "--", *command.argv]
+
+
+def bubblewrap(command: Command, as_nobody: bool, devices: tuple[Path, ...]) -> list[str]:
+    """Fresh namespaces that hold only the listed paths."""
     argv = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--die-with-parent", "--new-session"]
     if as_nobody:
-        argv += ["--unshare-user", "--uid", str(NOBODY), "--gid", str(NOBODY)]
+        argv += ["--unshare-user", "--uid", str(_NOBODY), "--gid", str(_NOBODY)]
     # Started by root, bubblewrap would keep its capabilities.
     argv += ["--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
     for device in devices:
@@ -36,7 +56,7 @@ def wrap(command: Command, as_nobody: bool = False, devices: tuple[Path, ...] = 
 @contextmanager
 def device_copies(within: Path) -> Iterator[tuple[Path, ...]]:
     """bubblewrap mounts the machine's own device files, whose mode their owner could change from inside."""
-    owned = [each for each in map(Path, (*DEVICES, "/dev/tty")) if each.stat().st_uid == os.geteuid()]
+    owned = [each for each in map(Path, (*_DEVICES, "/dev/tty")) if each.stat().st_uid == os.geteuid()]
     if not owned:
         yield ()
         return
