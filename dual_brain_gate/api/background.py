@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -24,41 +24,23 @@ from dual_brain_gate.store.ledger import Entry, Job, Ledger, key_of
 _MAX_STARTS = 3
 _RECENT = 100
 _POLL_SECONDS = 0.02
-_OF_THE_HOOK = (
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_PREFIX",
-    "DUAL_BRAIN_SKIP",
-    "DUAL_BRAIN_LIFT",
-    "DUAL_BRAIN_REQUEST",
-)
+_OF_THE_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
+_OF_ONE_COMMIT = ("DUAL_BRAIN_SKIP", "DUAL_BRAIN_LIFT", "DUAL_BRAIN_REQUEST")
 
 
 def hand_over(session: Session, decision: Decision) -> Report:
     """The review's report if it ends within `wait`; else what blocks already, or else `pending`."""
-    workspace, request = session.workspace, session.request
-    ledger, key, reviewed = Ledger(workspace.repo), key_of(workspace.change), Reviewed.of(workspace.change)
+    workspace, change = session.workspace, session.workspace.change
+    ledger, key = Ledger(workspace.repo), key_of(change)
     if not ledger.job(key):
-        options: dict[str, object] = {
-            "request": request.text,
-            "constraints": request.constraints,
-            "lift": request.lifted,
-            "message": session.options.message,
-        }
-        options |= {"force": request.force, "done": request.done, "author_skill": request.skill}
-        options |= {"out": os.path.abspath(session.options.out)} if session.options.out else {}
-        redacted = {name: schema.map_prose(value, workspace.redact) for name, value in options.items()}
-        ledger.enqueue(
-            Job(
-                key,
-                str(workspace.root),
-                reviewed,
-                redacted,
-                schema.encode(workspace.settings),
-                workspace.change.parents,
-            )
-        )
+        request, out = session.request, session.options.out
+        asked: dict[str, object] = {"request": request.text, "constraints": request.constraints}
+        asked |= {"force": request.force, "done": request.done, "author_skill": request.skill}
+        asked |= {"lift": request.lifted, "message": session.options.message}
+        asked |= {"out": os.path.abspath(out)} if out else {}
+        options = {name: schema.map_prose(value, workspace.redact) for name, value in asked.items()}
+        settings = schema.encode(workspace.settings)
+        ledger.enqueue(Job(key, str(workspace.root), Reviewed.of(change), options, settings, change.parents))
     start_worker(workspace.repo)
     patience = Deadline(workspace.settings.wait - workspace.deadline.elapsed)
     while (job := ledger.job(key)) and not patience.expired:
@@ -106,7 +88,7 @@ def start_worker(repo: Repository) -> None:
     subprocess.Popen(
         (sys.executable, "-P", "-m", "dual_brain_gate.frontends.worker"),
         cwd=repo.root,
-        env={name: value for name, value in os.environ.items() if name not in _OF_THE_HOOK},
+        env=_unhooked(os.environ),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -139,20 +121,21 @@ def _finish(repo: Repository, ledger: Ledger, job: Job, progress: Callable[[str]
     try:
         if job.starts > _MAX_STARTS:
             raise UsageError(f"Its worker was stopped {_MAX_STARTS} times.")
-        env = {name: value for name, value in repo.env.items() if name not in _OF_THE_HOOK}
-        with closing(Repository(Path(job.root) if os.path.isdir(job.root) else repo.root, env)) as home:
+        root = Path(job.root) if os.path.isdir(job.root) else repo.root
+        with closing(Repository(root, _unhooked(repo.env))) as home:
             change = changes.as_reviewed(home, job.change)._replace(parents=tuple(job.parents))
             options = Options(**job.options, hook=True, progress=note_stage, change=change)
-            session = Session(
-                home, options._replace(settings=schema.decode(Settings, job.settings), ledger_key=job.key)
-            )
-            session.review(on_interim=lambda report: ledger.set_interim(job.key, report))
+            options = options._replace(settings=schema.decode(Settings, job.settings), ledger_key=job.key)
+            Session(home, options).review(on_interim=lambda report: ledger.set_interim(job.key, report))
     except Exception as error:  # nobody is there to be told now
         cause = str(error) if isinstance(error, GateError) else f"{type(error).__name__}: {error}."
         failure = f"The review could not be finished. {cause} The push reviews this change."
-        report = Report(
-            "not_reviewed", Decision("review", "error", ""), failures=(failure,), change=job.change
-        )
+        decision = Decision("review", "error", "")
+        report = Report("not_reviewed", decision, failures=(failure,), change=job.change)
         with suppress(OSError):
             ledger.record(Entry(job.key, schema.map_prose(report, Redactor())))
     ledger.dequeue(job.key)
+
+
+def _unhooked(env: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in env.items() if name not in _OF_THE_HOOK + _OF_ONE_COMMIT}

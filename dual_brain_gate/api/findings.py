@@ -39,10 +39,8 @@ def apply(repo: Repository, ids: Sequence[str]) -> list[str]:
 
     said = [f"Applied {counted(len(chosen), 'finding')}:"]
     for report, finding, edits in chosen:
-        said += [
-            f"  [{finding.id}] {finding.title}",
-            f"    {', '.join(dict.fromkeys(e.path for e in edits))}",
-        ]
+        paths = ", ".join(dict.fromkeys(edit.path for edit in edits))
+        said += [f"  [{finding.id}] {finding.title}", f"    {paths}"]
         _note_applied(repo, report, edits)
         said += memory.record_verdict(repo, report, finding, "accept", "applied")
     if not unstaged:
@@ -135,9 +133,7 @@ def _late_reports(repo: Repository) -> list[Report]:
     """Newest first, those with a fix for code that the last commit still has."""
 
     def is_there(finding: Finding) -> bool:
-        return all(
-            edit.old.encode() in (repo.read_one("HEAD", edit.path) or b"") for edit in finding.claim.edits
-        )
+        return all(e.old.encode() in (repo.read_one("HEAD", e.path) or b"") for e in finding.claim.edits)
 
     late = (entry.report for entry in Ledger(repo).entries() if entry.is_late)
     return [_as_committed(report) for report in late if any(map(is_there, report.completed))]
@@ -180,22 +176,17 @@ def _note_applied(repo: Repository, report: Report, edits: Sequence[Edit]) -> No
 
     def advanced(task: tasks.Task) -> tasks.Task:
         with suppress(EditError, GitError):  # an older report's fix: the next attempt is reviewed afresh
-            if task.reviewed_tree:
-                edited = edited_files(repo, task.reviewed_tree, edits)
-                return task._replace(
-                    reviewed_tree=trees.edited_tree(repo, task.reviewed_tree, edited), applied=True
-                )
+            if tree := task.reviewed_tree:
+                fixed = trees.edited_tree(repo, tree, edited_files(repo, tree, edits))
+                return task._replace(reviewed_tree=fixed, applied=True)
         return task
+
+    def carried_on(task: tasks.Task) -> tasks.Task:
+        start = earlier._replace(reviews=0, reviewed_tree=repo.resolve("HEAD^{tree}"))
+        return advanced(task if task.asked else start._replace(open=task.open, blocked_at=task.blocked_at))
 
     tasks.update(repo, report.change, advanced)
     head, as_staged = repo.resolve("HEAD"), report.change._replace(source="staged")
+    # A late finding's fix is a commit of its own.
     if head != report.change.base_commit and (earlier := tasks.saved(repo, as_staged)).asked:
-        # A late finding's fix is a commit of its own.
-        start = earlier._replace(reviews=0, reviewed_tree=repo.resolve("HEAD^{tree}"))
-        tasks.update(
-            repo,
-            as_staged._replace(base_commit=head),
-            lambda task: advanced(
-                task if task.asked else start._replace(open=task.open, blocked_at=task.blocked_at)
-            ),
-        )
+        tasks.update(repo, as_staged._replace(base_commit=head), carried_on)

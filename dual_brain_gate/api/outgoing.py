@@ -1,7 +1,7 @@
 """Commits on their way out: which have had their review, and which findings on them are still open."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import dropwhile
+from itertools import dropwhile, groupby
 from typing import NamedTuple
 
 from dual_brain_gate import memory
@@ -14,7 +14,7 @@ from dual_brain_gate.domain.decision import Decision
 from dual_brain_gate.domain.findings import FROM_MODEL, FROM_SECRET_SCAN, Finding
 from dual_brain_gate.domain.memory import Earlier
 from dual_brain_gate.domain.phrases import counted
-from dual_brain_gate.domain.report import Report, Usage
+from dual_brain_gate.domain.report import Report, Status, Usage
 from dual_brain_gate.domain.status import BranchStatus, Pending, Unfinished
 from dual_brain_gate.git import changes
 from dual_brain_gate.git.changes import Commit
@@ -26,7 +26,7 @@ from dual_brain_gate.store.ledger import Entry, Ledger, chains_from, key_of, rev
 
 _ONE_BY_ONE = 20  # commits of a push; those before them are reviewed as one change
 _SCANNED = 1000  # commits of a push that are scanned for secrets one by one
-_RECENT = 100  # commits that `status` looks at
+_RECENT = 100  # commits whose reviews are looked up one by one
 _NEAREST = 5
 
 
@@ -54,29 +54,29 @@ def review_push(repo: Repository, updates: Sequence[Update], options: Options) -
     for update in updates:
         leaving = _leaving(repo, update, entries)
         covering: dict[Commit, list[Entry]] = {}
-        for commit in _grouped(repo, leaving.commits):
-            found, rest = coverage(repo, commit, entries)
+        for commit in _grouped(repo, leaving.commits, entries):
+            found, rest = _coverage(repo, commit, entries)
             if rest and commit.id not in seen:
                 options.progress(f"Reviewing {commit.id[:8]} {commit.subject}")
-                own = options._replace(
-                    change=rest, rules_tree="", ledger_key=key_of(changes.of_commit(repo, commit))
-                )
+                key = key_of(changes.of_commit(repo, commit))
+                own = options._replace(change=rest, rules_tree="", ledger_key=key)
                 fresh.append((commit, Session(repo, own).review()))
-                entries[:0] = filter(None, [ledger.entry(own.ledger_key)])
+                entries[:0] = filter(None, [ledger.entry(key)])
                 found = [*found, *entries[:1]]
             covering[commit] = found
         seen.update(commit.id for commit in leaving.commits)
         still_open += _open_findings(base, leaving, covering, entries)
-    for _ in ledger.take_unseen():  # what is still open of them is in this report
-        pass
+    list(ledger.take_unseen())  # what is still open of them is in this report
 
     unique = tuple({finding.id: finding for finding in still_open}.values())
     failures = tuple(f"{commit.id[:8]}: {each}" for commit, report in fresh for each in report.failures)
     reviewed = [report for _, report in fresh if report.decision.action == "review"]
     reason = f"{len(reviewed) or 'nothing'} left to review in {counted(len(seen), 'commit')}"
     remarks = {f.id: f for report in reviewed for f in report.flagged + report.completed if not f.blocking}
-    report = Report(
-        "blocked" if unique else "not_reviewed" if failures else "skipped",
+    reviewer = next((report.reviewer for report in reviewed if report.reviewer), "")
+    unblocked: Status = "passed" if reviewer else "checked" if reviewed else "skipped"
+    return Report(
+        "blocked" if unique else "not_reviewed" if failures else unblocked,
         Decision("review" if reviewed else "skip", "push", reason),
         (*unique, *remarks.values()),
         unreviewed=tuple(each for report in reviewed for each in report.unreviewed),
@@ -84,13 +84,10 @@ def review_push(repo: Repository, updates: Sequence[Update], options: Options) -
         usage=Usage(*(sum(getattr(r.usage, name) for r in reviewed) for name in Usage._fields[:4])),
         failures=failures,
         notes=base.warnings,
-        reviewer=next((report.reviewer for report in reviewed if report.reviewer), ""),
+        reviewer=reviewer,
         again=next((report.again for _, report in fresh if report.again), ""),
         seconds=round(base.workspace.deadline.elapsed, 2),
     )
-    if report.status == "skipped" and reviewed:
-        return report._replace(status="passed" if report.reviewer else "checked")
-    return report
 
 
 def status(repo: Repository, wait: bool, options: Options) -> BranchStatus:
@@ -109,7 +106,7 @@ def status(repo: Repository, wait: bool, options: Options) -> BranchStatus:
     for commit in recent:
         found = chains_from(commit.base_tree, entries).get(commit.tree, [])
         if commit in unpushed.commits:
-            found = covering[commit] = coverage(repo, commit, entries)[0]
+            found = covering[commit] = _coverage(repo, commit, entries)[0]
         shown = (f for entry in found for f in entry.report.completed + entry.report.flagged)
         flagged |= {f.id: schema.map_prose(f, redact) for f in shown if not (f.blocking or f.id in rejected)}
         on_tree = (entry.report for entry in entries if entry.report.change.new_tree == commit.tree)
@@ -121,7 +118,9 @@ def status(repo: Repository, wait: bool, options: Options) -> BranchStatus:
     return BranchStatus(tuple(pending), tuple(still_open), tuple(flagged.values()), tuple(unfinished))
 
 
-def coverage(repo: Repository, commit: Commit, entries: Sequence[Entry]) -> tuple[list[Entry], Change | None]:
+def _coverage(
+    repo: Repository, commit: Commit, entries: Sequence[Entry]
+) -> tuple[list[Entry], Change | None]:
     """The reviews that have read this commit's change, and what is left of it."""
     chains = chains_from(commit.base_tree, entries)
     if commit.tree in chains and not commit.parents[1:]:
@@ -148,13 +147,16 @@ def _leaving(repo: Repository, update: Update, entries: Sequence[Entry]) -> _Lea
     return _Leaving([*(each for each in elsewhere if each.tree in blocked), *commits], [*elsewhere, *commits])
 
 
-def _grouped(repo: Repository, commits: Sequence[Commit]) -> Iterator[Commit]:
+def _grouped(repo: Repository, commits: Sequence[Commit], entries: Sequence[Entry]) -> Iterator[Commit]:
     """The first push of a long history must not make a review of each of its commits."""
     older = commits[:-_ONE_BY_ONE]
-    parents = {parent for commit in older for parent in commit.parents}
-    for end, commit in enumerate(older, 1):
-        if commit.id not in parents:
-            yield changes.as_one(repo, older[:end])
+    may_split = not any(commit.parents[1:] for commit in older)  # or a part would take in what was merged
+    reviewed = {each for each in older[-_RECENT:] if may_split and not _coverage(repo, each, entries)[1]}
+    for is_reviewed, group in groupby(older, lambda commit: commit in reviewed):
+        run = list(group)
+        parents = {parent for commit in run for parent in commit.parents}
+        tips = (end for end, commit in enumerate(run, 1) if commit.id not in parents)
+        yield from run if is_reviewed else (changes.as_one(repo, run[:end]) for end in tips)
     yield from commits[-_ONE_BY_ONE:]
 
 
@@ -171,27 +173,28 @@ def _open_findings(
     late = [
         f for entry in entries if entry.is_late for f in entry.report.blocking if f.claim.origin == FROM_MODEL
     ]
-    # A rebase can break a sound commit without a conflict, as a merge can. A waiver covers the result.
-    is_rebased = all(entry.report.decision.rule != "user-skip" for entry in reviews) and any(
-        found and found[-1].report.change.new_tree != commit.tree for commit, found in covering.items()
-    )
-    if not (saved or late or is_rebased):
+    waived = [c for c, found in covering.items() if any(e.report.decision.rule == "user-skip" for e in found)]
+    # A rebase can break a sound commit without a conflict, as a merge can.
+    moved = (c for c, found in covering.items() if found and found[-1].report.change.new_tree != c.tree)
+    rebased = [commit for commit in moved if commit not in waived]
+    if not (saved or late or rebased):
         return secrets
     whole = changes.of_commit(repo, changes.as_one(repo, leaving.span))
     # Its commit may have been amended and rebased past recognition, and still add the faulty code.
     by_id = {f.id: f for f in (*(f for f in late if whole.adds(f.place.path, f.place.quote)), *saved)}
     rest = tuple(finding for finding in by_id.values() if finding.id not in rejected)
-    if not (rest or is_rebased):
+    if not (rest or rebased):
         return secrets
     base.options.progress("Checking the commits as they stand now")
+    blocking = [f for f in _without_model(base, whole, rest, recheck=not rebased) if f.id not in rejected]
     sources = {(finding.claim.origin, finding.place.path) for finding in rest}
-
-    def counts(origin: str, path: str) -> bool:
-        is_new = is_rebased and origin != FROM_SECRET_SCAN
-        return is_new or origin == FROM_MODEL or (origin, path) in sources
-
-    blocking = _without_model(base, whole, Earlier(rest), recheck=not is_rebased)
-    return [*secrets, *(f for f in blocking if counts(f.claim.origin, f.place.path) and f.id not in rejected)]
+    known = [f for f in blocking if f.claim.origin == FROM_MODEL or (f.claim.origin, f.place.path) in sources]
+    new = [f for f in blocking if rebased and f not in known and f.claim.origin != FROM_SECRET_SCAN]
+    if new and waived:  # only what another commit breaks on its own
+        alone = (_without_model(base, changes.of_commit(repo, commit), recheck=False) for commit in rebased)
+        ids = {finding.id for found in alone for finding in found}
+        new = [finding for finding in new if finding.id in ids]
+    return [*secrets, *known, *new]
 
 
 def _secrets(
@@ -207,16 +210,16 @@ def _secrets(
             f"Commit {commit.id[:8]} adds it, and would take it along even if a later one removed it."
             " Rewrite that commit, with `git commit --amend` or `git rebase -i`."
         )
-        found = _without_model(base, change, Earlier()) if may_add_secret(base.workspace.of(change)) else ()
+        found = _without_model(base, change) if may_add_secret(base.workspace.of(change)) else ()
         for finding in (each for each in found if each.claim.origin == FROM_SECRET_SCAN):
             yield finding._replace(proof=finding.proof._replace(claim=finding.claim._replace(detail=advice)))
 
 
 def _without_model(
-    base: Session, change: Change, earlier: Earlier, recheck: bool = True
+    base: Session, change: Change, still_open: tuple[Finding, ...] = (), recheck: bool = True
 ) -> Sequence[Finding]:
     """What blocks. With `recheck`, only the secret scan runs, and the open findings are tried."""
     options = base.options._replace(change=change, rules_tree="", may_ask_model=False)
     session = Session(base.workspace.repo, options)
     session.request = session.request._replace(recheck=recheck)
-    return session.review(earlier).blocking
+    return session.review(Earlier(still_open)).blocking

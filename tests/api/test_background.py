@@ -250,6 +250,37 @@ def test_a_rebase_is_checked_again_but_not_paid_for_again(clone, model, upstream
     assert (push(clone).code, len(model.requests)) == (code, 2)
 
 
+@pytest.mark.parametrize(("upstream", "code"), [("old", 0), ("new", 1)])
+def test_a_waiver_covers_its_own_commit_and_not_the_rest_of_a_rebase(clone, upstream, code):
+    clone.configure("depth: quick")
+    for text in ("def old():\n    return 1\n", f"def {upstream}():\n    return 2\n"):
+        unseen(clone, {"shop/tools.py": text})
+    clone.git("push", "-q", "--no-verify", "origin", "main")
+    clone.git("reset", "-q", "--hard", "HEAD~")
+    commit(clone, {"shop/user.py": "from shop.tools import old\n\nONE = old()\n"})
+    clone.stage({"shop/draft.py": "def left():\n    return nowhere\n"})
+    assert clone.shell("git", "commit", "-m", "Draft", env={"DUAL_BRAIN_SKIP": "a draft"}).code == 0
+    clone.git("rebase", "-q", "origin/main")
+    pushed = push(clone)
+    assert (pushed.code, "draft.py" in pushed.text) == (code, False)
+
+
+def test_a_long_rebased_push_with_a_skipped_commit_pays_for_nothing_twice(clone, model):
+    clone.configure("depth: quick")
+    clone.commit({"NEWS.md": "From a teammate.\n"})
+    clone.git("push", "-q", "--no-verify", "origin", "main")
+    clone.git("reset", "-q", "--hard", "HEAD~")
+    for files in ({"a.c": sums(12, "a")}, {"README.md": "A shop.\n"}, {"b.c": sums(12, "b")}):
+        commit(clone, files)
+    unseen(clone, {"c.c": sums(12, "unseen")})
+    for number in range(20):
+        unseen(clone, {"README.md": f"Page {number}.\n"})
+    clone.git("rebase", "-q", "origin/main")
+    assert push(clone).code == 0
+    read = [[name for name in ("a", "b", "unseen") if f"{name}_0 = " in each] for each in model.prompts()]
+    assert read == [["a"], ["b"], ["unseen"]]
+
+
 def test_a_squash_of_reviewed_commits_calls_no_model(clone, model):
     clone.configure("depth: quick")
     for name in "ab":
