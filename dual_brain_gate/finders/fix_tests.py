@@ -8,8 +8,9 @@ from dual_brain_gate.finders import Scope
 from dual_brain_gate.finders.regressions import line_of
 from dual_brain_gate.languages import is_test
 from dual_brain_gate.proof import anchor
-from dual_brain_gate.proof.vetting import is_new_test, is_written_by
+from dual_brain_gate.proof.suite import is_new_test, is_written_by
 
+_CATCH_IT = "The change's own tests fail without the fix, and pass with it."
 _WOULD_NOT_NOTICE = Claim(
     "coverage",
     "The new tests also pass without the fix",
@@ -35,16 +36,11 @@ def find(scope: Scope) -> Evidence:
 
     if catching := [test for test in own if _shows_bug(without[test.id])]:
         evidence = f"{some([test.id for test in catching])}: {without[catching[0].id].message}"
-        return Evidence(
-            confirmed=(
-                Confirmation("The change's own tests fail without the fix, and pass with it.", evidence),
-            )
-        )
+        return Evidence(confirmed=(Confirmation(_CATCH_IT, evidence),))
     if undecided := [test for test in own if without[test.id].outcome != "passed"]:
         why = without[undecided[0].id].message or "it gave no result"
-        return Evidence(
-            notes=(f"{undecided[0].id} does not run without the fix ({why}), so it does not show the bug.",)
-        )
+        note = f"{undecided[0].id} does not run without the fix ({why}), so it does not show the bug."
+        return Evidence(notes=(note,))
     # An edited test may only have followed the code.
     if not (added := [test for test in own if is_new_test(change, test)]):
         return Evidence()

@@ -14,7 +14,6 @@ from dual_brain_gate.languages.syntax import bare
 from dual_brain_gate.proof import anchor
 from dual_brain_gate.workspace import Workspace
 
-ORIGIN = "api"
 _MAX_NAMES = 200
 _PROSE = ("*.md", "*.rst", "*.txt", f"{paths.GATE_FOLDER}/")
 
@@ -54,9 +53,8 @@ def check_named_apis(workspace: Workspace) -> Evidence:
         evidence = evidence.merge(result or Evidence())
         unchecked += [mention] if result is None and not mention.is_planned else []
     names = ", ".join(dict.fromkeys(mention.written for mention in unchecked))
-    return evidence.merge(
-        Evidence(notes=(f"The gate cannot tell whether these exist: {names}.",) if names else ())
-    )
+    note = f"The gate cannot tell whether these exist: {names}."
+    return evidence.merge(Evidence(notes=(note,))) if names else evidence
 
 
 def _file(workspace: Workspace, mention: Mention) -> Evidence:
@@ -74,19 +72,12 @@ def _resolved(workspace: Workspace, mention: Mention, resolved: Resolved, may_bl
             return None
         if not resolved.is_own:
             return _exists(mention, f"{resolved.name}, in the standard library or an installed package")
-        place = _definition(workspace, _holders(workspace, bare(resolved.name)), resolved.name)
-        return (
-            _exists_at(workspace, mention, place)
-            if place
-            else _exists(mention, f"{resolved.name}, in the repository")
-        )
+        if place := _definition(workspace, _holders(workspace, bare(resolved.name)), resolved.name):
+            return _exists_at(workspace, mention, place)
+        return _exists(mention, f"{resolved.name}, in the repository")
     # `queue.push()` or `email.body` may be about a variable, unless someone imports that module.
     is_module = resolved.is_imported or (mention.is_relied_on and mention.form == "call")
-    if (
-        mention.setting == "prose"
-        and mention.form == "name"
-        and not (resolved.is_imported or resolved.is_own)
-    ):
+    if _is_mere_word(mention) and not (resolved.is_imported or resolved.is_own):
         return Evidence()
     if resolved.has_wrong_keyword:
         keywords = ", ".join(f"{word}=" for word in mention.keywords)
@@ -106,7 +97,7 @@ def _installed(workspace: Workspace, mention: Mention) -> Evidence | None:
 def _by_search(workspace: Workspace, mention: Mention, authority: NameResolver | None) -> Evidence | None:
     """For any language: whether the repository's code has the word."""
     *owners, member = mention.name.split(".")
-    if mention.setting == "prose" and mention.form == "name":
+    if _is_mere_word(mention):
         return Evidence()
     around = _holders(workspace, owners[-1]) if owners else []
     is_own_type = bool(owners) and _definition(workspace, around, owners[-1]) is not None
@@ -127,30 +118,31 @@ def _by_search(workspace: Workspace, mention: Mention, authority: NameResolver |
     if (owners and not (authority and is_stranger)) or (holders and not owners and not is_uninstalled):
         return None
     where = "the repository or its installed packages" if authority else "the repository"
-    return _missing(
-        workspace, mention, f"Nothing named `{owners[0] if is_stranger else member}` was found in {where}."
-    )
+    absent = owners[0] if is_stranger else member
+    return _missing(workspace, mention, f"Nothing named `{absent}` was found in {where}.")
+
+
+def _is_mere_word(mention: Mention) -> bool:
+    return mention.setting == "prose" and mention.form == "name"
 
 
 def _holders(workspace: Workspace, word: str) -> list[Match]:
-    found = workspace.grep([word], "-w")
-    return [
-        m for m in found if m.path != workspace.change.files[0].path and not paths.matches(m.path, _PROSE)
-    ]
+    found, plan = workspace.grep([word], "-w"), workspace.change.files[0].path
+    return [match for match in found if match.path != plan and not paths.matches(match.path, _PROSE)]
 
 
 def _definition(workspace: Workspace, holders: list[Match], name: str) -> Match | None:
     """Where the name is defined, if only one place fits or its path agrees with the name."""
     *owners, member = name.split(".")
-    fitting = [
+    fitting = (
         match
         for match in holders[:_MAX_NAMES]
         for each in syntax.definitions(match.path, workspace.read(match.path))
         if bare(each.name) == member
         and each.first <= match.line <= each.last
         and (not owners or owners[-1] in re.split(r"[/.]", f"{match.path}.{each.name}"))
-    ]
-    return next(iter(fitting), None)
+    )
+    return next(fitting, None)
 
 
 def _exists(mention: Mention, evidence: str) -> Evidence:
@@ -178,7 +170,7 @@ def _missing(workspace: Workspace, mention: Mention, why: str, is_certain: bool 
         "high" if is_certain else "medium",
         "unknown-api",
         f"{why}\nMitigation: {mitigation}",
-        origin=ORIGIN,
+        origin="api",
         established=is_certain,
     )
     return Evidence((anchor.place_at(workspace, claim, workspace.change.files[0].path, mention.line),))

@@ -15,7 +15,7 @@ from dual_brain_gate.proof import anchor
 from dual_brain_gate.workspace import Workspace
 
 _MAX_GUESSES = 10
-ORIGIN = "references"
+_UNTOUCHED = "The change does not touch this file, but affects it."
 
 
 def find(scope: Scope) -> Evidence:
@@ -28,11 +28,9 @@ def _check(scope: Scope, language: Language) -> Evidence:
         checked = language.check_references(workspace, scope.is_wanted)
     except CannotRunError as error:  # the other languages' faults still stand
         checked = Checked(unchecked=(str(error),))
-    claims = _claims(workspace, checked.faults)
+    claims, notes = _claims(workspace, checked.faults), checked.unchecked
     proofs = tuple(_proof(workspace, fix) for fix in checked.fixes)
-    return Evidence(
-        claims, proofs, checked.confirmed, notes=checked.unchecked, provisional=bool(checked.unchecked)
-    )
+    return Evidence(claims, proofs, checked.confirmed, notes=notes, provisional=bool(notes))
 
 
 def _proof(workspace: Workspace, fix: Fix) -> Proof:
@@ -58,9 +56,7 @@ def _claims(workspace: Workspace, faults: Iterable[Fault]) -> tuple[Claim, ...]:
 def _claim(workspace: Workspace, faults: Sequence[Fault]) -> Claim:
     first, *others = gravest_first(faults)
     others = [fault for fault in others if (fault.path, fault.line) != (first.path, first.line)]
-    untouched = (
-        "" if workspace.change.file(first.path) else "The change does not touch this file, but affects it."
-    )
+    untouched = "" if workspace.change.file(first.path) else _UNTOUCHED
     sentences = (untouched, first.doubt, f"Also at {_places(others)}." if others else "")
     claim = Claim(
         "correctness",
@@ -68,7 +64,7 @@ def _claim(workspace: Workspace, faults: Sequence[Fault]) -> Claim:
         severity="low" if first.is_test_first else "medium" if first.doubt else "high",
         pattern=first.pattern,
         detail=" ".join(filter(None, sentences)),
-        origin=ORIGIN,
+        origin="references",
         established=not first.doubt,
     )
     placed = anchor.place_at(workspace, claim, first.path, first.line)

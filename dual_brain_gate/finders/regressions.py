@@ -1,7 +1,6 @@
 """A regression is a test, unchanged since base, that passed there and fails now."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from dual_brain_gate.domain.codebase import AS_IS, Overlay, Runner, Selection, TestResult
 from dual_brain_gate.domain.errors import CannotRunError, ForbiddenError
@@ -12,13 +11,26 @@ from dual_brain_gate.finders import Scope
 from dual_brain_gate.languages import is_test, syntax
 from dual_brain_gate.proof import anchor
 from dual_brain_gate.proof.related import TITLE, RelatedTests, Stop
-from dual_brain_gate.proof.sample import shows_life
-from dual_brain_gate.proof.vetting import is_written_by
+from dual_brain_gate.proof.suite import is_written_by, shows_life
 from dual_brain_gate.workspace import Workspace
 
 _REGRESSION = Claim(
-    "correctness", "", severity="high", pattern="regression", origin="regression", established=True
+    "correctness",
+    "{} passed before this change and now {}",
+    severity="high",
+    pattern="regression",
+    detail="Fix the code or, if the new behaviour is meant, update the test in the same commit.",
+    origin="regression",
+    established=True,
 )
+_TEST_FIRST = _REGRESSION._replace(
+    title="{}, written or edited in this change, {}",
+    severity="low",
+    pattern="failing-new-test",
+    detail="That is as it should be in a test-first commit.",
+    established=False,
+)
+_FAILED = ("assertion", "crash", "broken")
 
 
 def find(scope: Scope) -> Evidence:
@@ -28,14 +40,12 @@ def find(scope: Scope) -> Evidence:
     except CannotRunError as error:
         obstacle: Obstacle = "forbidden" if isinstance(error, ForbiddenError) else "runner"
         return Evidence(untried=(Untried("", TITLE, error.message, obstacle, error.hint),), provisional=True)
-    comparisons = (_Comparison(workspace, related, runner) for runner in tuple(related.results))
-    evidence = Evidence().merge(*(comparison.evidence() for comparison in comparisons))
+    found = [_Comparison(workspace, related, runner).evidence() for runner in tuple(related.results)]
     stops = (_Comparison(workspace, related, stop.runner).stopped(stop) for stop in tuple(related.stops))
     untried = tuple(related.untried)
     is_provisional = any(entry.obstacle != "budget" for entry in untried)
-    return evidence.merge(
-        Evidence(proofs=tuple(filter(None, stops)), untried=untried, provisional=is_provisional)
-    )
+    rest = Evidence(proofs=tuple(filter(None, stops)), untried=untried, provisional=is_provisional)
+    return Evidence().merge(*found, rest)
 
 
 def line_of(workspace: Workspace, test: TestResult) -> int:
@@ -66,10 +76,10 @@ class _Comparison:
         suspects = regressed = [test for test in failing if test not in (*own, *uncompiled)]
         for _ in range(2):  # alternating, so that a flaky test has little chance to fit the pattern
             regressed = self._with_outcome(regressed, self._base, self._moved, "passed")
-            regressed = self._with_outcome(regressed, self._new, AS_IS, "assertion", "crash", "broken")
+            regressed = self._with_outcome(regressed, self._new, AS_IS, *_FAILED)
         if self._old_tests:
             # An edited fixture or table can turn an untouched test red: that is the author's test-first work.
-            blamed = self._with_outcome(regressed, self._new, self._old_tests, "assertion", "crash", "broken")
+            blamed = self._with_outcome(regressed, self._new, self._old_tests, *_FAILED)
             own, regressed = own + [test for test in regressed if test not in blamed], blamed
         # A new row in a table of cases is a test that the base does not have at all.
         in_edited = [t for t in suspects if t not in (*regressed, *own) and self._change.file(t.path)]
@@ -89,8 +99,8 @@ class _Comparison:
         return Evidence(
             proofs=(
                 *map(self._compile_error, {test.raised_in: test for test in uncompiled}.values()),
-                *(self._failure(tests, is_regression=True) for tests in _by_file(regressed)),
-                *(self._failure(tests, is_regression=False) for tests in _by_file(own)),
+                *self._failures(_REGRESSION, regressed),
+                *self._failures(_TEST_FIRST, own),
             ),
             confirmed=(Confirmation("Related tests pass.", tally),) if passed and not failing else (),
             notes=(note,) if excused and not is_dead else (),
@@ -150,39 +160,22 @@ class _Comparison:
         return [test for test in tests if test.path not in unbuilt and not before.timed_out]
 
     def _compile_error(self, test: TestResult) -> Proof:
-        claim = _REGRESSION._replace(
-            title=f"{test.raised_in} does not compile after this change", detail=test.message
-        )
+        title = f"{test.raised_in} does not compile after this change"
+        claim = _REGRESSION._replace(title=title, detail=test.message)
         claim = self._placed(claim, test.raised_in, test.raised_at, [test.message])
         return Proof(claim, "reproduced", output=test.output, before="passed")
 
-    def _failure(self, tests: list[TestResult], is_regression: bool) -> Proof:
-        first, subject = tests[0], some([test.name or test.path for test in tests], 1)
-        fail = "fails" if len(tests) == 1 else "fail"
-        claim = _REGRESSION._replace(
-            title=f"{subject} passed before this change and now {fail}",
-            detail="Fix the code or, if the new behaviour is meant, update the test in the same commit.",
-        )
-        if not is_regression:
-            title = f"{subject}, written or edited in this change, {fail}"
-            detail = "That is as it should be in a test-first commit."
-            claim = Claim(
-                "correctness",
-                title,
-                severity="low",
-                pattern="failing-new-test",
-                detail=detail,
-                origin=claim.origin,
-            )
-        if len(tests) > 1:
-            claim = claim._replace(detail=f"{claim.detail} Failing: {some([test.name for test in tests])}.")
-        claim = self._placed(claim, first.path, line_of(self._workspace, first), [test.id for test in tests])
-        return Proof(
-            claim,
-            "reproduced",
-            output=first.output or first.message,
-            before="passed" if is_regression else "",
-        )
+    def _failures(self, kind: Claim, failing: list[TestResult]) -> Iterator[Proof]:
+        """One claim a test file: one fault often fails dozens of tests."""
+        for path in dict.fromkeys(test.path for test in failing):
+            first, *others = tests = [test for test in failing if test.path == path]
+            subject = some([test.name or path for test in tests], 1)
+            claim = kind._replace(title=kind.title.format(subject, "fail" if others else "fails"))
+            if others:
+                claim = claim._replace(detail=f"{claim.detail} Failing: {some([t.name for t in tests])}.")
+            claim = self._placed(claim, path, line_of(self._workspace, first), [test.id for test in tests])
+            proof = Proof(claim, "reproduced", output=first.output or first.message)
+            yield proof._replace(before="passed") if kind is _REGRESSION else proof
 
     def _placed(self, claim: Claim, path: str, line: int, failing: Sequence[str]) -> Claim:
         """A rejection excuses these failures in this commit. It must not switch the test off for good."""
@@ -194,11 +187,3 @@ class _Comparison:
 def _is_compile_error(test: TestResult) -> bool:
     """The fault lies in the project's code, though none of that ran."""
     return test.outcome == "broken" and bool(test.raised_in) and not (test.name or test.ran_project)
-
-
-def _by_file(tests: Sequence[TestResult]) -> list[list[TestResult]]:
-    """One claim a test file: one fault often fails dozens of tests."""
-    by_file = defaultdict(list)
-    for test in tests:
-        by_file[test.path].append(test)
-    return list(by_file.values())

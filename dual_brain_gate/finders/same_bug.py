@@ -83,9 +83,8 @@ def _differences(chain: list[Pair]) -> Iterator[list[Pair]]:
         yield chain
         return
     was, now = ([child.key for child in side.children] for side in (old, new))
-    for action, first, end, new_first, new_end in SequenceMatcher(
-        None, was, now, autojunk=False
-    ).get_opcodes():
+    steps = SequenceMatcher(None, was, now, autojunk=False).get_opcodes()
+    for action, first, end, new_first, new_end in steps:
         candidates = new.children[new_first:new_end] if action == "replace" else []
         for child in old.children[first:end]:
             if candidates:
@@ -99,13 +98,11 @@ def _names(root: Construct) -> list[str]:
     return [node.label for node in root.walk() if node.role == "name"]
 
 
-def _places(
-    workspace: Workspace, fixed_path: str, faulty: Pattern, fixed: Pattern
-) -> Iterator[tuple[str, int]]:
-    language = syntax.language_of(fixed_path)
+def _places(workspace: Workspace, origin: str, faulty: Pattern, fixed: Pattern) -> Iterator[tuple[str, int]]:
+    language = syntax.language_of(origin)
     globs = language.globs if language else []
     matches = workspace.grep(_names(faulty.code), "-w", "--all-match", globs=globs)
-    holders = sorted({match.path for match in matches}, key=lambda path: (path != fixed_path, path))
+    holders = sorted({match.path for match in matches}, key=lambda path: (path != origin, path))
     wanted = (path for path in holders if not (is_test(path) or workspace.is_private(path)))
     for path in islice(wanted, _MAX_FILES):
         if workspace.deadline.expired:

@@ -12,7 +12,7 @@ from dual_brain_gate.domain.errors import CannotRunError, OutOfTimeError
 from dual_brain_gate.domain.phrases import counted, some
 from dual_brain_gate.domain.settings import Project
 from dual_brain_gate.languages import all_languages, is_test, runners
-from dual_brain_gate.proof.sample import shows_life, test_files, trouble_of, uncollected
+from dual_brain_gate.proof.suite import shows_life, test_files, trouble_of, uncollected
 from dual_brain_gate.triggers import kinds
 from dual_brain_gate.workspace import Workspace
 

@@ -146,8 +146,7 @@ class Examination:
         with stage("model review"):
             evidence = self._model_review.run(conversation, checks)
         self._scope.related.hurry()
-        known = [identity.Known(each.id, each.title, each.pattern) for each in self._memory.rejections]
-        known += (identity.Known(each.id, each.title, each.claim.pattern) for each in task.open)
+        known: list[identity.Known] = [*self._memory.rejections, *(each.claim for each in task.open)]
         claims = identity.assign_ids(self._workspace, evidence.claims, known)
 
         self._progress("Running the reviewer's tests")

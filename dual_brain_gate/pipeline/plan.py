@@ -51,8 +51,7 @@ def run(workspace: Workspace, request: Request, progress: Callable[[str], None])
             conversation.usage,
         )
     evidence = Evidence(notes=recalled.notes, author=panel.author).merge(checks, read)
-    known = [identity.Known(each.id, each.title, each.pattern) for each in recalled.rejections]
-    claims = identity.assign_ids(workspace, evidence.claims, known)
+    claims = identity.assign_ids(workspace, evidence.claims, recalled.rejections)
     findings = [
         Finding(Proof(claim, note="A plan has no code to test." if claim.needs_proof else ""))
         for claim in claims

@@ -1,4 +1,7 @@
-"""Where a reviewer's test goes. It is proven by itself; `apply` adds it to its home, the file it names."""
+"""What a reviewer may change: which files its edits touch, and where its test goes.
+
+The test is proven by itself; `apply` adds it to its home, the file that it names.
+"""
 
 import posixpath
 import re
@@ -8,14 +11,90 @@ from contextlib import suppress
 from itertools import count
 
 from dual_brain_gate.domain import paths
+from dual_brain_gate.domain.change import FileChange, split_lines
 from dual_brain_gate.domain.codebase import AS_IS, Overlay, Runner, Selection, TestRun
 from dual_brain_gate.domain.errors import EditError, OutOfTimeError
-from dual_brain_gate.domain.findings import Claim, Edit, Proof
+from dual_brain_gate.domain.findings import Claim, Edit, Place, Proof
+from dual_brain_gate.git.diff import hunks_between
 from dual_brain_gate.git.edits import apply_edit, editable_bytes, edited_files
 from dual_brain_gate.git.repository import decode_text, encode_text
-from dual_brain_gate.languages import is_test, language_of
-from dual_brain_gate.proof.vetting import PROTECTED
+from dual_brain_gate.languages import is_test, language_of, syntax
+from dual_brain_gate.redact import PLACEHOLDER
 from dual_brain_gate.workspace import Workspace
+
+# These decide what is checked, or run outside the sandbox once a patch is applied.
+_PROTECTED = (
+    paths.GATE_FOLDER, ".github", ".gitlab-ci.yml", ".husky", ".githooks", ".pre-commit-config.yaml",
+    ".gitattributes", ".gitmodules", ".envrc", "pytest.ini", "tox.ini", "sitecustomize.py", "*.pth",
+    "build.rs",
+)  # fmt: skip
+_NEAR = 60  # lines from the quote
+
+
+def vet_edits(workspace: Workspace, claim: Claim) -> tuple[tuple[Edit, ...], dict[str, bytes]]:
+    """The edits, each naming one place, and the files that they give. Raises EditError."""
+    for edit in claim.edits:
+        if paths.matches(edit.path, _PROTECTED) or workspace.is_private(edit.path):
+            raise EditError(f"The edits change {edit.path}, which only a person may change.")
+        if PLACEHOLDER in edit.old + edit.new:
+            raise EditError("The edits cover a line with a redacted secret.")
+    edits = tuple(_pin(workspace, claim.place, edit) for edit in claim.edits if edit.old != edit.new)
+    files = edited_files(workspace.repo, workspace.change.new_tree, edits)
+    changed = [path for path, data in files.items() if data != workspace.read_bytes(path)]
+    if all(map(is_test, changed)):
+        raise EditError("The edits change only tests." if changed else "The edits change nothing.")
+    for path in changed:
+        old, new = workspace.read(path), decode_text(files[path]) or ""
+        if (problem := syntax.syntax_error(path, new)) and not syntax.syntax_error(path, old):
+            raise EditError(f"With the edits, {path} does not parse: line {problem.line}, {problem.message}.")
+        if _touches_an_earlier_test(workspace.change.file(path), path, old, new):
+            rule = "a fix may correct only a test that this change adds"
+            raise EditError(f"The edits change {path}, and {rule}.")
+    return edits, files
+
+
+def _touches_an_earlier_test(file: FileChange | None, path: str, old: str, new: str) -> bool:
+    """Whether going from `old` to `new` alters test code, other than lines of a test that the change adds."""
+    lines = split_lines(old)
+    tests = [(1, len(lines) + 1)] if is_test(path) else syntax.inline_tests(path, old)
+    if len(syntax.inline_tests(path, new)) != len(syntax.inline_tests(path, old)) or (tests and not old):
+        return True
+    hunks = file.hunks if file else ()
+    added = {n for h in hunks if not h.removed for n in range(h.new_start, h.new_start + len(h.added))}
+    earlier = {each.name for each in syntax.definitions(file.old_path, file.old_text)} if file else set()
+
+    def is_new(line: int) -> bool:
+        around = syntax.enclosing(path, old, line)
+        return line in added and not (around and around.kind == "function" and around.name in earlier)
+
+    return any(
+        not is_new(line) and any(first + (not hunk.removed) <= line <= last for first, last in tests)
+        for hunk in hunks_between(lines, split_lines(new))
+        for line in range(hunk.old_start, hunk.old_start + max(len(hunk.removed), 1))
+    )
+
+
+def _pin(workspace: Workspace, place: Place, edit: Edit) -> Edit:
+    """Old text that stands more than once means the place nearest the quote; add lines until it says so."""
+    text = workspace.read(edit.path).replace("\r\n", "\n")
+    if edit.path != place.path or not edit.old or text.count(edit.old) < 2:
+        return edit
+    around = syntax.enclosing(edit.path, text, place.line)
+
+    def distance(start: int) -> tuple[bool, int]:
+        first = text.count("\n", 0, start) + 1
+        is_outside = around is not None and not around.first <= first <= around.last
+        return is_outside, max(first - place.line, place.line - first - edit.old.count("\n"), 0)
+
+    starts = (match.start() for match in re.finditer(re.escape(edit.old), text))
+    start, rival, *_ = sorted(starts, key=distance)
+    if distance(start) == distance(rival) or distance(start)[1] > _NEAR:
+        return edit
+    first, end = start, start + len(edit.old)
+    while first > 0 and text.count(text[first:end]) > 1:
+        first = text.rfind("\n", 0, first - 1) + 1
+    lead = text[first:start]
+    return Edit(edit.path, lead + edit.old, lead + edit.new) if workspace.redact(lead) == lead else edit
 
 
 def place_test(workspace: Workspace, runner: Runner, claim: Claim, taken: Collection[str]) -> Claim:
@@ -24,7 +103,7 @@ def place_test(workspace: Workspace, runner: Runner, claim: Claim, taken: Collec
     if named and not paths.is_inside(named):
         raise EditError(f"The test's path, {named}, is outside the working tree.")
     wanted = runner.test_path(named, claim.place.path)
-    if paths.matches(wanted, PROTECTED):
+    if paths.matches(wanted, _PROTECTED):
         raise EditError(f"A test may not be put at {wanted}.")
     if is_inline(wanted):
         return claim._replace(test_path=wanted, test_home=wanted)
@@ -99,11 +178,10 @@ def settle(
     claim = proof.claim
     if not claim.test_home or proof.outcome not in ("fixed", "covered"):
         return proof
+    # It takes about as long as the proof did, and the ruling must not go without time.
+    has_time = workspace.deadline.remaining > 2 * proof_seconds
     with suppress(EditError, OutOfTimeError):
-        # It takes about as long as the proof did, and the ruling must not go without time.
-        if workspace.deadline.remaining > 2 * proof_seconds and _works_at_home(
-            workspace, runner, claim, names
-        ):
+        if has_time and _works_at_home(workspace, runner, claim, names):
             return proof
     if not is_inline(claim.test_path):
         claim = claim._replace(test=decode_text(by_itself(claim, home_of(workspace, claim))) or claim.test)

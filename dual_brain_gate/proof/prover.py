@@ -1,6 +1,7 @@
 """Running a claim's test before and after the change, and saying what that shows."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -12,9 +13,9 @@ from dual_brain_gate.domain.phrases import some
 from dual_brain_gate.domain.schema import map_prose
 from dual_brain_gate.git.edits import edited_files
 from dual_brain_gate.languages import is_test, syntax
-from dual_brain_gate.proof import placing, vetting
+from dual_brain_gate.proof import placing
 from dual_brain_gate.proof.related import RelatedTests
-from dual_brain_gate.proof.sample import shows_life
+from dual_brain_gate.proof.suite import is_new_test, shows_life
 from dual_brain_gate.redact import Redactor, recurring_secrets
 from dual_brain_gate.workspace import Workspace
 from dual_brain_gate.workspace.running import Audience
@@ -26,6 +27,8 @@ _TRIPPED = (
     r"|Cannot invoke .* because the return value of"
 )
 _WITHHELD = "(Its output is withheld, because it depends on private files, variables or servers.)"
+_MAY_CORRECT = ", which this change adds. If it expects the fault, the edits may correct it"
+_NO_RESULT = "The test file gave no result: it has no test, exits early, or is not collected at its path."
 _SEE_DOCTOR = "`dual-brain-gate doctor` shows what the project's tests lack."
 
 
@@ -33,7 +36,7 @@ class Prover:
     def __init__(self, workspace: Workspace, related: RelatedTests) -> None:
         self._workspace, self._related, self._change = workspace, related, workspace.change
         self._test_files: dict[str, str] = {}
-        self._test_names: dict[str, set[str]] = {}  # by file
+        self._test_names: dict[str, set[str]] = defaultdict(set)  # by file
 
     def prove(self, claim: Claim) -> Proof:
         if not (claim.place.line and claim.needs_proof):
@@ -47,10 +50,9 @@ class Prover:
             self._test_files[claim.test_path] = claim.test
             clock = self._workspace.deadline.share(1)
             proof = (self._prove_coverage if claim.kind == "coverage" else self._prove_defect)(runner, claim)
-            proof = placing.settle(
-                self._workspace, runner, proof, self._test_names.get(claim.test_path, ()), clock.elapsed
-            )
-            return proof if proof.obstacle == "runner" else self._fit_for("report", proof)
+            names = self._test_names[claim.test_path]
+            proof = placing.settle(self._workspace, runner, proof, names, clock.elapsed)
+            return proof if proof.obstacle == "runner" else self.shareable(proof, "report")
         except EditError as error:
             return _faulty_test(claim._replace(test_path="", test_home=""), str(error))
         except CannotRunError as error:
@@ -73,11 +75,7 @@ class Prover:
             note, obstacle = error.message, "deadline"
         return [f._replace(conflicts=True, note=note, obstacle=obstacle) for f in fixes if f not in joined]
 
-    def shareable(self, proof: Proof) -> Proof:
-        """The proof as a model may see it."""
-        return self._fit_for("model", proof)
-
-    def _fit_for(self, audience: Audience, proof: Proof) -> Proof:
+    def shareable(self, proof: Proof, audience: Audience = "model") -> Proof:
         """A test can print what it read, in any spelling. So where it could read something private, only the
         output of a run without that is given."""
         bench, claim = self._workspace.bench, proof.claim
@@ -85,23 +83,20 @@ class Prover:
             return proof
         shown = proof._replace(output_with_edits="", output_before="")
         if audience == "model":  # the name of a test's case may be private too
-            shown = shown._replace(
-                note=re.sub(r"(?<=The edits break ).*", "a test that passes without them.", proof.note)
-            )
+            note = re.sub(r"(?<=The edits break ).*", "a test that passes without them.", proof.note)
+            shown = shown._replace(note=note)
         same: list[TestResult] = []
         with suppress(CannotRunError, OutOfTimeError):
             if proof.message:
                 run = self._run(self._runner_for(claim), claim, audience=audience)
                 same = [result for result in run.results if result.message == proof.message]
         if same:
-            return shown._replace(
-                output=_output_of(same), remedy=proof.remedy and bench.diagnoser.remedy(same[0])
-            )
+            remedy = proof.remedy and bench.diagnoser.remedy(same[0])
+            return shown._replace(output=_output_of(same), remedy=remedy)
         own = {line.strip() for line in claim.test.split("\n")}
         quoted = [line for line in map(str.strip, proof.output.split("\n")) if line and line in own]
-        return shown._replace(
-            message="", output="\n".join([*quoted[:3], _WITHHELD]), remedy=proof.remedy and _SEE_DOCTOR
-        )
+        output = "\n".join([*quoted[:3], _WITHHELD])
+        return shown._replace(message="", output=output, remedy=proof.remedy and _SEE_DOCTOR)
 
     def _runner_for(self, claim: Claim) -> Runner:
         for path in filter(paths.is_inside, (claim.place.path, claim.test_path)):
@@ -113,26 +108,22 @@ class Prover:
     def _run(
         self, runner: Runner, claim: Claim, tree: str = "", edited: Overlay = AS_IS, audience: Audience = ""
     ) -> TestRun:
-        overlay = {
-            **edited,
-            claim.test_path: placing.by_itself(claim, placing.home_of(self._workspace, claim, tree, edited)),
-        }
-        selection = Selection((claim.test_path,), traced=True)
-        run = self._workspace.bench.run(
-            runner, selection, tree or self._change.new_tree, overlay, audience=audience
-        )
-        self._test_names.setdefault(claim.test_path, set()).update(result.name for result in run.results)
+        workspace, tree = self._workspace, tree or self._change.new_tree
+        test = placing.by_itself(claim, placing.home_of(workspace, claim, tree, edited))
+        selection, overlay = Selection((claim.test_path,), traced=True), {**edited, claim.test_path: test}
+        run = workspace.bench.run(runner, selection, tree, overlay, audience=audience)
+        self._test_names[claim.test_path].update(result.name for result in run.results)
         own = recurring_secrets(claim.test, claim.test_path)  # which no tree holds
         return map_prose(run, Redactor(*own)) if own else run
 
     def _prove_coverage(self, runner: Runner, claim: Claim) -> Proof:
         claim = claim._replace(edits=())
         if not _passes(run := self._run(runner, claim)):
-            return self._blocked_by_runner(runner, claim, run) or _shows_nothing(self._workspace, claim, run)
+            return self._blocked_by_runner(runner, claim, run) or self._shows_nothing(claim, run)
         if not any(result.failed for result in self._run(runner, claim, self._change.base_tree).results):
-            return _faulty_test(claim, "The test does not fail without the change.", repairable=False)
+            return _beyond_repair(claim, "The test does not fail without the change.")
         if not _passes(self._run(runner, claim)):
-            return _faulty_test(claim, "The test is flaky.", repairable=False)
+            return _beyond_repair(claim, "The test is flaky.")
         return Proof(claim, "covered", "The test passes on the change and fails without it.")
 
     def _prove_defect(self, runner: Runner, claim: Claim) -> Proof:
@@ -141,49 +132,39 @@ class Prover:
         if blocked := self._blocked_by_runner(runner, claim, first):
             return blocked
         if not _real_failures(first):
-            return _shows_nothing(self._workspace, claim, first)
+            return self._shows_nothing(claim, first)
         again = {failure.id for failure in _real_failures(self._run(runner, claim))}
         failures = [failure for failure in _real_failures(first) if failure.id in again]
         if not failures:
-            return _faulty_test(claim, "The test is flaky: it failed once in two runs.", repairable=False)
+            return _beyond_repair(claim, "The test is flaky: it failed once in two runs.")
 
         reproduced = Proof(claim, "reproduced", message=failures[0].message, output=_output_of(failures))
         crashed = any(failure.outcome == "crash" for failure in failures)
         proof = self._try_edits(runner, reproduced._replace(crashed=crashed), failures)
         if proof.outcome != "fixed" and all(failure.outcome == "broken" for failure in failures):
-            return _shows_nothing(
-                self._workspace, claim, first
-            )  # only the fix could have vouched for this test
+            return self._shows_nothing(claim, first)  # only the fix could have vouched for this test
         return self._with_before(runner, proof, failures)
 
     def _try_edits(self, runner: Runner, proof: Proof, failures: Sequence[TestResult]) -> Proof:
         def unfixed(note: str, output: str = "") -> Proof:
             return proof._replace(note=note, output_with_edits=output, repairable=True)
 
-        if not proof.claim.edits:
+        if not (claim := proof.claim).edits:
             return proof._replace(note="The reviewer offered no fix.")
         try:
-            edits, edited = vetting.vet_edits(self._workspace, proof.claim)
+            edits, edited = placing.vet_edits(self._workspace, claim)
         except EditError as error:
             return unfixed(error.message)
-        run = self._run(runner, proof.claim, edited=edited)
+        run = self._run(runner, claim, edited=edited)
         if not _passes(run) or any(failure.id not in run.by_id for failure in failures):
-            return unfixed(
-                "The test still fails with the edits.",
-                _shows_nothing(self._workspace, proof.claim, run).output,
-            )
+            return unfixed("The test still fails with the edits.", self._shows_nothing(claim, run).output)
         if broken := self._related.broken_by(edited):
-            is_new = vetting.is_new_test(self._change, broken[0])
-            remark = (
-                ", which this change adds. If it expects the fault, the edits may correct it"
-                if is_new
-                else ""
-            )
+            remark = _MAY_CORRECT if is_new_test(self._change, broken[0]) else ""
             return unfixed(f"The edits break {broken[0].id}{remark}.", broken[0].output)
         note = "The test fails on the change and passes with the fix."
         if corrected := [path for path in edited if is_test(path)]:
             note += f" It also corrects a new test in {some(corrected)}, which expected the fault."
-        return proof._replace(claim=proof.claim._replace(edits=edits), outcome="fixed", note=note)
+        return proof._replace(claim=claim._replace(edits=edits), outcome="fixed", note=note)
 
     def _with_before(self, runner: Runner, proof: Proof, failures: Sequence[TestResult]) -> Proof:
         base, place = self._run(runner, proof.claim, self._change.base_tree), proof.claim.place
@@ -198,6 +179,26 @@ class Prover:
             return proof._replace(before="failed", output_before=_output_of(failed))
         return proof._replace(before="new")
 
+    def _shows_nothing(self, claim: Claim, run: TestRun) -> Proof:
+        """Why a run is neither a real failure nor the pass that it should be."""
+        for result in run.results:
+            if result.outcome == "environment":
+                remedy = self._workspace.bench.diagnoser.remedy(result)
+                note = "The test needs what is not installed or the sandbox withholds:"
+                proof = _faulty_test(claim, note, result.message, result.output)
+                return proof._replace(obstacle="environment", remedy=remedy)
+            if result.outcome == "broken":
+                return _faulty_test(claim, "The test itself is broken:", result.message, result.output)
+            if result.outcome == "skipped":
+                return _faulty_test(claim, "The test was skipped.")
+            if result.failed and result.ran_project:
+                return _faulty_test(claim, "The test fails on the change:", result.message, result.output)
+        if run.timed_out:
+            return _beyond_repair(claim, "The test ran out of time.")
+        if not run.finished or not run.results:
+            return _faulty_test(claim, _NO_RESULT, output=run.output)
+        return _faulty_test(claim, "The test never calls the project's code, or reads its source text.")
+
     def _blocked_by_runner(self, runner: Runner, claim: Claim, run: TestRun) -> Proof | None:
         """A test is not to blame where the project's own fare no better."""
         if run.timed_out or shows_life(run.results):
@@ -205,11 +206,10 @@ class Prover:
         if not (trouble := self._related.trouble_like(runner, claim.place.path, run)):
             return None
         note = "The project's own tests do not run in the sandbox:"
-        remedy = self._workspace.bench.diagnoser.remedy(
-            trouble._replace(path=trouble.path or claim.test_path)
-        )
+        trouble = trouble._replace(path=trouble.path or claim.test_path)
+        remedy = self._workspace.bench.diagnoser.remedy(trouble)
         proof = Proof(claim, "not_run", note, trouble.message, obstacle="runner", remedy=remedy)
-        return self._fit_for("report", proof) if trouble.path in ("", claim.test_path) else proof
+        return self.shareable(proof, "report") if trouble.path == claim.test_path else proof
 
     def _hold_together(self, fixes: Sequence[Proof]) -> bool:
         claims = [fix.claim for fix in fixes]
@@ -218,9 +218,7 @@ class Prover:
         try:
             edits = (edit for claim in claims for edit in claim.edits)
             edited = edited_files(self._workspace.repo, self._change.new_tree, edits)
-            runs = (
-                self._run(self._runner_for(claim), claim, edited=edited) for claim in claims if claim.test
-            )
+            runs = (self._run(self._runner_for(each), each, edited=edited) for each in claims if each.test)
             return all(map(_passes, runs)) and not (edited and self._related.broken_by(edited))
         except EditError:
             return False
@@ -244,28 +242,9 @@ def _output_of(failures: Sequence[TestResult]) -> str:
     return "\n\n".join(failure.output or failure.message for failure in failures[:2])
 
 
-def _faulty_test(
-    claim: Claim, note: str, message: str = "", output: str = "", repairable: bool = True
-) -> Proof:
-    return Proof(claim, "inconclusive", note, message, output, obstacle="test", repairable=repairable)
+def _faulty_test(claim: Claim, note: str, message: str = "", output: str = "") -> Proof:
+    return Proof(claim, "inconclusive", note, message, output, obstacle="test", repairable=True)
 
 
-def _shows_nothing(workspace: Workspace, claim: Claim, run: TestRun) -> Proof:
-    """Why a run is neither a real failure nor the pass that it should be."""
-    for result in run.results:
-        if result.outcome == "environment":
-            note = "The test needs what is not installed or the sandbox withholds:"
-            proof = _faulty_test(claim, note, result.message, result.output)
-            return proof._replace(obstacle="environment", remedy=workspace.bench.diagnoser.remedy(result))
-        if result.outcome == "broken":
-            return _faulty_test(claim, "The test itself is broken:", result.message, result.output)
-        if result.outcome == "skipped":
-            return _faulty_test(claim, "The test was skipped.")
-        if result.failed and result.ran_project:
-            return _faulty_test(claim, "The test fails on the change:", result.message, result.output)
-    if run.timed_out:
-        return _faulty_test(claim, "The test ran out of time.", repairable=False)
-    if not run.finished or not run.results:
-        note = "The test file gave no result: it has no test, exits early, or is not collected at its path."
-        return _faulty_test(claim, note, output=run.output)
-    return _faulty_test(claim, "The test never calls the project's code, or reads its source text.")
+def _beyond_repair(claim: Claim, note: str) -> Proof:
+    return Proof(claim, "inconclusive", note, obstacle="test")

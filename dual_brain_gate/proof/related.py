@@ -20,8 +20,9 @@ from dual_brain_gate.domain.phrases import some
 from dual_brain_gate.domain.report import Untried
 from dual_brain_gate.domain.timing import Deadline
 from dual_brain_gate.languages import module_stem, syntax
+from dual_brain_gate.languages.runners import grouped
 from dual_brain_gate.proof.naming import NamingTests, tests_naming, tests_of_callers
-from dual_brain_gate.proof.sample import shows_life, test_files, trouble_of, uncollected
+from dual_brain_gate.proof.suite import shows_life, test_files, trouble_of, uncollected
 from dual_brain_gate.redact import PLACEHOLDER
 from dual_brain_gate.workspace import Workspace
 
@@ -73,58 +74,59 @@ class RelatedTests:
     def cover(self, changed: Iterable[str] = ()) -> None:
         """Run whichever tests of the change, and of these files, have not run yet."""
         try:
-            self._cover(changed)
+            with self._lock:
+                if not self._naming or self._naming.files:
+                    self._cover(changed)
         finally:
             self._closest_ran.set()
 
     def _cover(self, changed: Iterable[str]) -> None:
         own = (path for file in self._change.files for path in (file.path, file.old_path))
-        if self._naming and not self._naming.files:
-            return
-        with self._lock:
-            by_runner: dict[Runner, list[str]] = defaultdict(list)
-            fresh = [path for path in dict.fromkeys((*own, *changed)) if path not in self._covered]
-            for path in (*fresh, *self._readers_of(fresh)):
-                if runner := self._runner_for(path):
-                    by_runner[runner].append(path)
-            # In a monorepo a test of another package may reach the change; its own project runs it.
-            tests: dict[Runner, dict[str, None]] = defaultdict(dict)
-            for runner, sources in by_runner.items():
-                related = runner.related(sources)
-                if not related and (foreign := uncollected(self._workspace, runner)):
-                    self._could_not_run(foreign)
-                for file in related:
-                    if file not in self._started and (not self._naming or file in self._naming.files):
-                        tests[self._runner_for(file) or runner][file] = None
-            budget = Deadline(self.budget)
-            others = {}
-            for position, (runner, files) in enumerate(tests.items(), 1):
-                # The closest come first, and get most of it.
-                seconds = budget.remaining * (1 if position == len(tests) else 2 / 3)
-                others[runner] = self._run_closest(runner, tuple(files), seconds)
-            if not self._closest_ran.is_set():
-                self._closest_failed = any(t.failed for each in self.results.values() for t in each.values())
-                self._closest_ran.set()
-            grace = Deadline(budget.seconds * _GRACE)
-            for runner, rest in () if self._naming else others.items():
-                # Not every runner keeps to the order of its files, so the closest may need a run of its own.
-                for part in (rest,) if self.results[runner] else (rest[:1], rest[1:]):
-                    self._run_others(runner, part, budget, lambda: self._hurried and grace.expired)
-            self._started.update(file for files in tests.values() for file in files)
-            self._covered.update(fresh)
+        fresh = [path for path in dict.fromkeys((*own, *changed)) if path not in self._covered]
+        tests, budget, others = self._tests_of(fresh), Deadline(self.budget), {}
+        for position, (runner, files) in enumerate(tests.items(), 1):
+            # The closest come first, and get most of it.
+            seconds = budget.remaining * (1 if position == len(tests) else 2 / 3)
+            others[runner] = self._run_closest(runner, tuple(files), seconds)
+        if not self._closest_ran.is_set():
+            self._closest_failed = any(t.failed for each in self.results.values() for t in each.values())
+            self._closest_ran.set()
+        grace = Deadline(budget.seconds * _GRACE)
+        for runner, rest in () if self._naming else others.items():
+            # Not every runner keeps to the order of its files, so the closest may need a run of its own.
+            for part in (rest,) if self.results[runner] else (rest[:1], rest[1:]):
+                self._run_others(runner, part, budget, lambda: self._hurried and grace.expired)
+        self._started.update(file for files in tests.values() for file in files)
+        self._covered.update(fresh)
+
+    def _tests_of(self, changed: Sequence[str]) -> dict[Runner, dict[str, None]]:
+        """The test files that have not been started, closest first."""
+        tests: dict[Runner, dict[str, None]] = defaultdict(dict)
+        for runner, sources in grouped([*changed, *self._readers_of(changed)], self._runner_for).items():
+            if not runner:
+                continue
+            related = runner.related(sources)
+            if not related and (foreign := uncollected(self._workspace, runner)):
+                self._could_not_run(foreign)
+            for file in related:
+                if file not in self._started and (not self._naming or file in self._naming.files):
+                    # In a monorepo a test of another package may reach the change; its own project runs it.
+                    tests[self._runner_for(file) or runner][file] = None
+        return tests
 
     def broken_by(self, edited: Overlay) -> list[TestResult]:
         """Tests that pass on the change and do not with these files edited."""
         self.cover(edited)
         broken = []
         for runner, results in tuple(self.results.items()):
-            suspects = self._affordable([result for result in results.values() if result.outcome == "passed"])
+            # The most relevant that leave time for the other patches.
+            left = self._workspace.deadline.remaining / 4
+            passing = (test for test in results.values() if test.outcome == "passed")
+            suspects = [test for test in passing if (left := left - test.seconds) > 0]
             for _ in range(2):  # the second round clears flaky tests, and those behind one that hung
-                if suspects:
-                    after = self.rerun(runner, suspects, self._change.new_tree, edited)
-                    suspects = [test for test in suspects if after[test.id].outcome != "passed"]
-            if suspects:
-                broken += [after[test.id] for test in suspects]
+                after = self.rerun(runner, suspects, self._change.new_tree, edited)
+                suspects = [test for test in suspects if after[test.id].outcome != "passed"]
+            broken += [after[test.id] for test in suspects]
         return broken
 
     def trouble_like(self, runner: Runner, path: str, failed: TestRun) -> TestResult | None:
@@ -163,8 +165,9 @@ class RelatedTests:
         selection = Selection(files, tuple(test.id for test in tests))
         run = self._workspace.bench.run(runner, selection, tree, overlay, seconds)
         found = dict(run.by_id)
-        if run.finished:
-            lost = [test for test in tests if test.id not in found and test.path not in found]
+        lost = [test for test in tests if test.name and test.id not in found and test.path not in found]
+        lost = [test for test in lost if re.search(_MAY_VARY, test.name) or not self._change.file(test.path)]
+        if lost and run.finished:
             found |= self._renamed(runner, lost, tree, overlay, seconds)
         for path in files:
             outcomes = {result.outcome for result in run.results if result.path == path}
@@ -179,9 +182,6 @@ class RelatedTests:
         self, runner: Runner, lost: Sequence[TestResult], tree: str, overlay: Overlay, seconds: float
     ) -> dict[str, TestResult]:
         """A test whose id holds the time of day is known by its place among those of a like name."""
-        lost = [t for t in lost if t.name and (re.search(_MAY_VARY, t.name) or not self._change.file(t.path))]
-        if not lost:
-            return {}
         wanted = (t.id.partition("[")[0] if "[" in t.name.replace(PLACEHOLDER, "") else t.path for t in lost)
         selection = Selection(tuple(dict.fromkeys(test.path for test in lost)), tuple(dict.fromkeys(wanted)))
         run = self._workspace.bench.run(runner, selection, tree, overlay, seconds)
@@ -261,22 +261,17 @@ class RelatedTests:
                 cause = f"{runner.name} gave no result before the rest of the review was done."
                 self._could_not_run(Untried(files[0], TITLE, cause, "budget", _RAISE_BUDGET))
 
-    def _record(
-        self, runner: Runner, files: tuple[str, ...], run: TestRun, was_stopped: bool = False
-    ) -> None:
+    def _record(self, runner: Runner, files: tuple[str, ...], run: TestRun, on_purpose: bool = False) -> None:
+        """`on_purpose`: it was stopped because the rest of the review was done."""
         known, remedy = self.results[runner], self._workspace.bench.diagnoser.remedy
-        lacking = [
-            result for result in run.results if result.outcome == "environment" and result.id not in known
-        ]
+        lacking = [each for each in run.results if each.outcome == "environment" and each.id not in known]
         known.update(run.by_id)
-        if (run.timed_out or not run.finished) and not was_stopped:
+        if (run.timed_out or not run.finished) and not on_purpose:
             self.stops.append(Stop(runner, files, run))
         if not (run.finished or run.timed_out):
             trouble = trouble_of(run._replace(results=()), files[0])
-            cause = f"{runner.name} stopped early: {trouble.message}"
-            self._could_not_run(
-                Untried(files[0], f"{TITLE} in {some(files)}", cause, "runner", remedy(trouble))
-            )
+            title, cause = f"{TITLE} in {some(files)}", f"{runner.name} stopped early: {trouble.message}"
+            self._could_not_run(Untried(files[0], title, cause, "runner", remedy(trouble)))
         if lacking:
             first, title = lacking[0], some([result.id for result in lacking])
             self._could_not_run(Untried(first.path, title, first.message, "environment", remedy(first)))
@@ -284,11 +279,6 @@ class RelatedTests:
     def _could_not_run(self, entry: Untried) -> None:
         if all(other.cause != entry.cause for other in self.untried):
             self.untried.append(entry)
-
-    def _affordable(self, tests: list[TestResult]) -> list[TestResult]:
-        """The most relevant tests that leave time for the other patches."""
-        left = self._workspace.deadline.remaining / 4
-        return [test for test in tests if (left := left - test.seconds) > 0]
 
 
 def _by_steady_name(tests: Iterable[TestResult]) -> dict[str, list[TestResult]]:

@@ -5,7 +5,7 @@ from pkgutil import walk_packages
 
 from dual_brain_gate.domain import schema
 from dual_brain_gate.domain.report import Report
-from dual_brain_gate.proof import release_1
+from dual_brain_gate.proof import identity
 from dual_brain_gate.redact import Redactor
 from tests.support.shop import BUGGY_CART
 
@@ -15,5 +15,5 @@ for name in ("git", "languages", "triggers"):
         if "harness" not in module.name:  # which runs inside the sandbox
             import_module(module.name)
 Redactor()(BUGGY_CART + 'password = "not-a-real-1"', "shop/cart.py")  # compiles the patterns
-release_1.mask(BUGGY_CART, "shop/cart.py")
+identity.mask_as_release_1(BUGGY_CART, "shop/cart.py")
 schema.decode(Report, {"status": "passed", "decision": {"action": "skip", "rule": "", "reason": ""}})
