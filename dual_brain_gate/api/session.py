@@ -27,7 +27,7 @@ from dual_brain_gate.workspace import Workspace
 if TYPE_CHECKING:
     from dual_brain_gate.domain.memory import Earlier
     from dual_brain_gate.domain.reviewer import Prompt
-    from dual_brain_gate.llm.base import Caller
+    from dual_brain_gate.llm import Caller
 
 _MAX_RESTARTS = 3
 
@@ -77,7 +77,7 @@ class Session:
 
     @property
     def caller(self) -> Caller:
-        from dual_brain_gate.llm.base import Caller
+        from dual_brain_gate.llm import Caller
 
         return Caller.of(self.workspace, self.request.hook)
 

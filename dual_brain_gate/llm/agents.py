@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dual_brain_gate.domain.reviewer import Prompt, Reply
+from dual_brain_gate.llm import NotAskedError
 from dual_brain_gate.llm.apis import anthropic_reply
-from dual_brain_gate.llm.base import NotAskedError
 from dual_brain_gate.llm.response import count, dig, read_json, text_in
 
 START_FOLDER = "start"

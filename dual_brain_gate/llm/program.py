@@ -18,8 +18,8 @@ from dual_brain_gate.domain.errors import ReviewerError, UsageError
 from dual_brain_gate.domain.reviewer import Prompt, Reply
 from dual_brain_gate.domain.settings import ReviewerSpec
 from dual_brain_gate.domain.timing import Deadline
+from dual_brain_gate.llm import BaseReviewer, Caller, NotAskedError, Setup, UnavailableError
 from dual_brain_gate.llm.agents import AGENTS, NETWORK, START_FOLDER, USER_COMMAND, named
-from dual_brain_gate.llm.base import BaseReviewer, Caller, NotAskedError, Setup, UnavailableError
 from dual_brain_gate.llm.response import OVERFLOW
 
 # What a program needs to start, find its login and reach the network.

@@ -11,8 +11,8 @@ from dual_brain_gate.domain.phrases import some
 from dual_brain_gate.domain.reviewer import Prompt, Reply
 from dual_brain_gate.domain.settings import ReviewerSpec
 from dual_brain_gate.domain.timing import Background, Deadline
+from dual_brain_gate.llm import BaseReviewer, Caller, NotAskedError, Setup, UnavailableError
 from dual_brain_gate.llm.apis import APIS, Body, Call, Completion, key_headers
-from dual_brain_gate.llm.base import BaseReviewer, Caller, NotAskedError, Setup, UnavailableError
 from dual_brain_gate.llm.negotiation import Negotiation
 from dual_brain_gate.llm.providers import COMPATIBLE, OLLAMA, ApiName, locate
 from dual_brain_gate.llm.response import Response, count, dig

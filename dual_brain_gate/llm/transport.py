@@ -20,7 +20,7 @@ import httpx2
 from socksio import SOCKSError
 
 from dual_brain_gate import __version__
-from dual_brain_gate.llm.base import NotAskedError
+from dual_brain_gate.llm import NotAskedError
 from dual_brain_gate.llm.providers import OPENAI, Endpoint
 from dual_brain_gate.llm.response import Response, read_json
 

@@ -10,7 +10,7 @@ from dual_brain_gate.domain.memory import Memory, MemoryItem, Verdict
 from dual_brain_gate.domain.report import Report
 from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.memory import relevance, sync, tracked, verdicts
-from dual_brain_gate.memory.items import one_line
+from dual_brain_gate.memory.items import Item, one_line
 from dual_brain_gate.memory.privacy import removal_notice, scrub
 from dual_brain_gate.memory.store import Store
 from dual_brain_gate.workspace import Workspace
@@ -24,31 +24,30 @@ def recall(workspace: Workspace, files: Sequence[FileChange], request: str) -> M
     """What bears on these files. Trouble with the memory is a note, and never stops a commit."""
     store = Store(workspace.repo)
     known = verdicts.known(workspace.repo, store, workspace.rules_tree)
-    rejections = tuple(each for each in verdicts.latest(known).values() if each.verdict == "reject")
-    try:
-        items = tracked.read(workspace.repo, tracked.MEMORY, workspace.rules_tree).items if files else []
-    except UsageError as error:
-        items = []
-        store.notes.append(f"The memory was left out of this review. {error}")
+
+    def items_of(name: str, subject: str) -> list[Item]:
+        try:
+            return tracked.read(workspace.repo, name, workspace.rules_tree).items if files else []
+        except UsageError as error:
+            store.notes.append(f"{subject} left out of this review. {error}")
+            return []
+
     budget = min(_BRIEF_CHARACTERS, workspace.settings.context_tokens * 3 // 8)  # an eighth of the context
-    chosen, left_out = relevance.for_change(items, files, request, budget) if items else ((), 0)
+    items = items_of(tracked.MEMORY, "The memory was")
+    chosen, left_out = relevance.for_change(items, files, request, budget)
     if left_out:
         store.notes.append(
             f"Hot Memory is too long: the reviewer saw all but {left_out:,} of its items."
             " Run `dual-brain-gate memory sync`, or move some to Warm."
         )
-    rules = _adopted_rules(workspace, store.notes, budget // 3) if files else ()
-    return Memory(chosen, rejections, tuple(verdicts.silenced(known)), tuple(store.notes), rules)
+    rules = _adopted(items_of(tracked.RULES, "The adopted rules were"), budget // 3)
+    rejections, silenced = tuple(verdicts.rejections(known)), tuple(verdicts.silenced(known))
+    return Memory(chosen, rejections, silenced, tuple(store.notes), rules)
 
 
-def _adopted_rules(workspace: Workspace, notes: list[str], budget: int) -> tuple[str, ...]:
+def _adopted(rules: Sequence[Item], budget: int) -> tuple[str, ...]:
     """The newest first, as many as fit."""
-    try:
-        items = tracked.read(workspace.repo, tracked.RULES, workspace.rules_tree).items
-    except UsageError as error:
-        notes.append(f"The adopted rules were left out of this review. {error}")
-        return ()
-    live = (item for item in reversed(items) if item.tier in ("hot", "warm") and item.type != "strength")
+    live = (item for item in reversed(rules) if item.tier in ("hot", "warm") and item.type != "strength")
     texts = (scrub(item.text)[0][:_LONGEST_RULE] for item in live)
     return tuple(text for text in texts if (budget := budget - len(text)) >= 0)
 
@@ -92,11 +91,8 @@ def record_verdict(
         skill=skill,
     )
     known = [*earlier, verdicts.record(repo, new, earlier, by_agent)]
-    return (
-        *store.notes,
-        *removal_notice(removed, "the reason"),
-        *_learn(repo, finding.claim.pattern, earlier, known),
-    )
+    learned = _learn(repo, new.pattern, earlier, known)
+    return (*store.notes, *removal_notice(removed, "the reason"), *learned)
 
 
 def standing_verdicts(repo: Repository) -> list[Verdict]:
@@ -115,8 +111,7 @@ def _learn(repo: Repository, pattern: str, earlier: list[Verdict], known: list[V
         ]
     if rule := verdicts.prevention_rules(known).get(pattern):
         try:
-            with tracked.lock(repo):
-                return sync.write_rules(repo, {pattern: rule})
+            return sync.write_rules(repo, {pattern: rule})
         except (UsageError, OSError) as error:
             return [f"A prevention rule is due, but was not written: {error}"]
     return []

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Mapping, Sequence
 from datetime import date
+from textwrap import dedent
 from typing import NamedTuple
 from unicodedata import normalize
 
 from dual_brain_gate.domain.errors import UsageError
 from dual_brain_gate.domain.memory import MemoryItem, Verdict
 from dual_brain_gate.git.repository import Repository
-from dual_brain_gate.memory import document, relevance, sync, tracked, verdicts
+from dual_brain_gate.memory import relevance, sync, tracked, verdicts
 from dual_brain_gate.memory.items import Item, Tier, new_item, new_rule, one_line
 from dual_brain_gate.memory.privacy import removal_notice, scrub
 from dual_brain_gate.memory.relevance import stems
@@ -46,14 +47,13 @@ def add(repo: Repository, text: str, kind: str, tier: Tier | None = None, pin: b
         if is_live and tier in (None, twin.tier) and (twin.pinned or not pin):
             return [f"Already remembered: {twin.label}"]
         moved = twin.moved(tier or (twin.tier if is_live else new.tier))
-        if not is_live:
-            moved = moved._replace(tags=f"[{kind}]" + moved.tagged(archived=None, **{twin.type: None}).tags)
+        moved = moved if is_live else moved.tagged(archived=None).retyped(kind)
         moved = moved.tagged(pinned="") if pin else moved
         # Without today's date, compaction would send an old item straight back.
         items[items.index(twin)] = moved if is_rule else moved.tagged(last_referenced=date.today())
         return [f"Updated, in {moved.tier.title()}: {twin.label}"]
 
-    return notice + (_revise_rules(repo, change) if is_rule else sync.update(repo, change))
+    return notice + (sync.revise(repo, tracked.RULES, change) if is_rule else sync.update(repo, change))
 
 
 def record_decisions(repo: Repository, decisions: Sequence[str], conflicts: Mapping[str, str]) -> list[str]:
@@ -126,7 +126,7 @@ def forget(repo: Repository, names: Sequence[str], archive: bool = False) -> lis
         items[:] = kept
         return said
 
-    said = _revise_rules(repo, change) if any(rule.id in wanted for rule in rules) else []
+    said = sync.revise(repo, tracked.RULES, change) if any(rule.id in wanted for rule in rules) else []
     return said + sync.update(repo, change)
 
 
@@ -136,11 +136,7 @@ def restore(repo: Repository, name: str) -> str:
     if name in verdicts.silenced(known):
         verdicts.record(repo, Verdict("restore", 0, pattern=name), known)
         return f"Restored `{name}`: it is reported again. The findings that were rejected stay so."
-    fitting = [
-        key
-        for key, each in verdicts.latest(known).items()
-        if each.verdict == "reject" and name and key.startswith(name)
-    ]
+    fitting = [each.id for each in verdicts.rejections(known) if name and each.id.startswith(name)]
     fitting = [name] if name in fitting else fitting
     if len(fitting) != 1:
         hint = "`dual-brain-gate memory list --silenced` shows both."
@@ -159,11 +155,6 @@ def _typed(text: str, if_empty: str, command: str) -> tuple[str, list[str]]:
     return text, removal_notice(removed, "the text")
 
 
-def _revise_rules(repo: Repository, change: sync.Revision) -> list[str]:
-    with tracked.lock(repo):
-        return sync.revise(repo, tracked.RULES, change)
-
-
 def _identify(items: Sequence[Item], name: str) -> Item:
     """By the start of its id, or by words that only it has."""
     wanted = _folded(name)
@@ -179,7 +170,7 @@ def _identify(items: Sequence[Item], name: str) -> Item:
 
 def _split(item: Item, names: Sequence[str]) -> tuple[list[Item], Item | None]:
     """What goes and what stays. Words name the table row or nested bullet that holds them."""
-    lines, rows, table = document.parts(item)
+    lines, rows, table = _parts(item)
     own_lines = range(min((row.start for row in rows), default=len(lines)) if table is None else table)
 
     def holds(span: range, name: str) -> bool:
@@ -196,13 +187,29 @@ def _split(item: Item, names: Sequence[str]) -> tuple[list[Item], Item | None]:
             return [item._replace(body="".join(lines[:table]), line=0)], Item("", "", rest, *item[3:])
         if not fitting or any(fitting[-1].start not in row for row in fitting):
             problem = f"Nothing was forgotten: {name!r} does not name one row of the table or list."
-            raise UsageError(
-                problem, f"Give words that only one has, or edit the file from line {item.line}."
-            )
+            hint = f"Give words that only one has, or edit the file from line {item.line}."
+            raise UsageError(problem, hint)
         spans.add(fitting[-1])
     gone = ["".join(lines[span.start : span.stop]).strip("-*+> \t") for span in sorted(spans, key=min)]
     body = "".join(line for at, line in enumerate(lines) if not any(at in span for span in spans))
     return [Item("- ", "", f"{one_line(text)}\n") for text in gone], item._replace(body=body)
+
+
+def _parts(item: Item) -> tuple[list[str], list[range], int | None]:
+    """The lines of an item, those of each table row and nested bullet in it, and where a table starts."""
+    from markdown_it import MarkdownIt  # slow to import, and no review needs it
+
+    lines = tracked.LINE.findall(item.body)
+    tokens = MarkdownIt().enable("table").parse(lines[0].lstrip() + dedent("".join(lines[1:])))
+    spans = [(token.type, range(*token.map)) for token in tokens if token.map]
+    tables = [span.start for kind, span in spans if kind == "table_open"]
+    rows = [at for kind, at in spans if kind in ("tr_open", "list_item_open") and at.start not in tables]
+    if not tables:  # one that lacks its ruler, or is written in HTML
+        tables = [at for at, line in enumerate(lines) if re.match(r"\s*(\|.*\||<table|<tr)", line)]
+        rows += [range(at, at + 1) for at in tables if "<table" not in lines[at]]
+    if not item.is_prose:  # its first line bears its bullet and tags
+        rows = [row for row in rows if row.start]
+    return lines, rows, min(tables) if tables and (rows or len(lines) > 1) else None
 
 
 def _folded(text: str) -> str:

@@ -113,9 +113,10 @@ class Item(NamedTuple):
 
     def archived(self, today: date) -> "Item":
         item = self.moved("archived").tagged(archived=today)
-        if self.type in ("rejected", "superseded"):
-            return item
-        return item._replace(tags="[superseded]" + item.tagged(**{self.type: None}).tags)
+        return item if self.type in ("rejected", "superseded") else item.retyped("superseded")
+
+    def retyped(self, kind: str) -> "Item":
+        return self._replace(tags=f"[{kind}]" + self.tagged(**{self.type: None}).tags)
 
 
 def new_item(text: str, kind: str, tier: Tier, today: date) -> Item:

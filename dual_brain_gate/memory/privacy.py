@@ -29,6 +29,10 @@ def _is_iban(number: str) -> bool:
     return int("".join(str(int(sign, 36)) for sign in compact[4:] + compact[:4])) % 97 == 1
 
 
+def _is_a_value(word: str) -> bool:
+    return not re.search(_SAYS_HOW, word)
+
+
 def _is_no_unit(address: str) -> bool:
     return not address.endswith((".service", ".socket", ".timer", ".png", ".jpg", ".svg", ".webp"))
 
@@ -48,11 +52,7 @@ _PERSONAL: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
         r"(\d(?:[ .-]?\d){8,11})\b",
         bool,
     ),
-    (
-        "password",
-        r"(?i)\bpass(?:word|phrase) is ['\"]([^\s'\"]{5,})['\"]",
-        lambda word: not re.search(_SAYS_HOW, word),
-    ),
+    ("password", r"(?i)\bpass(?:word|phrase) is ['\"]([^\s'\"]{5,})['\"]", _is_a_value),
     ("social security number", r"(?<![\w-])(\d{3}-\d\d-\d{4})(?![\w-])", bool),
     ("bank account", r"\b([A-Z]{2}[0-9]{2}(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3})?)\b", _is_iban),
     ("card number", r"(?<![\w.-])([3-6]\d{3}(?:[ -]?\d){10,12})(?![\w-])", _passes_luhn),
@@ -60,7 +60,7 @@ _PERSONAL: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
         "password",
         r"(?i)\bpass(?:word|phrase)(?: (?:for|of) [\w -]{1,40}?)?(?: is:?|:| =) "
         r"[`'\"]?([^\s`'\"]{5,}[^\s`'\".,;])",
-        lambda word: bool(re.search(r"\d", word)) and not re.search(_SAYS_HOW, word),
+        lambda word: bool(re.search(r"\d", word)) and _is_a_value(word),
     ),
 )
 
@@ -82,7 +82,7 @@ def removal_notice(categories: list[str], place: str) -> list[str]:
 
 def _spans(text: str) -> Iterator[tuple[int, int, str]]:
     for secret in find_secrets(text):
-        if secret.certain or not re.search(_SAYS_HOW, secret.value):
+        if secret.certain or _is_a_value(secret.value):
             yield secret.start, secret.end, secret.kind
     for category, pattern, is_real in _PERSONAL:
         for match in re.finditer(pattern, text):

@@ -66,11 +66,8 @@ def for_change(
     hot += sorted({item for item in items if item.tier == "hot"} - set(hot), key=lambda item: item.text)
     chosen = _within(hot, budget * 2 // 3)
     left_out = len({item.id for item in hot}) - len(chosen)
-    related = (
-        item
-        for item in ranking
-        if item.tier == "warm" or (item.tier != "hot" and _is_revived(item, added, new_words))
-    )
+    others = (item for item in ranking if item.tier != "hot")
+    related = (item for item in others if item.tier == "warm" or _is_revived(item, added, new_words))
     chosen = _within(related, budget // 3) | chosen
     return tuple(sorted(chosen.values())), left_out
 

@@ -11,7 +11,6 @@ from dual_brain_gate.domain.phrases import counted
 from dual_brain_gate.git import trees
 from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.memory import tracked, verdicts
-from dual_brain_gate.memory.document import parse
 from dual_brain_gate.memory.items import TIERS, Item, Tier, new_item, new_rule, one_line
 from dual_brain_gate.memory.privacy import removal_notice, scrub
 from dual_brain_gate.memory.relevance import HOT_CHARACTERS, overlap, rejecting, size, stems
@@ -48,18 +47,17 @@ def update(repo: Repository, change: Revision = lambda items: [], archive_stale:
 
 
 def revise(repo: Repository, name: str, change: Revision) -> list[str]:
-    """The caller holds `tracked.lock`."""
-    before = tracked.read(repo, name)
-    items = before.items
-    said = change(items)
-    text, removed = scrub(before.with_items(items, tracked.TIER_TITLES[name]).render())
-    said += removal_notice(removed, name)
-    if name == tracked.MEMORY:
-        document = parse(text)
-        items, moves = compact(document.items, date.today())
-        text, said = document.with_items(items).render(), said + moves
-    if text != before.render():
-        tracked.write(repo, name, text)
+    with tracked.lock(repo):
+        before = tracked.read(repo, name)
+        said = change(items := before.items)
+        text, removed = scrub(before.with_items(items, tracked.TIER_TITLES[name]).render())
+        said += removal_notice(removed, name)
+        if name == tracked.MEMORY:
+            document = tracked.parse(text)
+            items, moves = compact(document.items, date.today())
+            text, said = document.with_items(items).render(), said + moves
+        if text != before.render():
+            tracked.write(repo, name, text)
     return said
 
 
@@ -83,7 +81,6 @@ def due(store: Store) -> list[Signal]:
 
 
 def write_rules(repo: Repository, rules: Mapping[str, str], confirmed: Sequence[Signal] = ()) -> list[str]:
-    """The caller holds `tracked.lock`."""
     groups = _strengths(confirmed)
     added: dict[str, str] = {}
 
@@ -125,8 +122,6 @@ def _strengths(confirmed: Sequence[Signal]) -> list[list[Signal]]:
 
 
 def _fold(items: list[Item], signals: Sequence[Signal], standing: Mapping[str, Verdict]) -> list[str]:
-    if not signals:
-        return []
     ids = {item.id for item in items}
     # Of items with one id, a reviewer was shown the live one.
     by_liveness = sorted(enumerate(items), key=lambda pair: pair[1].tier != "archived")
@@ -233,10 +228,8 @@ def _merge_duplicates(items: Sequence[Item]) -> tuple[list[Item], list[str]]:
 
 def _merged(item: Item, twin: Item) -> Item:
     if item.type == "note" and twin.type != "note":
-        item = item._replace(tags=f"[{twin.type}]" + item.tagged(note=None).tags)
-    tags: dict[str, object] = {
-        name: value for name, value in twin.tag_values().items() if name and item.tag(name) is None
-    }
+        item = item.retyped(twin.type)
+    tags: dict[str, object] = {k: v for k, v in twin.tag_values().items() if k and item.tag(k) is None}
     for name in _DATES:
         tags.pop(name.replace("_", "-"), None)
         if days := [day for day in (item.day(name), twin.day(name)) if day]:

@@ -34,26 +34,27 @@ def known(repo: Repository, store: Store, tree: str = "") -> list[Verdict]:
 
 
 def shared(repo: Repository, tree: str, notes: list[str]) -> list[Verdict]:
-    found, unreadable = [], []
+    decoded: dict[str, Verdict | None] = {}
     try:
-        for name, data in _files(repo, tree):
-            if verdict := _decode(data):
-                found.append(verdict)
-            else:
-                unreadable.append(name)
+        decoded = {name: _decode(data) for name, data in _files(repo, tree)}
     except (UsageError, OSError) as error:
         notes.append(f"The team's verdicts were not read: {error}")
-    if unreadable:
+    if unreadable := [name for name, verdict in decoded.items() if not verdict]:
         problem = "damaged, or written by a newer dual-brain-gate"
         hint = "Restore it with git, or upgrade."
         notes.append(f"Ignored {tracked.VERDICTS}/{some(unreadable, 1)}: {problem}. {hint}")
-    return _in_order(found)
+    return _in_order(filter(None, decoded.values()))
 
 
 def latest(verdicts: Iterable[Verdict]) -> dict[str, Verdict]:
     """The verdict that stands on each finding."""
     last = {verdict.id: verdict for verdict in verdicts if verdict.id}
     return {key: verdict for key, verdict in last.items() if verdict.verdict != "restore"}
+
+
+def rejections(verdicts: Iterable[Verdict]) -> list[Verdict]:
+    """Those that stand."""
+    return [verdict for verdict in latest(verdicts).values() if verdict.verdict == "reject"]
 
 
 def record(repo: Repository, verdict: Verdict, earlier: Iterable[Verdict], by_agent: bool = False) -> Verdict:
@@ -84,29 +85,19 @@ def share(store: Store) -> int:
 def silenced(verdicts: Sequence[Verdict]) -> dict[str, list[Verdict]]:
     """Each silenced pattern, with its rejections since it was last restored."""
     restored = {v.pattern: v.time for v in verdicts if v.verdict == "restore" and not v.id}
-    return _repeated(
-        [
-            verdict
-            for verdict in latest(verdicts).values()
-            if verdict.verdict == "reject"
-            and verdict.time > restored.get(verdict.pattern, 0)
-            # Three test keys say nothing of the next one.
-            and verdict.origin not in (*_FEATURES, FROM_SECRET_SCAN)
-        ]
-    )
+    # Three test keys say nothing of the next one.
+    counting = (each for each in rejections(verdicts) if each.origin not in (*_FEATURES, FROM_SECRET_SCAN))
+    return _repeated(each for each in counting if each.time > restored.get(each.pattern, 0))
 
 
 def prevention_rules(verdicts: Sequence[Verdict]) -> dict[str, str]:
     """The rule for each pattern that was accepted often enough."""
-    accepted = [
-        verdict
-        for verdict in latest(verdicts).values()
-        if verdict.verdict == "accept" and verdict.origin not in ("stale-memory", "question")
-    ]
-    return {pattern: _rule(pattern, cases) for pattern, cases in _repeated(accepted).items()}
+    accepted = (each for each in latest(verdicts).values() if each.verdict == "accept")
+    mistakes = (each for each in accepted if each.origin not in ("stale-memory", "question"))
+    return {pattern: _rule(pattern, cases) for pattern, cases in _repeated(mistakes).items()}
 
 
-def _repeated(verdicts: Sequence[Verdict]) -> dict[str, list[Verdict]]:
+def _repeated(verdicts: Iterable[Verdict]) -> dict[str, list[Verdict]]:
     groups = defaultdict(list)
     for verdict in verdicts:
         groups[verdict.pattern].append(verdict)

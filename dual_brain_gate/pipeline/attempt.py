@@ -17,7 +17,7 @@ from dual_brain_gate.domain.reviewer import Panel
 from dual_brain_gate.domain.timing import stage
 from dual_brain_gate.git.diff import compare
 from dual_brain_gate.git.repository import encode_text
-from dual_brain_gate.llm.base import Caller
+from dual_brain_gate.llm import Caller
 from dual_brain_gate.pipeline import Listener
 from dual_brain_gate.pipeline.publish import for_storage
 from dual_brain_gate.store import tasks

@@ -16,7 +16,7 @@ from dual_brain_gate.domain.report import Evidence, Report, Request, Untried, Us
 from dual_brain_gate.domain.reviewer import Panel, Prompt
 from dual_brain_gate.domain.timing import Background, Deadline, stage
 from dual_brain_gate.languages import is_test, syntax
-from dual_brain_gate.llm.base import Caller
+from dual_brain_gate.llm import Caller
 from dual_brain_gate.pipeline import Listener, merges, retry
 from dual_brain_gate.pipeline.attempt import policy_for
 from dual_brain_gate.proof import identity

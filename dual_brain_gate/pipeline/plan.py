@@ -15,7 +15,7 @@ from dual_brain_gate.finders.brains.plan import PlanReview
 from dual_brain_gate.finders.plan import check_named_apis
 from dual_brain_gate.git import trees
 from dual_brain_gate.git.repository import REGULAR_MODES, Repository
-from dual_brain_gate.llm.base import Caller
+from dual_brain_gate.llm import Caller
 from dual_brain_gate.pipeline.attempt import policy_for
 from dual_brain_gate.proof import identity
 from dual_brain_gate.workspace import Workspace

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
+from dual_brain_gate.llm import NotAskedError
 from dual_brain_gate.llm.agents import claude_account, codex_account, gemini_account
-from dual_brain_gate.llm.base import NotAskedError
 
 pytestmark = pytest.mark.pure
 

@@ -9,9 +9,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from dual_brain_gate.memory import editing, tracked
-from dual_brain_gate.memory.document import parse
 from dual_brain_gate.memory.items import TIERS, TYPES, new_item
 from dual_brain_gate.memory.sync import compact
+from dual_brain_gate.memory.tracked import parse
 from tests.memory.helpers import MEMORY, listed
 
 TODAY = date(2026, 6, 1)

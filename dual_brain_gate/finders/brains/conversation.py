@@ -13,7 +13,7 @@ from dual_brain_gate.domain.report import Usage
 from dual_brain_gate.domain.reviewer import CHARACTERS_PER_TOKEN, Panel, Prompt, Reviewer
 from dual_brain_gate.domain.timing import Deadline
 from dual_brain_gate.finders.brains.replies import A, read_answer
-from dual_brain_gate.llm.base import Caller
+from dual_brain_gate.llm import Caller
 from dual_brain_gate.store.cache import Cache
 
 Gap = Callable[[A], str]  # what an answer lacks, in words for the model

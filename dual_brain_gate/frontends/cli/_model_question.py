@@ -9,9 +9,8 @@ from collections.abc import Iterator, Sequence
 from dual_brain_gate.domain.errors import GateError
 from dual_brain_gate.domain.settings import ReviewerSpec
 from dual_brain_gate.frontends.cli._reviewer_checks import agents_in_use
-from dual_brain_gate.llm import make_reviewer
+from dual_brain_gate.llm import Caller, make_reviewer
 from dual_brain_gate.llm.agents import AGENTS
-from dual_brain_gate.llm.base import Caller
 from dual_brain_gate.llm.providers import OLLAMA, PROVIDERS
 from dual_brain_gate.llm.server import ServerReviewer
 from dual_brain_gate.render.wording import printable

@@ -12,8 +12,8 @@ from dual_brain_gate.domain.reviewer import Reviewer
 from dual_brain_gate.domain.settings import ReviewerSpec
 from dual_brain_gate.domain.timing import Deadline
 from dual_brain_gate.install.skill import SKILL_PATHS
+from dual_brain_gate.llm import Caller
 from dual_brain_gate.llm.authors import Authorship, authorship, same_model, stands_for_any_model, vendor_of
-from dual_brain_gate.llm.base import Caller
 from dual_brain_gate.render.wording import PROGRAM
 
 
