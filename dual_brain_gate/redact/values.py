@@ -84,10 +84,13 @@ def looks_random(value: str) -> bool:
         return False
     if value.isdigit():  # longer than a timestamp, and more varied than a test card's number
         return len(value) > 15 and len(set(value)) > 5
-    if re.fullmatch(r"[a-f\d-]{16,}|[A-F\d-]{16,}", value) and re.search("(?i)[a-f]", value):
+    if re.fullmatch(r"[a-f\d:-]{16,}|[A-F\d-]{16,}", value) and re.search("(?i)[a-f]", value):
         return len(set(value)) > 6
     limit = 0.55 if value.isalpha() and value[1:].islower() else 0.4  # it may be a word of another language
-    return len(set(value)) > 8 and sum(map(str.isalnum, value[:_SAMPLE])) > 11 and not is_wordy(value, limit)
+    if sum(map(str.isalnum, value[:_SAMPLE])) < 12:  # a short one must leave less doubt
+        is_mixed = all(re.search(kind, value) for kind in ("[a-z]", ".[A-Z]", r"\d.*[A-Za-z]"))
+        return len(set(value)) > 8 and len(value) > 9 and is_mixed and not is_wordy(value, 0.75)
+    return len(set(value)) > 8 and not is_wordy(value, limit)
 
 
 def is_wordy(value: str, limit: float) -> bool:

@@ -24,6 +24,7 @@ def blocks(text, path=""):
     return any(secret.certain for secret in find_secrets(text, path))
 
 
+HEX = "".join(Random(0).choices(digits + "abcdef", k=40))
 PLACES = [
     ("a.sh", 'curl "${API_TOKEN:-@}"'),
     ("a.sh", "DB_PASSWORD=${1:-@}"),
@@ -184,6 +185,9 @@ LONG = made_up(44, 3)
         f"Authorization: Basic {b64('admin:password')}",
         f"Authorization: Basic {b64('Aladdin:open sesame')}",
         f"password: {b64('a password for tests')}",
+        "password: MyTest4Pass",
+        "password: Summer2024x",
+        "BUNDLE_GEMS__SHOP__TEST: user:password",
         f"certificate-authority-data: {b64(key_block().replace('RSA PRIVATE KEY', 'CERTIFICATE'))}",
     ],
 )
@@ -213,6 +217,10 @@ def test_nearly_every_generated_value_blocks_whatever_its_alphabet(alphabet, len
         f'ENV.fetch("DB_PASSWORD") {{ "{LONG}" }}',
         f"Authorization: Token {LONG}",
         f"EZAK{made_up(54)}",
+        f"sonar.login=sqp_{HEX}",
+        f"d=xoxd-{made_up(40)}%2F{made_up(40, 1)}",
+        f"BUNDLE_GEMS__SHOP__TEST: {HEX[:8]}:{HEX[8:16]}",
+        "password: " + "k4Tq9" + "zXw2B",
         f"git clone https://{LONG}@host.test/a.git",
         f"docker login -u bot -p {LONG} host",
         f'get(url, auth=("bot", "{LONG}"))',
