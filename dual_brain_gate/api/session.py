@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -30,6 +31,8 @@ if TYPE_CHECKING:
     from dual_brain_gate.llm import Caller
 
 _MAX_RESTARTS = 3
+# What every review needs, a skip too. It is loaded while git runs, when the gate would only wait.
+_NEEDED_NEXT = ("finders.secrets", "triggers", "pipeline.publish")
 
 
 @contextmanager
@@ -38,10 +41,12 @@ def opened(path: str | PathLike[str] | None) -> Iterator[Repository]:
     if path is not None and not os.path.isdir(path):
         raise UsageError(f"{path} is not a folder.", "Name a folder in a git working tree.")
     try:
-        is_here = path is None or os.path.samefile(path, ".")
-        with closing(
-            Repository() if path is None or is_here else Repository(Path(path), environment_without_git())
-        ) as repo:
+        loading = map(import_module, [f"dual_brain_gate.{name}" for name in _NEEDED_NEXT])
+        if path is None or os.path.samefile(path, "."):
+            repo = Repository(meanwhile=loading)
+        else:
+            repo = Repository(Path(path), environment_without_git(), loading)
+        with closing(repo):
             yield repo
     except BrokenPipeError:
         raise

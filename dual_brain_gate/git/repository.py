@@ -6,6 +6,7 @@ import re
 import subprocess
 import threading
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from dual_brain_gate.domain.change import Entry, Match
@@ -39,9 +40,14 @@ def environment_without_git() -> dict[str, str]:
 
 
 class Repository:
-    def __init__(self, start: Path | None = None, env: Mapping[str, str] | None = None) -> None:
-        """Open the repository around `start`, by default the current folder."""
-        self.root = start or Path()
+    def __init__(
+        self,
+        start: Path | None = None,
+        env: Mapping[str, str] | None = None,
+        meanwhile: Iterable[object] = (),
+    ) -> None:
+        """Open the repository around `start`. Each wait for git is used to advance `meanwhile` by a step."""
+        self.root, self._meanwhile = start or Path(), iter(meanwhile)
         self.env = {k: v for k, v in (os.environ if env is None else env).items() if k not in _OVERRIDES}
         self._reader: subprocess.Popen[bytes] | None = None
         self.index_stamp: tuple[int, ...] = ()  # of the index, when it was last read
@@ -61,7 +67,10 @@ class Repository:
         self.root, self.git_dir, self.common_dir, self.index = map(Path, found)
         main = [self.common_dir.parent] if self.common_dir.name == ".git" else []
         self.working_trees = tuple(dict.fromkeys([self.root, *main]))
-        self.is_offline = any(self.common_dir.glob("objects/pack/*.promisor"))
+        with suppress(OSError):
+            self.is_offline = any(
+                name.endswith(".promisor") for name in os.listdir(self.common_dir / "objects/pack")
+            )
         # Inside a hook these are relative to a folder that the gate is about to leave.
         for name, path in zip(_LOCATIONS, (self.git_dir, self.root, self.index), strict=True):
             if name in self.env or "GIT_DIR" in self.env:
@@ -85,9 +94,16 @@ class Repository:
             )
         return self._absent.get(tree, frozenset())
 
-    @property
-    def _env(self) -> Mapping[str, str]:
-        return self.env | _OFFLINE if self.is_offline else self.env
+    def _start(
+        self, *args: str, env: Mapping[str, str] = {}, stderr: int = subprocess.DEVNULL
+    ) -> "subprocess.Popen[bytes]":
+        env, pipe = {**self.env, **(_OFFLINE if self.is_offline else {}), **env}, subprocess.PIPE
+        try:
+            return subprocess.Popen(
+                ("git", *args), cwd=self.root, env=env, stdin=pipe, stdout=pipe, stderr=stderr
+            )
+        except FileNotFoundError:
+            raise UsageError("git was not found.", "Install it and put it on PATH.") from None
 
     def run(
         self,
@@ -97,21 +113,16 @@ class Repository:
         ok: tuple[int, ...] = (0,),
         seconds: float | None = None,
     ) -> bytes:
-        try:
-            done = subprocess.run(
-                ("git", *args),
-                cwd=self.root,
-                env={**self._env, **env},
-                input=stdin,
-                capture_output=True,
-                timeout=seconds,
-            )
-        except FileNotFoundError:
-            raise UsageError("git was not found.", "Install it and put it on PATH.") from None
-        if done.returncode not in ok:
-            complaint = done.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
-            raise GitError(f"git: {complaint.rstrip('.') or f'exit status {done.returncode}'}.")
-        return done.stdout
+        with self._start(*args, env=env, stderr=subprocess.PIPE) as git:
+            try:
+                next(self._meanwhile, None)
+                output, errors = git.communicate(stdin, seconds)
+            finally:
+                git.kill()
+        if git.returncode not in ok:
+            complaint = errors.decode(errors="replace").strip().removeprefix("fatal: ")
+            raise GitError(f"git: {complaint.rstrip('.') or f'exit status {git.returncode}'}.")
+        return output
 
     def text(
         self, *args: str, stdin: bytes = b"", env: Mapping[str, str] = {}, ok: tuple[int, ...] = (0,)
@@ -134,8 +145,7 @@ class Repository:
         if len(data := self.blob(object_id, size + 1)) <= size:
             yield data
             return
-        command = ("git", "-c", f"core.bigFileThreshold={size}", "cat-file", "blob", object_id)
-        with subprocess.Popen(command, cwd=self.root, env=self._env, stdout=subprocess.PIPE) as reader:
+        with self._start("-c", f"core.bigFileThreshold={size}", "cat-file", "blob", object_id) as reader:
             assert reader.stdout
             while piece := reader.stdout.read(size):
                 yield piece
@@ -209,10 +219,7 @@ class Repository:
         """Called early, it lets git start up while another command runs."""
         with self._reading:
             if self._reader is None:
-                command, pipe = ("git", "cat-file", "--batch"), subprocess.PIPE
-                self._reader = subprocess.Popen(
-                    command, cwd=self.root, env=self._env, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
-                )
+                self._reader = self._start("cat-file", "--batch")
                 atexit.register(self.close)
             return self._reader
 

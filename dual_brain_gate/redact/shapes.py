@@ -36,7 +36,11 @@ _TOKENS = (
         "dckr_pat_ dckr_oat_ CCIPAT_ vcp_ vca_ vcr_ vck_ phx_ bkua_ apify_api_ api_org_",
         r"[\w-]{27,}",
     ),
-    ("access token", "p8e- CCDB1_ SWMTKN-1- SWMKEY-1- apk_user_ fio-u- cog_ aact_prod_ s-s4t2", r"[\w+/-]{32,}"),
+    (
+        "access token",
+        "p8e- CCDB1_ SWMTKN-1- SWMKEY-1- apk_user_ fio-u- cog_ aact_prod_ s-s4t2",
+        r"[\w+/-]{32,}",
+    ),
     ("access token", "EZAK EZTK EAAM EAAC EAAG EAAB", r"[A-Za-z0-9]{54,}"),
     ("access token", "dapi pul- sqp_ squ_ sqa_", r"[a-f0-9]{32,40}\b"),
     ("Airtable token", "pat", r"[A-Za-z0-9]{14}\.[a-f0-9]{64}\b"),
@@ -75,7 +79,11 @@ _CARRIERS = (
     ("authorization header", "Basic ", r"Basic ([A-Za-z0-9+/]{16,}=*)(?![\w-])"),
     ("credential", "identified ", r"(?i)IDENTIFIED (?:WITH \w+ )?BY ['\"]([^\s'\"]{6,200})"),
     ("credential", "-SecureString ", r"-SecureString (?:-String )?['\"]([^\s'\"]{6,200})"),
-    ("credential", "bundle_", r"\bBUNDLE_\w{1,80}__\w{1,40}['\"]? ?[:=] ?['\"]?([\w.-]{1,100}:[^\s'\"/]{6,200})"),
+    (
+        "credential",
+        "bundle_",
+        r"\bBUNDLE_\w{1,80}__\w{1,40}['\"]? ?[:=] ?['\"]?([\w.-]{1,100}:[^\s'\"/]{6,200})",
+    ),
     ("credential", "mysql", r"mysql\w*(?: \S{1,80}){0,8}? -p['\"]?([^\s'\"]{6,200})"),
     ("credential", "curl ", r" (?:-u ?|--user[ =])['\"]?[\w.@-]*:([^\s'\"]{6,200})"),
 )

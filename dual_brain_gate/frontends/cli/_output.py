@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, TextIO
 from dual_brain_gate.domain.decision import Decision
 from dual_brain_gate.domain.report import SCHEMA, Report
 from dual_brain_gate.domain.schema import encode
-from dual_brain_gate.render import markdown, terminal, text
+from dual_brain_gate.render import terminal, text
 from dual_brain_gate.render.wording import PROGRAM, printable
 
 if TYPE_CHECKING:
@@ -45,6 +45,8 @@ def print_report(report: Report, form: str, dismissed: bool = False) -> None:
         terminal.show(layout.report(report, dismissed), colour=report.status not in ("skipped", "pending"))
         return
     if form == "markdown":
+        from dual_brain_gate.render import markdown
+
         print(markdown.render(report), end="")
     elif form == "sarif":
         from dual_brain_gate.render import sarif
