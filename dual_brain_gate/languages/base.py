@@ -1,21 +1,24 @@
 """What a language can tell the gate. Only its name, suffixes and grammar are needed.
 
-Triage loads every `Language` on each commit, so their methods import what they need when they are called.
+Triage loads every `Language` on each commit, so whatever needs more than its top module is `lazy`.
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
+from dual_brain_gate.domain.change import FileChange
 from dual_brain_gate.domain.settings import Project
 
 if TYPE_CHECKING:
-    from dual_brain_gate.domain.change import FileChange
     from dual_brain_gate.domain.codebase import Codebase, Diagnosis, Runner
     from dual_brain_gate.languages.faults import Checked
     from dual_brain_gate.languages.joining import Layout
     from dual_brain_gate.languages.mentions import NameResolver
-    from dual_brain_gate.languages.references import Use
+    from dual_brain_gate.languages.references import Uses
     from dual_brain_gate.languages.syntax.shape import Shape
+
+Mask = Callable[[str], str]
 
 
 class Definition(NamedTuple):
@@ -83,9 +86,7 @@ class Syntax(Protocol):
 
     def syntax_error(self, text: str) -> Problem | None: ...
 
-    def definitions(self, text: str) -> tuple[Definition, ...]: ...
-
-    def definitions_at(self, text: str, line: int) -> list[Definition]: ...
+    def definitions(self, text: str, around: int | None = None) -> Iterable[Definition]: ...
 
     def constants(self, text: str, name: str) -> Iterable[Definition]: ...
 
@@ -122,6 +123,12 @@ class Grammar(NamedTuple):
     indented_comments_count_with: tuple[str, ...] = ()
 
 
+def lazy(name: str) -> Any:
+    """A method that calls `module:function` of this package, without `self`, and only then imports it."""
+    module, function = name.split(":")
+    return lambda _, *args: getattr(import_module(f"{__package__}.{module}"), function)(*args)
+
+
 class Language:
     name: str
     suffixes: tuple[str, ...]
@@ -140,8 +147,6 @@ class Language:
 
     # Tests
     runners: tuple[str, ...] = ()  # as the `projects` setting names them
-    runner_class = ""  # module:class of their `Runner`, which takes the codebase and the project
-    layout_class = ""  # that of a `Layout`, which takes the grammar
     manifests: tuple[str, ...] = ()  # files that mark a project's folder
     has_interpreter = False  # the `python` setting names its program, and `check_interpreters` tries that
     has_inline_tests = False  # a test may stand in the source file that it tests
@@ -184,15 +189,11 @@ class Language:
         """Which of these files an import leads to, or ""."""
         return ""
 
-    def certain_uses(
-        self, codebase: "Codebase", file: "FileChange", dotted: str, uses: "list[Use]"
-    ) -> "list[Use]":
+    def certain_uses(self, codebase: "Codebase", file: FileChange, dotted: str, uses: "Uses") -> "Uses":
         """Of the uses of a name that this file has lost, those that can mean nothing else."""
         return []
 
-    def describe_installed(
-        self, codebase: "Codebase", name: list[str], mask: Callable[[str], str]
-    ) -> list[str]:
+    def describe_installed(self, codebase: "Codebase", name: list[str], mask: Mask) -> list[str]:
         """Lines for the reviewer about a dotted name from an installed package, passed through `mask`."""
         return []
 
@@ -204,13 +205,11 @@ class Language:
         raise NotImplementedError
 
     def can_test(self, path: str) -> bool:
-        return bool(self.runners) and path.endswith(self.suffixes)
+        return bool(self.runners) and path.endswith(self.suffixes + self.embedded_in)
 
     def layout(self, path: str) -> "Layout | None":
         """How to add a test to this file. Without it, the test gets a file of its own."""
-        from pkgutil import resolve_name
-
-        return resolve_name(self.layout_class)(self.grammar_for(path)) if self.layout_class else None
+        return None
 
     def project_of(self, codebase: "Codebase", path: str) -> Project | None:
         """By the repository's files alone; the settings are applied afterwards."""
@@ -221,10 +220,7 @@ class Language:
 
     def runner(self, codebase: "Codebase", project: Project) -> "Runner":
         """For a project that names one of `runners`."""
-        from pkgutil import resolve_name
-
-        runner: Runner = resolve_name(self.runner_class)(codebase, project)
-        return runner
+        raise NotImplementedError
 
     def check_interpreters(self, codebase: "Codebase", projects: Sequence[Project]) -> "Iterable[Diagnosis]":
         """`projects` are all the repository's, in any language."""

@@ -10,7 +10,7 @@ from tree_sitter import Node
 
 from dual_brain_gate.domain.errors import EditError
 from dual_brain_gate.domain.findings import Edit
-from dual_brain_gate.languages.base import Grammar
+from dual_brain_gate.languages import language_of
 from dual_brain_gate.languages.syntax.trees import encode, parse, text_of
 
 
@@ -36,8 +36,13 @@ class Layout:
     affects_all = r"(?!)"  # one for a statement that would change the file's other tests too
     gap = "\n"  # between two statements
 
-    def __init__(self, grammar: Grammar) -> None:
-        self._grammar = grammar
+    def __init__(self, path: str) -> None:
+        self._path = path
+
+    def parse(self, text: str) -> Node:
+        language = language_of(self._path)
+        assert language
+        return parse(language.grammar_for(self._path), text)
 
     def bindings(self, statement: str) -> dict[str, str]:
         """Each name that an import gives, with an import of that name alone."""
@@ -52,7 +57,7 @@ class Layout:
         return test
 
     def outline(self, text: str) -> Outline:
-        return self.outline_of(text, parse(self._grammar, text).named_children, 0)
+        return self.outline_of(text, self.parse(text).named_children, 0)
 
     def outline_of(self, text: str, nodes: Sequence[Node], start: int) -> Outline:
         """`start` lines stand before the nodes."""
@@ -73,7 +78,7 @@ class Layout:
         return Outline(imports, parts, imports_end, start)
 
     def renamed(self, text: str, old: str, new: str) -> str:
-        root, source = parse(self._grammar, text), encode(text)
+        root, source = self.parse(text), encode(text)
 
         def replacement(found: re.Match[bytes]) -> bytes:
             token = root.descendant_for_byte_range(*found.span())

@@ -27,6 +27,8 @@ _STANCE = (
     r"|(?:key|setting|option)$|(?:replac|remov)(?:e|es|ing) (?:the |all )?(?:calls? to|uses? of))"
     r"|(?P<used>us(?:e|es|ing)|call(?:s|ing)?|via|with|through|existing|reuses?|extends?|imports?|from))\b"
 )
+# In "add a cache in front of X" and "add Y to X", X is not what is added.
+_MOVES_ON = r"(?i)\b(to|in|on|of|for|that|which|into|around|before|after|then)\b"
 _DENIED_AFTER = (
     r"(?i)^\W*(\(new\)|(does not|doesn't|no longer) exists?"
     r"|(is|was) (removed|new)|will be (added|created))"
@@ -74,9 +76,7 @@ def mentions(plan: str) -> list[Mention]:
     for number, text, stance, kind in pieces:
         for mention in _in_piece(number, text, kind):
             root, dot, rest = mention.name.partition(".")
-            name = (
-                mention.name if mention.form in ("import", "file") else aliases.get(root, root) + dot + rest
-            )
+            name = (root if mention.form in ("import", "file") else aliases.get(root, root)) + dot + rest
             if stance in ("new", "named") and mention.form != "import":
                 is_file = mention.form == "file"  # which also makes a module
                 own |= {name, PurePosixPath(name).stem} if is_file else {bare(name)}
@@ -120,32 +120,23 @@ def _pieces(plan: str) -> Iterator[tuple[int, str, str, str]]:
             sentence = "" if re.match(r"\s*($|[-*+#|]|\d+[.)])", line) else sentence
             for token in re.finditer(r"`+([^`]+)`+|(?:[^\s`(]|\([^()`]*\)|\()+", line):
                 if token[1] or re.search(r"\w[.(]", token[0]):
-                    stances = [match.lastgroup or "" for match in re.finditer(_STANCE, sentence)]
-                    stance = (
-                        "avoided" if re.match(_DENIED_AFTER, line[token.end() :]) else "".join(stances[-1:])
-                    )
-                    yield (
-                        number,
-                        token[1] or token[0],
-                        _nearby(stance, sentence),
-                        "span" if token[1] else "prose",
-                    )
+                    stance = _stance(sentence, line[token.end() :])
+                    yield number, token[1] or token[0], stance, "span" if token[1] else "prose"
                 ends = not token[1] and token[0].endswith((".", ";", "!", "?"))
                 sentence = "" if ends else f"{sentence[-200:]} {'NAME' if token[1] else token[0]}"
 
 
-def _nearby(stance: str, before: str) -> str:
-    """In "add a cache in front of X" and "add Y to X", X is not what is added."""
-    if stance not in ("new", "named", "avoided") or not (verbs := list(re.finditer(_STANCE, before))):
+def _stance(before: str, after: str) -> str:
+    """What the plan means to do with the name between these two texts: a group of `_STANCE`, or ""."""
+    stance = "avoided" if re.match(_DENIED_AFTER, after) else ""
+    if not (verbs := list(re.finditer(_STANCE, before))):
         return stance
-    between = before[verbs[-1].end() :]
+    stance, between = stance or verbs[-1].lastgroup or "", before[verbs[-1].end() :]
+    if stance == "used":
+        return stance
     if verbs[-1][0].lower().startswith("renam"):
         return stance if between.endswith((" to", " as")) else ""
-    return (
-        ""
-        if re.search(r"(?i)\b(to|in|on|of|for|that|which|into|around|before|after|then)\b", between)
-        else stance
-    )
+    return "" if re.search(_MOVES_ON, between) else stance
 
 
 def _in_piece(number: int, text: str, kind: str) -> Iterator[Mention]:
@@ -162,9 +153,8 @@ def _in_piece(number: int, text: str, kind: str) -> Iterator[Mention]:
             is_plural = kind == "prose" and arguments in ("(s)", "(es)", "(")
             is_dotted = "." in name and not re.fullmatch(rf"{_FILE}|.*\.(exe|com|org|net)", name)
             if (arguments and not is_plural) or is_dotted or (kind == "span" and name == text):
-                keywords = tuple(
-                    re.findall(r"(?:^|,)\s*(\w+)\s*=(?!=)", re.sub(r"\([^()]*\)", "", arguments[1:-1]))
-                )
+                outermost = re.sub(r"\([^()]*\)", "", arguments[1:-1])
+                keywords = tuple(re.findall(r"(?:^|,)\s*(\w+)\s*=(?!=)", outermost))
                 yield Mention(name, match[1], number, "call" if arguments else "name", keywords, False, kind)
 
 

@@ -16,7 +16,7 @@ from dual_brain_gate.languages.faults import Checked, Fault, may_be_built, synta
 from dual_brain_gate.languages.syntax import bare
 from dual_brain_gate.languages.syntax.trees import field_of, outward, parse, text_of
 
-Use = tuple[Match, Node]
+Uses = list[tuple[Match, Node]]
 _BRACKETS = ("()", "[]", "{}")
 _MARKUP = r"""(?s)(?:\A|</script>)(?:<!--.*?-->|.)*?(?:<script\b(?:"[^"]*"|[^>"])*>|\Z)"""
 _MAX_NAMES, _MAX_PLACES = 200, 1000
@@ -82,11 +82,8 @@ def _lost_files(codebase: Codebase, language: Language) -> Iterator[Fault]:
     if not (gone and language.import_pattern):
         return
     before, after = codebase.files(change.base_tree), codebase.files()
-    moved = {
-        f.path: f.old_path
-        for f in change.files
-        if f.status == "renamed" and f.path.endswith(language.suffixes + language.embedded_in)
-    }
+    importers = (f for f in change.files if f.path.endswith(language.suffixes + language.embedded_in))
+    moved = {file.path: file.old_path for file in importers if file.status == "renamed"}
     stems = {part.partition(".")[0] for path in gone for part in path.split("/")[-2:]}
     matches = codebase.grep(stems, "-w", globs=language.importer_globs)
     # A file that moves loses its own relative imports.
@@ -116,10 +113,8 @@ def removed_names(codebase: Codebase, language: Language) -> list[tuple[FileChan
     removed = []
     for file in codebase.change.files:
         if file.old_path.endswith(language.suffixes) and not syntax.syntax_error(file.path, file.new_text):
-            kept = _declared(language, file.path, file.new_text)
-            removed += [
-                (file, name) for name in sorted(_declared(language, file.old_path, file.old_text) - kept)
-            ]
+            had = _declared(language, file.old_path, file.old_text)
+            removed += [(file, name) for name in sorted(had - _declared(language, file.path, file.new_text))]
     return removed[:_MAX_NAMES]
 
 
@@ -128,15 +123,12 @@ def _lost_symbols(codebase: Codebase, language: Language) -> Iterator[Fault]:
     matches = codebase.grep({bare(name) for _, name in removed}, "-w", globs=language.importer_globs)
     for file, dotted in removed:
         word = re.compile(rf"(?<![\w$]){re.escape(bare(dotted))}(?![\w$])")
-        places = list(
-            islice(((m, at.start()) for m in matches for at in word.finditer(m.text)), _MAX_PLACES + 1)
-        )
+        found = ((match, at.start()) for match in matches for at in word.finditer(match.text))
+        places = list(islice(found, _MAX_PLACES + 1))
         if len(places) > _MAX_PLACES:
             continue  # so common a word has other meanings
         tokens = ((match, _token_at(codebase, language, match, column)) for match, column in places)
-        uses = [
-            (match, token) for match, token in tokens if re.search("identifier|constant|symbol", token.type)
-        ]
+        uses = [(m, token) for m, token in tokens if re.search("identifier|constant|symbol", token.type)]
         certain = language.certain_uses(codebase, file, dotted, uses)
         title = f"`{bare(dotted)}` is removed from {file.old_path}, but still used"
         for match, _ in certain or _guesses(codebase, file, dotted, uses):
@@ -152,7 +144,7 @@ def _declared(language: Language, path: str, text: str) -> set[str]:
     return {name for name in names if re.fullmatch(r"[\w$.]+", name)} | set(exported)
 
 
-def _guesses(codebase: Codebase, file: FileChange, dotted: str, uses: list[Use]) -> list[Use]:
+def _guesses(codebase: Codebase, file: FileChange, dotted: str, uses: Uses) -> Uses:
     """Uses that the change did not write, in files that name the owner, of a name that nothing declares."""
     if any(_declares(token) for _, token in uses):
         return []

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from dual_brain_gate.languages.base import Grammar, Language
+from dual_brain_gate.languages.base import Grammar, Language, lazy
 
 if TYPE_CHECKING:
-    from collections.abc import Collection
-
     from dual_brain_gate.domain.change import FileChange
     from dual_brain_gate.domain.codebase import Codebase
-    from dual_brain_gate.languages.references import Use
+    from dual_brain_gate.languages.references import Uses
 
 
 _NEW_BUILTINS = ("min", "max", "clear")  # new in Go 1.21, so projects drop their own
@@ -41,8 +40,8 @@ class Go(Language):
     package_is_folder = True
     import_pattern = r'^\s*(import\s+)?([\w.]+\s+)?"(?P<name>[^"]+)"\s*(//.*)?$'
     runners = ("go",)
-    runner_class = f"{__name__}.runner:GoRunner"
-    layout_class = f"{__name__}.runner:GoLayout"
+    runner = lazy("go.runner:GoRunner")
+    layout = lazy("go.runner:GoLayout")
     manifests = ("go.mod",)
 
     def resolve_import(self, codebase: Codebase, importer: str, name: str, files: Collection[str]) -> str:
@@ -54,11 +53,9 @@ class Go(Language):
         if not module or not name.startswith(f"{module}/") or name in manifest:
             return ""
         package = posixpath.join(folder, name.removeprefix(f"{module}/"))
-        return next(
-            (path for path in files if path.endswith(".go") and posixpath.dirname(path) == package), ""
-        )
+        return next((p for p in files if p.endswith(".go") and posixpath.dirname(p) == package), "")
 
-    def certain_uses(self, codebase: Codebase, file: FileChange, dotted: str, uses: list[Use]) -> list[Use]:
+    def certain_uses(self, codebase: Codebase, file: FileChange, dotted: str, uses: Uses) -> Uses:
         """Plain calls in the function's own package, if nothing there gives the name another meaning."""
         from dual_brain_gate.languages.syntax.trees import field_of
 
@@ -66,9 +63,7 @@ class Go(Language):
             return []
         folder = posixpath.dirname(file.old_path)
         plain = ("identifier", "type_identifier")  # a conversion to a type looks like a call
-        near = [
-            (m, token) for m, token in uses if posixpath.dirname(m.path) == folder and token.type in plain
-        ]
+        near = [(m, node) for m, node in uses if posixpath.dirname(m.path) == folder and node.type in plain]
         is_generated = "go:generate" in file.old_text + file.new_text or "DO NOT EDIT" in file.old_text
         return near if all(field_of(token) == "function" for _, token in near) and not is_generated else []
 

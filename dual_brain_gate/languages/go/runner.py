@@ -4,13 +4,24 @@ import json
 import os
 import posixpath
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from itertools import count
 from pathlib import Path
 
-from dual_brain_gate.domain.codebase import Codebase, Command, Completed, Overlay, Selection, Site, TestRun
+from dual_brain_gate.domain.codebase import (
+    Codebase,
+    Command,
+    Completed,
+    Outcome,
+    Overlay,
+    Selection,
+    Site,
+    TestResult,
+    TestRun,
+)
 from dual_brain_gate.domain.settings import Project
-from dual_brain_gate.languages.go import module_in, output
+from dual_brain_gate.languages.go import module_in
 from dual_brain_gate.languages.joining import Layout, numbered
 from dual_brain_gate.languages.runners import grouped, nearest, prefix_of, reading, with_importers
 from dual_brain_gate.languages.runners.toolchains import ask, build_cache, find_program, search_path
@@ -18,6 +29,16 @@ from dual_brain_gate.languages.runners.toolchains import ask, build_cache, find_
 _HOPS = 3
 _TEST = re.compile(r"^func ((?:Test|Example|Fuzz)\w*)\(", re.MULTILINE)
 _READS_SOURCE = re.compile(r'(ReadFile|Open|ParseFile)\(.*\.go"|go:embed .*\.go\b')
+_TURN = re.compile(r"=== (?:RUN|CONT|NAME) +(\S*)")
+_VERDICT = re.compile(r"--- (PASS|FAIL|SKIP): (\S+) \(([\d.]+)s\)")
+_OUTCOMES: dict[str, Outcome] = {"PASS": "passed", "FAIL": "assertion", "SKIP": "skipped"}
+_PANIC = re.compile(r"^(panic|fatal error): .*", re.MULTILINE)
+_NOT_INSTALLED = re.compile(
+    r"GOPROXY=off|no required module provides package|missing go\.sum entry|requires go >="
+    r"|toolchain not available|invalid GOTOOLCHAIN|replacement directory|\(replaced by [./]"
+    r"|updates to go\.mod needed|inconsistent vendoring|cannot find module providing|C compiler .* not found"
+    r"|pattern \S+: no matching files found"  # what `go:embed` names is often built, and ignored by git
+)
 
 
 class GoRunner:
@@ -26,9 +47,8 @@ class GoRunner:
     def __init__(self, codebase: Codebase, project: Project) -> None:
         self._codebase = codebase
         program = find_program(codebase, "Go", "go", [Path("/usr/local/go/bin")])
-        settings = json.loads(
-            ask(program, "env", "-json", "GOROOT", "GOMODCACHE", "GOVERSION", env={"GOTOOLCHAIN": "local"})
-        )
+        said = ask(program, "env", "-json", "GOROOT", "GOMODCACHE", "GOVERSION", env={"GOTOOLCHAIN": "local"})
+        settings = json.loads(said)
         root, modules = Path(settings["GOROOT"]), Path(settings["GOMODCACHE"])
         self._version = settings["GOVERSION"]
         self._go = root / "bin" / program.name
@@ -78,10 +98,8 @@ class GoRunner:
         return reading.combine(self._run_package(files, selection, site) for files in by_folder.values())
 
     def _files(self, ending: str) -> list[str]:
-        listing = self._codebase.files()
-        return [
-            p for p in listing if p.endswith(ending) and not re.search(r"(^|/)(vendor|testdata|_\w*)/", p)
-        ]
+        fitting = (path for path in self._codebase.files() if path.endswith(ending))
+        return [path for path in fitting if not re.search(r"(^|/)(vendor|testdata|_\w*)/", path)]
 
     def _importers(self, folders: list[str]) -> list[str]:
         imported = (f'"{self._import_path(folder)}"' for folder in folders)
@@ -103,7 +121,7 @@ class GoRunner:
         if built.timed_out:
             return TestRun((), False, True, built.output)
         if built.code or not program.is_file():
-            unbuilt = (output.unbuilt(path, built.output, site.root) for path in files if built.code)
+            unbuilt = (_unbuilt(path, built.output, site.root) for path in files if built.code)
             failed = tuple(each for each in unbuilt if each.raised_in or each.path.endswith("_test.go"))
             return TestRun(failed, True, output=built.output)
 
@@ -114,31 +132,25 @@ class GoRunner:
         # Build tags leave some files out, and only the program knows which tests it holds.
         listed = start("-test.list", ".")
         if listed.code and not listed.timed_out:
-            return TestRun(tuple(output.panicked(path, "", listed.output, site.root) for path in files), True)
+            return TestRun(tuple(_panicked(path, "", listed.output, site.root) for path in files), True)
         held = set(listed.output.split())
-        file_of = {
-            name: path
-            for path, text in texts.items()
-            for name in _TEST.findall(text)
-            if name in held and selection.includes(path, name)
-        }
+        declared = ((name, path) for path, text in texts.items() for name in _TEST.findall(text))
+        file_of = {name: path for name, path in declared if name in held and selection.includes(path, name)}
 
         def run(names: Sequence[str]) -> TestRun:
             done = start("-test.v", "-test.run", f"^({'|'.join(names)})$")
-            results = output.read_results(done.output, file_of, site.root)
+            results = _read_results(done.output, file_of, site.root)
             return TestRun(tuple(results), True, done.timed_out, done.output[-2000:])
 
-        def statements_run(name: str) -> int:
+        def statements(name: str) -> int:
             profile = program.with_suffix(f".{name}.cover")
             start("-test.run", f"^{name}$", "-test.coverprofile", str(profile))
             return sum(map(int, re.findall(rb" (\d+)\n", reading.read_written(profile, site.scratch))))
 
-        outcome = TestRun((), False, True) if listed.timed_out else reading.run_to_the_end(list(file_of), run)
+        outcome = reading.TIMED_OUT if listed.timed_out else reading.run_to_the_end(list(file_of), run)
         if selection.traced and not outcome.timed_out:
-            at_start = statements_run("")  # what `init` functions and variables run
-            ran = {
-                r.name for r in outcome.results if r.outcome == "crash" or statements_run(r.name) > at_start
-            }
+            at_start = statements("")  # what `init` functions and variables run
+            ran = {r.name for r in outcome.results if r.outcome == "crash" or statements(r.name) > at_start}
             is_fair = not _READS_SOURCE.search(texts[files[0]])
             results = (each._replace(ran_project=is_fair and each.name in ran) for each in outcome.results)
             outcome = outcome._replace(results=tuple(results))
@@ -153,6 +165,58 @@ class GoRunner:
             argv += ["-covermode=count", f"-coverpkg={module}/..."]
         env = {**self._env, "GOCACHE": str(cache)}
         return site.execute(Command(tuple(argv), folder, env, self._readable, (cache,), is_build=True))
+
+
+def _read_results(output: str, file_of: Mapping[str, str], root: Path) -> list[TestResult]:
+    """What `-test.v` prints, as one result a top-level test; `file_of` gives each one's file."""
+    panic = _PANIC.search(output)
+    said: dict[str, list[str]] = defaultdict(list)
+    verdicts: dict[str, tuple[str, float]] = {}
+    current = ""
+    for line in output[: panic.start() if panic else None].split("\n"):
+        if turn := _TURN.search(line):
+            current = turn[1].partition("/")[0]
+        elif verdict := _VERDICT.search(line):
+            current = verdict[2].partition("/")[0]
+            if verdict[2] == current:
+                verdicts[current] = (verdict[1], float(verdict[3]))
+            elif verdict[1] == "FAIL":
+                said[current].append(line)
+        elif line not in ("PASS", "FAIL") and not line.startswith(("=== PAUSE", "coverage: ")):
+            said[current].append(line)
+    results = {}
+    for name, (word, seconds) in verdicts.items():
+        if name in file_of:
+            result = TestResult(file_of[name], name, _OUTCOMES[word], seconds=seconds, definition=name)
+            if word == "FAIL":
+                text = "\n".join(said[name])
+                result = result._replace(message=" ".join(text.split())[:300], output=text)
+            is_denied = reading.is_denied(result.output)
+            results[name] = result._replace(outcome="environment") if is_denied else result
+    if panic and current in file_of and verdicts.get(current, ("FAIL",))[0] == "FAIL":
+        results[current] = _panicked(file_of[current], current, output, root)
+    return list(results.values())
+
+
+def _panicked(path: str, name: str, output: str, root: Path) -> TestResult:
+    trace = output[found.start() :] if (found := _PANIC.search(output)) else output
+    # Only the goroutine that panicked, which is listed first.
+    head, _, stacks = trace.partition("\ngoroutine ")
+    frames = reading.frames_in(root, stacks.partition("\n\n")[0])
+    message = re.sub(r" \[recovered.*", "", reading.first_line(head))
+    shown = "\n".join([message, *(f"    at {file}:{line}" for file, line in frames[:10])])
+    result = TestResult(path, name, "broken", message, shown, definition=name)
+    place = reading.first_in_project(frames)
+    return reading.failure(result, place, is_assertion=False, is_lacking=reading.is_denied(head))
+
+
+def _unbuilt(path: str, output: str, root: Path) -> TestResult:
+    lines = [line for line in output.split("\n") if not re.match(r"# |FAIL\b|go: downloading|$", line)]
+    outcome: Outcome = "environment" if _NOT_INSTALLED.search(output) else "broken"
+    text = "\n".join(lines)
+    named = re.findall(r"(?m)^(\S.*?\.go):(\d+):", text)
+    places = (((root / path).parent / file, int(line)) for file, line in named)
+    return reading.compile_error(TestResult(path, "", outcome, reading.first_line(text), text), places, root)
 
 
 class GoLayout(Layout):

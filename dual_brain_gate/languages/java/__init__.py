@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from dual_brain_gate.languages.base import Grammar, Language
+from dual_brain_gate.languages.base import Grammar, Language, lazy
 
 if TYPE_CHECKING:
-    from collections.abc import Collection
-
     from dual_brain_gate.domain.codebase import Codebase
     from dual_brain_gate.domain.settings import Project
 
@@ -33,8 +32,8 @@ class Java(Language):
     test_files = r"Tests?\.java$"
     import_pattern = r"^import (static )?(?P<name>([a-z_]\w*\.)+[A-Z]\w*)"
     runners = ("maven",)
-    runner_class = f"{__name__}.maven:MavenRunner"
-    layout_class = f"{__name__}.maven:JavaLayout"
+    runner = lazy("java.maven:MavenRunner")
+    layout = lazy("java.maven:JavaLayout")
     manifests = ("pom.xml",)
     how_to_equip = "Run `mvn test` once, so that Maven downloads what the tests need."
 

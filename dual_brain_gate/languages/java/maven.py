@@ -1,7 +1,6 @@
 """Java tests, through Maven and Surefire, offline."""
 
 import os
-import posixpath
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -17,10 +16,10 @@ from dual_brain_gate.domain.errors import CannotRunError, EditError
 from dual_brain_gate.domain.settings import Project
 from dual_brain_gate.languages import is_test
 from dual_brain_gate.languages.joining import Layout, Outline
-from dual_brain_gate.languages.runners import junit, nearest, prefix_of, reading
+from dual_brain_gate.languages.runners import nearest, prefix_of, reading
 from dual_brain_gate.languages.runners.by_name import NamedTests, stem
 from dual_brain_gate.languages.runners.toolchains import ask, find_program
-from dual_brain_gate.languages.syntax.trees import name_of, parse
+from dual_brain_gate.languages.syntax.trees import name_of
 
 # Checks of style and licences would refuse a reviewer's test, and the snapshot has no `.git`.
 _SKIPPED = (
@@ -59,9 +58,8 @@ class MavenRunner(NamedTests):
 
     def _new_test(self, source_path: str) -> str:
         package = "".join(f"{part}/" for part in _package(self._codebase.read(source_path)))
-        return (
-            f"{prefix_of(self._module(source_path))}src/test/java/{package}{stem(source_path)}ReviewTest.java"
-        )
+        module = prefix_of(self._module(source_path))
+        return f"{module}src/test/java/{package}{stem(source_path)}ReviewTest.java"
 
     def _module(self, path: str) -> str:
         return nearest(self._codebase, path, ["pom.xml"]) or self._project.path
@@ -74,21 +72,17 @@ class MavenRunner(NamedTests):
         done = site.execute(self._command(site, list(modules), ",".join(classes)))
         output = re.sub(r"\x1b\[[\d;]*m|Picked up JAVA_TOOL_OPTIONS.*\n", "", done.output)
         reports = (report for module in modules for report in sorted(module.rglob("TEST-*.xml")))
-        results = [
-            result
-            for report in reports
-            if report.relative_to(site.root).as_posix() not in self._codebase.files()
-            for result in junit.read_report(reading.read_written(report, site.root), files, self._tree(site))
-        ]
+        fresh = (r for r in reports if r.relative_to(site.root).as_posix() not in self._codebase.files())
+        results = self._reported((reading.read_written(report, site.root) for report in fresh), files, site)
         own = {stem(path) for path in (*self._sources, *self._tests, *files)}
         unique = {result.id: result for result in results}.values()  # one module may hold another
         results = [result._replace(output=_own_frames(result.output, own)) for result in unique]
         if selection.traced:
             results = self._judged_by_text(results, texts[files[0]])
-        if done.code and not (results or done.timed_out or _CUT_SHORT.search(output)):
+        is_cut_short = done.timed_out or _CUT_SHORT.search(output)
+        if done.code and not (results or is_cut_short):
             return TestRun(unbuilt(files, output, site.root, selection.traced), True)
-        finished = not (done.code or done.timed_out or _CUT_SHORT.search(output))
-        return TestRun(tuple(results), finished, done.timed_out, output[:4000])
+        return TestRun(tuple(results), not (done.code or is_cut_short), done.timed_out, output[:4000])
 
     def _command(self, site: Site, modules: Sequence[Path], classes: str) -> Command:
         maven, java = _homes(self._program)
@@ -181,9 +175,8 @@ class JavaLayout(Layout):
 
     def alone(self, test: str, path: str, neighbour: str) -> str:
         found = self._test_class(test)
-        stem = posixpath.basename(path).removesuffix(".java")
-        return self.renamed(test, name_of(found), stem) if found else test
+        return self.renamed(test, name_of(found), stem(path)) if found else test
 
     def _test_class(self, text: str) -> Node | None:
-        classes = [node for node in parse(self._grammar, text).children if node.type == "class_declaration"]
+        classes = [node for node in self.parse(text).children if node.type == "class_declaration"]
         return next((node for node in classes if "Test" in name_of(node)), classes[0] if classes else None)

@@ -1,22 +1,9 @@
 """JavaScript and TypeScript."""
 
-from __future__ import annotations
-
 import posixpath
 import re
-from typing import TYPE_CHECKING
 
-from dual_brain_gate.languages.base import Grammar, Language
-
-if TYPE_CHECKING:
-    from collections.abc import Callable, Collection
-
-    from dual_brain_gate.domain.change import FileChange
-    from dual_brain_gate.domain.codebase import Codebase
-    from dual_brain_gate.domain.settings import Project
-    from dual_brain_gate.languages.faults import Checked
-    from dual_brain_gate.languages.references import Use
-
+from dual_brain_gate.languages.base import Grammar, Language, lazy
 
 _JAVASCRIPT = Grammar(
     "tree_sitter_javascript:language",
@@ -71,8 +58,14 @@ class JavaScript(Language):
         r"(?:const|let|var|function\*?|class|enum|type|interface) ([\w$]+)"
     )
     runners = ("node", "vitest", "jest", "mocha")
-    runner_class = f"{__name__}.runner:JavaScriptRunner"
-    layout_class = f"{__name__}.runner:JavaScriptLayout"
+    runner = lazy("javascript.runner:JavaScriptRunner")
+    layout = lazy("javascript.runner:JavaScriptLayout")
+    project_of = lazy("javascript.runner:detect")
+    check_references = lazy("javascript.typescript:check")
+    resolve_import = lazy("javascript.imports:resolve")
+    certain_uses = lazy("javascript.imports:of_removed_name")
+    describe_installed = lazy("javascript.installed:describe")
+    find_installed = lazy("javascript.installed:find")
 
     def grammar_for(self, path: str) -> Grammar:
         if path.endswith(".tsx"):
@@ -83,46 +76,8 @@ class JavaScript(Language):
         return name in _GLOBALS
 
     def imported_paths(self, line: str, folder: str) -> list[str]:
-        return [
-            posixpath.normpath(posixpath.join(folder, found["name"]))
-            for found in re.finditer(self.import_pattern, line)
-            if found["name"].startswith(".")
-        ]
-
-    def check_references(self, codebase: Codebase, is_wanted: Callable[[str], bool]) -> Checked:
-        from dual_brain_gate.languages.javascript import typescript
-
-        return typescript.check(codebase, is_wanted)
-
-    def resolve_import(self, codebase: Codebase, importer: str, name: str, files: Collection[str]) -> str:
-        from dual_brain_gate.languages.javascript import imports
-
-        return imports.resolve(codebase, importer, name, files)
-
-    def certain_uses(self, codebase: Codebase, file: FileChange, dotted: str, uses: list[Use]) -> list[Use]:
-        from dual_brain_gate.languages.javascript import imports
-
-        return imports.of_removed_name(codebase, file, uses) if "." not in dotted else []
-
-    def describe_installed(
-        self, codebase: Codebase, name: list[str], mask: Callable[[str], str]
-    ) -> list[str]:
-        from dual_brain_gate.languages.javascript import installed
-
-        return installed.describe(codebase, name, mask)
-
-    def find_installed(self, codebase: Codebase, name: str) -> tuple[bool, str] | None:
-        from dual_brain_gate.languages.javascript import installed
-
-        return installed.find(codebase, name)
-
-    def can_test(self, path: str) -> bool:
-        return path.endswith(TESTED_SUFFIXES)
-
-    def project_of(self, codebase: Codebase, path: str) -> Project | None:
-        from dual_brain_gate.languages.javascript import frameworks
-
-        return frameworks.detect(codebase, path)
+        names = (found["name"] for found in re.finditer(self.import_pattern, line))
+        return [posixpath.normpath(posixpath.join(folder, name)) for name in names if name.startswith(".")]
 
 
 LANGUAGE = JavaScript()

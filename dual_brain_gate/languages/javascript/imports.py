@@ -1,6 +1,5 @@
 """Where JavaScript and TypeScript imports lead, and so which tests reach a file."""
 
-import json
 import posixpath
 import re
 from collections import defaultdict
@@ -12,10 +11,10 @@ from dual_brain_gate.domain.codebase import Codebase
 from dual_brain_gate.languages import is_test
 from dual_brain_gate.languages.javascript import LANGUAGE, TESTED_SUFFIXES
 from dual_brain_gate.languages.javascript.installed import dependencies, package_json
-from dual_brain_gate.languages.references import Use
-from dual_brain_gate.languages.runners import nearest, with_importers
+from dual_brain_gate.languages.references import Uses
+from dual_brain_gate.languages.runners import beside, ignored_among, nearest, with_importers
 from dual_brain_gate.languages.syntax.trees import field_of, outward, text_of
-from dual_brain_gate.languages.syntax.values import without_json_extras
+from dual_brain_gate.languages.syntax.values import settings_in
 
 _SCRIPT_ENDINGS = (
     *(".ts", ".tsx", ".d.ts", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".json", ".vue"),
@@ -36,15 +35,11 @@ class ImportGraph:
         for match in codebase.grep(("from", "import", "require"), "-w", globs=_GLOBS):
             for specifier in _SPECIFIER.findall(match.text):
                 self._importers[_key(match.path, specifier)].append((match.path, specifier))
-                if (
-                    specifier.startswith(".")
-                    and is_test(match.path)
-                    and not self._file(match.path, specifier)
-                ):
+                is_own = specifier.startswith(".")
+                if is_own and is_test(match.path) and not self._file(match.path, specifier):
                     untracked += [(path, match.path) for path in targets(codebase, match.path, specifier)]
         # What git ignores is built, from any of its package's sources.
-        inside = {path for path, _ in untracked if paths.is_inside(path)}
-        built = set(codebase.git("check-ignore", "-z", "--stdin", stdin=inside) if inside else ())
+        built = set(ignored_among(codebase, {path for path, _ in untracked if paths.is_inside(path)}))
         for path, test in untracked:
             if path in built:
                 self._importers[f"/{self._package(path)}"].append((test, ""))
@@ -93,9 +88,7 @@ def stem(path: str) -> str:
 
 def _key(importer: str, specifier: str) -> str:
     if specifier.startswith("."):
-        return "/" + _without_suffix(
-            posixpath.normpath(posixpath.join(posixpath.dirname(importer), specifier))
-        )
+        return "/" + _without_suffix(beside(importer, specifier))
     return _without_suffix(re.sub(r"^([@~]/|#|\$)", "", specifier))
 
 
@@ -108,14 +101,13 @@ def targets(codebase: Codebase, importer: str, name: str) -> list[str]:
     """The paths that an import spells, perhaps without their endings. None for a package."""
     name = name.partition("?")[0]
     if re.match(r"\.\.?(/|$)", name):
-        return [_beside(importer, name)]
+        return [beside(importer, name)]
     folder = nearest(codebase, importer, _CONFIGS) or "."
     aliases: dict[str, list[str]] = {}
     for config in _CONFIGS:
         aliases |= _aliases(codebase, posixpath.normpath(f"{folder}/{config}"))[0]
-    fits = {
-        key: found for key in aliases if (found := re.fullmatch(re.escape(key).replace(r"\*", "(.*)"), name))
-    }
+    patterns = {key: re.escape(key).replace(r"\*", "(.*)") for key in aliases}
+    fits = {key: found for key in aliases if (found := re.fullmatch(patterns[key], name))}
     # The most exact alias wins. One that fits everything says nothing about what is a package.
     key = max(fits, key=lambda each: ("*" not in each, each.find("*")), default="*")
     if key == "*" or "${" in str(aliases[key]) or _is_dependency(codebase, importer, name):
@@ -128,26 +120,22 @@ def _aliases(codebase: Codebase, config: str, hops: int = _MAX_EXTENDS) -> tuple
     aliases: dict[str, list[str]] = {}
     base = ""
     try:
-        settings = json.loads(without_json_extras(codebase.read(config)))
+        settings = settings_in(config, codebase.read(config))
         parents, options = settings.get("extends", []), settings.get("compilerOptions", {})
         for parent in ([parents] if isinstance(parents, str) else parents) if hops else ():
-            path = _beside(config, parent.removesuffix(".json") + ".json")
+            path = beside(config, parent.removesuffix(".json") + ".json")
             inherited, inherited_base = _aliases(codebase, path, hops - 1)
             aliases, base = inherited or aliases, inherited_base or base
             if path.endswith(".svelte-kit/tsconfig.json"):  # which SvelteKit writes, and git ignores
-                aliases = {"$lib/*": [_beside(config, "src/lib/*")], "$lib": [_beside(config, "src/lib")]}
+                aliases = {"$lib/*": [beside(config, "src/lib/*")], "$lib": [beside(config, "src/lib")]}
         if "baseUrl" in options:  # inherited paths would start from here too
-            aliases, base = {}, _beside(config, options["baseUrl"])
+            aliases, base = {}, beside(config, options["baseUrl"])
         if own := options.get("paths"):
             start = f"{base}/" if base else config
-            aliases = {key: [_beside(start, each) for each in paths] for key, paths in own.items()}
-    except (ValueError, AttributeError, TypeError):  # missing or malformed
+            aliases = {key: [beside(start, each) for each in paths] for key, paths in own.items()}
+    except (AttributeError, TypeError):  # a setting of the wrong kind
         return {}, ""
     return aliases, base
-
-
-def _beside(file: str, relative: str) -> str:
-    return posixpath.normpath(posixpath.join(posixpath.dirname(file), relative))
 
 
 def _is_dependency(codebase: Codebase, importer: str, name: str) -> bool:
@@ -159,11 +147,8 @@ def _is_dependency(codebase: Codebase, importer: str, name: str) -> bool:
 def candidates(target: str) -> list[str]:
     # TypeScript imports `a.ts` as `a.js`.
     stems = (target, re.sub(r"\.[mc]?jsx?$", "", target), posixpath.normpath(f"{target}/index"))
-    return [
-        target,
-        *(each + ending for each in stems for ending in _SCRIPT_ENDINGS),
-        f"{target}/package.json",
-    ]
+    scripts = (each + ending for each in stems for ending in _SCRIPT_ENDINGS)
+    return [target, *scripts, f"{target}/package.json"]
 
 
 def resolve(codebase: Codebase, importer: str, name: str, files: Collection[str]) -> str:
@@ -171,10 +156,10 @@ def resolve(codebase: Codebase, importer: str, name: str, files: Collection[str]
     return next((path for path in paths if path in files), "")
 
 
-def of_removed_name(codebase: Codebase, file: FileChange, uses: list[Use]) -> list[Use]:
+def of_removed_name(codebase: Codebase, file: FileChange, dotted: str, uses: Uses) -> Uses:
     """`import { name }` from a module in which that word no longer stands."""
     may_pass_on = re.search(r"export \*|\.\.\.|exports\b|export =", file.new_text)
-    if file.status != "modified" or may_pass_on or any(match.path == file.path for match, _ in uses):
+    if "." in dotted or file.status != "modified" or may_pass_on or any(m.path == file.path for m, _ in uses):
         return []
     files = codebase.files()
     imports = []

@@ -8,7 +8,7 @@ import json
 import os
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from itertools import islice
@@ -19,10 +19,12 @@ from typing import Any
 
 from dual_brain_gate.domain.codebase import Codebase, Command, Site
 from dual_brain_gate.domain.errors import CannotRunError
+from dual_brain_gate.languages.base import Mask
 from dual_brain_gate.languages.javascript import yarn
-from dual_brain_gate.languages.runners import folders_above, prefix_of
-from dual_brain_gate.languages.runners.toolchains import ask, find_program, public_parts, search_path
+from dual_brain_gate.languages.runners import prefix_of, upwards
+from dual_brain_gate.languages.runners.toolchains import ask, find_program, public_parts, search_path, text_in
 from dual_brain_gate.languages.syntax import bare
+from dual_brain_gate.languages.syntax.values import settings_in
 
 HARNESS = Path(__file__).with_name("harness")
 _NODE_MODULES = "node_modules"
@@ -40,7 +42,7 @@ class InstalledModules:
 
     def __init__(self, codebase: Codebase, folder: str) -> None:
         self._codebase = codebase
-        self._folders = list(folders_above(f"{prefix_of(folder)}package.json"))
+        self._folders = upwards(folder)
         self.node = _real_node(find_program(codebase, "Node.js", "node"))
         self.overlay, self._readable = _links(codebase)
         # Only these parts of its prefix, which may be the home folder.
@@ -83,9 +85,7 @@ class InstalledModules:
         for name in ("npm", "npx"):
             with suppress(OSError):
                 (tools / name).symlink_to(self.node.with_name(name).resolve(strict=True))
-        programs = (
-            site.root / folder / _NODE_MODULES / ".bin" for folder in self._folders
-        )  # as in `npm test`
+        programs = (site.root / each / _NODE_MODULES / ".bin" for each in self._folders)  # as in `npm test`
         env = {"PATH": search_path(*programs, self.node.parent, tools), "NODE_OPTIONS": options}
         unique = tuple(dict.fromkeys(self._readable + readable))
         return Command((str(self.node),), site.root / self._folders[0], env, unique)
@@ -111,8 +111,9 @@ def _links(codebase: Codebase) -> tuple[dict[str, Path], list[Path]]:
             place = f"{modules}/{name}"
             if _is_tracked(codebase, place):
                 continue
-            if (own := _workspace_folder(target, trees)) is not None:
-                overlay[place] = Path(posixpath.relpath(f"/{own}", f"/{posixpath.dirname(place)}"))
+            inside = (target.relative_to(tree) for tree in trees if target.is_relative_to(tree))
+            if own := next((each for each in inside if _NODE_MODULES not in each.parts), None):  # a workspace
+                overlay[place] = Path(os.path.relpath(own, Path(place).parent))
             elif not any(private.is_relative_to(target) for private in (Path.home(), *trees)):
                 overlay[place] = target
                 readable += _with_dependencies(target)
@@ -138,13 +139,6 @@ def _packages(installed: Path) -> Iterator[tuple[str, Path]]:
             yield entry.name, Path(os.path.realpath(entry))
 
 
-def _workspace_folder(target: Path, trees: tuple[Path, ...]) -> str | None:
-    for tree in trees:
-        if target.is_relative_to(tree) and _NODE_MODULES not in target.relative_to(tree).parts:
-            return target.relative_to(tree).as_posix()
-    return None
-
-
 def _with_dependencies(package: Path) -> list[Path]:
     """pnpm, and any install that is linked from elsewhere, keep them beside the package."""
     installed = next((p for p in (*reversed(package.parents), package) if p.name == _NODE_MODULES), None)
@@ -166,7 +160,7 @@ def _published(checkout: Path) -> list[Path]:
 
 
 def package_json(codebase: Codebase, folder: str) -> dict[str, Any]:
-    return _parsed(codebase.read(f"{prefix_of(folder)}package.json"))
+    return settings_in(".json", codebase.read(f"{prefix_of(folder)}package.json"))
 
 
 def dependencies(manifest: dict[str, Any]) -> set[str]:
@@ -175,24 +169,14 @@ def dependencies(manifest: dict[str, Any]) -> set[str]:
 
 
 def _manifest_of(package: Path) -> dict[str, Any]:
-    file = package / "package.json"
-    return _parsed(file.read_bytes()) if os.path.isfile(file) else {}
+    return settings_in(".json", text_in(package / "package.json"))
 
 
-def _parsed(manifest: str | bytes) -> dict[str, Any]:
-    """Empty where it is malformed."""
-    try:
-        return dict(json.loads(manifest))
-    except (ValueError, TypeError):
-        return {}
-
-
-def describe(codebase: Codebase, name: list[str], mask: Callable[[str], str]) -> list[str]:
+def describe(codebase: Codebase, name: list[str], mask: Mask) -> list[str]:
     """From its type files: the declaration of a name that the changed files import, or of a member."""
     for package in _imported_packages(codebase, name[0]):
-        own = (
-            f for f in sorted(package.rglob("*.d.*ts")) if _NODE_MODULES not in f.relative_to(package).parts
-        )
+        typings = sorted(package.rglob("*.d.*ts"))
+        own = (file for file in typings if _NODE_MODULES not in file.relative_to(package).parts)
         files = islice((file for file in own if file.is_file() and not file.is_symlink()), _MAX_FILES)
         found = (each for file in files for each in _declarations(package, file, name[-1], mask))
         if declarations := list(islice(found, _MAX_DECLARATIONS)):
@@ -212,7 +196,7 @@ def _imported_packages(codebase: Codebase, imported: str) -> Iterator[Path]:
                 yield from filter(None, map(modules.package, (package, types)))
 
 
-def _declarations(package: Path, file: Path, name: str, mask: Callable[[str], str]) -> Iterator[list[str]]:
+def _declarations(package: Path, file: Path, name: str, mask: Mask) -> Iterator[list[str]]:
     text = file.read_text("utf-8", "replace")
     lines = mask(text).splitlines() if name in text else []
     word = re.escape(name)

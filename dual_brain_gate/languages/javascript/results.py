@@ -1,10 +1,12 @@
 """From the harness's records to results: what kind of failure each one is."""
 
 import re
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from dual_brain_gate.domain.codebase import Outcome, TestResult
+from dual_brain_gate.domain import schema
+from dual_brain_gate.domain.codebase import TestResult
 from dual_brain_gate.languages.javascript.yarn import without_virtual_paths
 from dual_brain_gate.languages.runners import reading
 
@@ -41,7 +43,7 @@ class Record(NamedTuple):
 
 def read(text: str, root: Path, traced: bool) -> tuple[list[TestResult], bool]:
     """And whether the framework finished."""
-    records, finished = reading.records(Record, without_virtual_paths(text))
+    records, finished = reading.records(without_virtual_paths(text), partial(schema.decode, Record))
     results = []
     for record in (each for each in records if Path(each.file).is_relative_to(root)):
         name = " > ".join(record.titles)
@@ -53,10 +55,9 @@ def read(text: str, root: Path, traced: bool) -> tuple[list[TestResult], bool]:
             definition=record.titles[-1] if record.titles else "",
             ran_project=not traced or _ran_project(name, records),
         )
-        is_failed = record.status == "failed"
-        results.append(
-            _with_compile_error(_failure(result, record.errors, root), root) if is_failed else result
-        )
+        if record.status == "failed":
+            result = _with_compile_error(_failure(result, record.errors, root), root)
+        results.append(result)
     return list(reading.with_distinct_names(results)), finished
 
 
@@ -91,17 +92,10 @@ def _failure(result: TestResult, errors: tuple[Error, ...], root: Path) -> TestR
     places = [reading.first_in_project(reading.frames_in(root, each.stack)) for each in (error, *errors)]
     raised_in, raised_at = next((place for place in places if place[0]), ("", 0))
     messages = "\n".join(f"{each.message} {each.code}" for each in errors)
-    outcome: Outcome
-    if reading.is_denied(messages) or _NOT_INSTALLED.search(messages):
-        outcome = "environment"
-    elif result.name and places[0][0]:
-        outcome = "crash"
-    elif result.name and (error.code == "ERR_ASSERTION" or "AssertionError" in error.name):
-        outcome = "assertion"
-    else:
-        outcome = "broken"
+    is_assertion = error.code == "ERR_ASSERTION" or "AssertionError" in error.name
+    is_lacking = reading.is_denied(messages) or bool(_NOT_INSTALLED.search(messages))
+    result = reading.failure(result, places[0], is_assertion=is_assertion, is_lacking=is_lacking)
     return result._replace(
-        outcome=outcome,
         message=f"{error.name}: {' '.join(error.message.split())}"[:300],
         output="\nCaused by ".join(_shown(each, root) for each in errors),
         raised_in=raised_in,

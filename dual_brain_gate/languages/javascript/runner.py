@@ -9,26 +9,74 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
+from urllib.parse import quote
 
 from dual_brain_gate.domain.codebase import Codebase, Command, Overlay, Selection, Site, TestRun
 from dual_brain_gate.domain.settings import Project
 from dual_brain_gate.languages import is_test, test_pattern
-from dual_brain_gate.languages.javascript import frameworks, imports, results
-from dual_brain_gate.languages.javascript.installed import HARNESS, InstalledModules, package_json
+from dual_brain_gate.languages.javascript import TYPESCRIPT_SUFFIXES, imports, results
+from dual_brain_gate.languages.javascript.installed import (
+    HARNESS,
+    InstalledModules,
+    dependencies,
+    package_json,
+)
 from dual_brain_gate.languages.joining import Layout
-from dual_brain_gate.languages.runners import is_under, nearest, prefix_of, project_of, reading
+from dual_brain_gate.languages.runners import folders_above, is_under, nearest, prefix_of, project_of, reading
 from dual_brain_gate.languages.runners.toolchains import ask
 
 _IMPORT = re.compile(
     r"(import(?: type)?|const|let|var)\b\s*([^{}'\"]*?)(?:\{([^{}]*)\})?\s*((?:from\b|=).*)", re.S
 )
 _TEST_ENDING = re.compile(r"(\.(test|spec))?\.[cm]?[jt]sx?$")
+_NODE_OPTION = (
+    r"(?<!\S)(--(?:import|require|loader|experimental-loader|conditions)|-r)[ =]['\"]?([^\s'\"]+)"
+    r"|(?<!\S)(--experimental-(?:vm-modules|strip-types|transform-types|test-module-mocks))\b"
+)
+_CONFIGS = {"vitest": ("vitest.config", "vitest.workspace"), "jest": ("jest.config",), "mocha": (".mocharc",)}
+_CONFIG_SUFFIXES = ("js", "cjs", "mjs", "ts", "cts", "mts", "json", "jsonc", "yml", "yaml")
+_STYLES = {
+    "node": "with node:test and node:assert",
+    "vitest": 'for Vitest, importing `test` and `expect` from "vitest"',
+    "jest": "for Jest",
+    "mocha": "for Mocha, with node:assert",
+}
+# Appended to a reviewer's test, in the snapshot only. `watchTests` is in harness/watch.cjs.
+_WATCHES = {
+    "node": "",  # it starts tests while their file is still loading, so the preload adds the hooks
+    "vitest": 'import * as vitest_ from "vitest"; process.watchTests('
+    "(hook) => vitest_.afterEach(() => hook()), () => vitest_.expect.getState().currentTestName);",
+    "jest": "process.watchTests(afterEach, () => expect.getState().currentTestName);",
+    "mocha": "process.watchTests(afterEach, (context) => context.currentTest.fullTitle());",
+}
+
+
+def detect(codebase: Codebase, path: str) -> Project | None:
+    """A workspace often names its test runner once, at its root."""
+    listing = codebase.files()
+    package = nearest(codebase, path, ["package.json"])
+    for folder in folders_above(path):
+        manifest = package_json(codebase, folder)
+        script = _test_script(manifest)
+        if re.search(r"\b(node|tsx)\b[^&|;]* --test\b", script):
+            return Project(folder, "node")
+        for runner in _CONFIGS:
+            if re.search(rf"\b{runner}\b", script):
+                return Project(folder, runner)
+        for runner, names in _CONFIGS.items():
+            files = (f"{prefix_of(folder)}{name}.{suffix}" for name in names for suffix in _CONFIG_SUFFIXES)
+            if runner in manifest or any(file in listing for file in files):
+                return Project(folder, runner)
+        for runner in _CONFIGS:
+            if runner in dependencies(manifest):
+                return Project(package or folder, runner)
+    return Project(package or ".", "node")
 
 
 class JavaScriptRunner:
     def __init__(self, codebase: Codebase, project: Project) -> None:
-        self._codebase = codebase
-        self._project = project
+        self._codebase, self._project = codebase, project
         self._modules = InstalledModules(codebase, project.path)
         self.name = "node:test" if project.runner == "node" else project.runner
         if project.runner != "node":
@@ -40,7 +88,7 @@ class JavaScriptRunner:
 
     def advice(self, source_path: str) -> str:
         example = self.test_path("", source_path)
-        style = frameworks.STYLES[self._project.runner]
+        style = _STYLES[self._project.runner]
         module = posixpath.relpath(source_path, posixpath.dirname(example) or ".")
         return (
             f"Write tests {style}, in a new file such as {example}. From there {source_path}"
@@ -98,15 +146,15 @@ class JavaScriptRunner:
         project = self._project
         harness = site.scratch / f"javascript-{os.urandom(4).hex()}"
         shutil.copytree(HARNESS, harness)
-        script = frameworks.test_script(package_json(self._codebase, project.path))
+        script = _test_script(package_json(self._codebase, project.path))
         located = [site.root / path for path in files]
-        arguments = frameworks.arguments(project.runner, self._modules, site, script, harness, located)
+        arguments = self._arguments(script, harness, located, site)
         env = {**node.env, "CI": "true", "NODE_ENV": "test"}
         if traced:
             env["NODE_OPTIONS"] += f' --require "{_watch(project, located[0], harness, site).as_posix()}"'
         # Through `env`, so that the repository's values reach no program outside the sandbox.
         given = {*dict(self._codebase.settings.test_env), *self._codebase.settings.test_env_pass}
-        own = [f"{name}={value}" for name, value in frameworks.variables(script).items() if name not in given]
+        own = [f"{name}={value}" for name, value in _variables(script).items() if name not in given]
         setter = ("/usr/bin/env", *own) if own and os.name != "nt" else ()
         done = site.execute(node._replace(argv=(*setter, *node.argv, *arguments), env=env))
         written = reading.read_text(harness / "results.jsonl", site.scratch)
@@ -116,6 +164,33 @@ class JavaScriptRunner:
         if has_failed_alone and project.runner in ("node", "mocha"):
             return TestRun((results.unloaded(files[0], done.output, site.root),), True)
         return TestRun(found, finished and bool(found or not done.code), done.timed_out, done.output)
+
+    def _arguments(self, script: str, harness: Path, files: Sequence[Path], site: Site) -> list[str]:
+        """Node's arguments. Loaders and the config file come from `script`, package.json's `test`."""
+        runner, modules = self._project.runner, self._modules
+        program = modules.program(site, runner, runner) if runner != "node" else ()
+        given = [tuple(filter(None, parts)) for parts in re.findall(_NODE_OPTION, script)]
+        options = [part for option in given for part in option]
+        named = re.search(r"(?<!\S)(?:--config|-c)[ =]['\"]?([^\s'\"]+)", script)
+        config = ("--config", named[1]) if named else ()
+        if any(file.suffix in TYPESCRIPT_SUFFIXES for file in files) and not options and modules.has("tsx"):
+            options = ["--import", "tsx"]
+        if runner == "vitest":
+            # Vite refuses to load a file from outside the project, but leaves a `data:` module to Node.
+            reporter = quote(f'export {{ default }} from "{(harness / "vitest.mjs").as_uri()}"', safe="")
+            flags = [*program, "run", f"--reporter=data:text/javascript,{reporter}", *config]
+            flags += ["--bail=0", "--coverage.enabled=false"]
+        elif runner == "jest":
+            flags = [*(option[0] for option in given if len(option) == 1), *program, *config]
+            flags += [f"--{role}={harness / 'jest.cjs'}" for role in ("reporters", "testSequencer")]
+            flags += ["--ci", "--runInBand", "--forceExit", "--bail=0"]
+            flags += ["--coverage=false", "--watchman=false", "--runTestsByPath"]
+        elif runner == "mocha":
+            flags = [*program, *options, "--reporter", str(harness / "mocha.cjs")]
+            flags += ["--exit", "--no-bail", "--no-parallel", "--full-trace"]
+        else:
+            flags = ["--enable-source-maps", *options, f"--test-reporter={(harness / 'node.cjs').as_uri()}"]
+        return [*flags, *map(str, files)]
 
 
 def _watch(project: Project, test: Path, harness: Path, site: Site) -> Path:
@@ -129,8 +204,20 @@ def _watch(project: Project, test: Path, harness: Path, site: Site) -> Path:
     (harness / "plan.json").write_text(json.dumps(plan))
     with test.open("a") as file:
         # At the end, so that line numbers stay as they are.
-        file.write(f"\n;\n// @ts-ignore\n{frameworks.WATCHES[project.runner]}\n")
+        file.write(f"\n;\n// @ts-ignore\n{_WATCHES[project.runner]}\n")
     return harness / "watch.cjs"
+
+
+def _variables(script: str) -> dict[str, str]:
+    """Those that package.json's `test` sets for its last command, such as the time zone."""
+    ahead = re.search(r"(?:^|&&|;)\s*(?:cross-env |env )?((?:\w+=\S* )+)[^&;]*$", script)
+    pairs = re.findall(r"""(\w+)=['"]?([\w./:+,-]*)['"]? """, ahead[1] if ahead else "")
+    return {name: value for name, value in pairs if name not in ("PATH", "NODE_OPTIONS")}
+
+
+def _test_script(manifest: dict[str, Any]) -> str:
+    scripts = manifest.get("scripts")
+    return str(scripts.get("test", "")) if isinstance(scripts, dict) else ""
 
 
 def _ending(path: str) -> str:

@@ -8,7 +8,7 @@ from dual_brain_gate.languages.syntax.grammar_shape import Parts, Rewrite
 from dual_brain_gate.languages.syntax.trees import text_of
 
 _KEYED = ("pair", "pair_pattern", "property_signature", "method_definition", "enum_assignment")
-_JSX_SPACE = " \t\r\n"
+_JSX_BREAK = r"(?<![ \t\r])[ \t\r]*\n[ \t\r\n]*"
 
 
 def _content(node: Node) -> str:
@@ -22,12 +22,8 @@ def _string(node: Node) -> Parts | None:
     if not node.is_named:  # TypeScript's keyword
         return None
     content, parent = _content(node), node.parent
-    is_key = parent and parent.type in _KEYED and not _is_value(node, parent)
+    is_key = parent and parent.type in _KEYED and node != parent.child_by_field_name("value")
     return [content if is_key and content.replace("$", "_").isidentifier() else f'"{content}"']
-
-
-def _is_value(node: Node, parent: Node) -> bool:
-    return node == parent.child_by_field_name("value")
 
 
 def _template(node: Node) -> Parts:
@@ -58,21 +54,14 @@ def _arrow(node: Node) -> Parts:
     parts: Parts = ["\0arrow"]
     for child in node.children:
         names = child.named_children if child.type == "formal_parameters" else []
-        parts.append(
-            text_of(names[0])
-            if len(names) == 1 and text_of(names[0]).replace("$", "_").isidentifier()
-            else child
-        )
+        is_single = len(names) == 1 and text_of(names[0]).replace("$", "_").isidentifier()
+        parts.append(text_of(names[0]) if is_single else child)
     return [*parts, "\0"]
 
 
 def _new(node: Node) -> Parts:
     kept = (child for child in node.children if child.type != "arguments" or child.named_child_count)
     return ["\0new", *kept, "\0"]
-
-
-def _members(node: Node) -> Parts:
-    return ["{", *node.named_children, "}"]
 
 
 def _union(node: Node) -> Parts:
@@ -82,11 +71,9 @@ def _union(node: Node) -> Parts:
 
 
 def _alternatives(node: Node) -> list[Node]:
-    return [
-        member
-        for child in node.named_children
-        for member in (_alternatives(child) if child.type == "union_type" else [child])
-    ]
+    if node.type != "union_type":
+        return [node]
+    return [member for child in node.named_children for member in _alternatives(child)]
 
 
 def _element(node: Node) -> Parts:
@@ -106,15 +93,7 @@ def _element(node: Node) -> Parts:
 
 
 def _rendered(text: str) -> str:
-    first, *rest = text.split("\n")
-    if not rest:
-        return text
-    rows = [
-        first.rstrip(_JSX_SPACE),
-        *(row.strip(_JSX_SPACE) for row in rest[:-1]),
-        rest[-1].lstrip(_JSX_SPACE),
-    ]
-    return " ".join(filter(None, rows))
+    return " ".join(filter(None, re.split(_JSX_BREAK, text)))
 
 
 REWRITES: dict[str, Rewrite] = {
@@ -126,7 +105,7 @@ REWRITES: dict[str, Rewrite] = {
     "parenthesized_type": lambda node: node.named_children,
     "arrow_function": _arrow,
     "new_expression": _new,
-    "object_type": _members,
+    "object_type": lambda node: ["{", *node.named_children, "}"],
     "union_type": _union,
     "jsx_element": _element,
 }

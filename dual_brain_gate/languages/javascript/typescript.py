@@ -4,8 +4,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from itertools import islice
-from pathlib import PurePosixPath
+from itertools import chain, islice
 
 from dual_brain_gate.domain.change import split_lines
 from dual_brain_gate.domain.codebase import Codebase
@@ -15,6 +14,7 @@ from dual_brain_gate.languages.faults import Checked, Diagnostic, Fault, may_be_
 from dual_brain_gate.languages.javascript import LANGUAGE, TYPESCRIPT_SUFFIXES
 from dual_brain_gate.languages.javascript.imports import candidates, resolve, targets
 from dual_brain_gate.languages.javascript.installed import InstalledModules
+from dual_brain_gate.languages.runners import beside, nearest, prefix_of
 from dual_brain_gate.languages.syntax import bare
 
 _PATTERNS = {
@@ -48,24 +48,18 @@ def check(codebase: Codebase, is_wanted: Callable[[str], bool]) -> Checked:
 
 def _configs(codebase: Codebase) -> list[str]:
     """The tsconfig files of what changed, and of whatever names something that the change touches."""
-    changed = [
-        p
-        for file in codebase.change.files
-        for p in (file.path, file.old_path)
-        if p.endswith(TYPESCRIPT_SUFFIXES)
-    ]
+    touched = (path for file in codebase.change.files for path in (file.path, file.old_path))
+    changed = [path for path in touched if path.endswith(TYPESCRIPT_SUFFIXES)]
     if not changed:
         return []
     names = {bare(name) for _, name in references.removed_names(codebase, LANGUAGE)}
-    names |= {name for f in codebase.change.files for h in f.hunks for name in _exports(h.removed)}
+    removed = (line for file in codebase.change.files for hunk in file.hunks for line in hunk.removed)
+    names.update(re.findall(r"(?m)^export (?:\w+ )*?(?:function|const|class) ([\w$]+)", "\n".join(removed)))
     users = codebase.grep(names, "-w", globs=[f"*{suffix}" for suffix in TYPESCRIPT_SUFFIXES])
-    listing, configs = codebase.files(), []
-    for path in dict.fromkeys([*changed, *(match.path for match in users)]):
-        upward = (str(folder / "tsconfig.json") for folder in PurePosixPath(path).parents)
-        configs += [config for config in upward if config in listing][:1]
-    return list(
-        dict.fromkeys(each for config in dict.fromkeys(configs) for each in _with_sources(codebase, config))
-    )
+    files = dict.fromkeys([*changed, *(match.path for match in users)])
+    folders = filter(None, dict.fromkeys(nearest(codebase, path, ["tsconfig.json"]) for path in files))
+    configs = (_with_sources(codebase, f"{prefix_of(folder)}tsconfig.json") for folder in folders)
+    return list(dict.fromkeys(chain.from_iterable(configs)))
 
 
 def _type_faults(codebase: Codebase, config: str) -> list[Fault]:
@@ -73,27 +67,19 @@ def _type_faults(codebase: Codebase, config: str) -> list[Fault]:
     now = _diagnose(codebase, config, change.new_tree)
     if not any(each.rule in _PATTERN_OF for each in now):
         return []
-    before = (
-        _diagnose(codebase, config, change.base_tree) if config in codebase.files(change.base_tree) else []
-    )
+    existed = config in codebase.files(change.base_tree)
+    before = _diagnose(codebase, config, change.base_tree) if existed else []
     new = [each for each in only_new(change, now, before) if each.rule in _PATTERN_OF]
     # tsc stops at syntax errors, and a new config shows old faults: then only written lines count.
     config_changed = any(re.search(r"tsconfig[^/]*\.json$", file.path) for file in change.files)
     if config_changed or any(_PATTERN_OF.get(each.rule) == "syntax-error" for each in before):
-        new = [
-            each for each in new if (file := change.file(each.path)) and file.touches(each.line, each.line)
-        ]
+        new = [d for d in new if (file := change.file(d.path)) and file.touches(d.line, d.line)]
     lacking = [each for each in now if each.rule == "TS2307"]
     # What was unknown before, such as a package that is not installed, is unknown wherever it is used.
-    standing = {
-        each.message
-        for each in before
-        if each.rule in ("TS2304", "TS2307") and not _module(each).startswith(".")
-    }
+    unknown = (each for each in before if each.rule in ("TS2304", "TS2307"))
+    standing = {each.message for each in unknown if not _module(each).startswith(".")}
     lacks_types = any(not targets(codebase, each.path, _module(each)) for each in lacking)
-    if any(
-        _PATTERN_OF[each.rule] in ("undefined-name", "missing-module", "missing-attribute") for each in new
-    ):
+    if {_PATTERN_OF[each.rule] for each in new} & {"undefined-name", "missing-module", "missing-attribute"}:
         built = _ignored_declarations(codebase, config.removesuffix(posixpath.basename(config)))
         new = [each for each in new if not _is_declared_in(built, each)]
     unseen = {path for each in lacking for path in targets(codebase, each.path, _module(each))}
@@ -107,9 +93,8 @@ def _type_faults(codebase: Codebase, config: str) -> list[Fault]:
         if doubt is not None and each.message not in standing and each.path not in unparsed:
             pattern = _PATTERN_OF[each.rule]
             prefix = f"{each.path} does not parse: " if pattern == "syntax-error" else ""
-            faults.append(
-                Fault(each.path, each.line, pattern, f"{prefix}{each.message} ({each.rule})", doubt)
-            )
+            title = f"{prefix}{each.message} ({each.rule})"
+            faults.append(Fault(each.path, each.line, pattern, title, doubt))
             unparsed |= {each.path} if prefix else set()
     return faults
 
@@ -139,10 +124,6 @@ def _is_declared_in(built: Mapping[str, str], found: Diagnostic) -> bool:
     return is_global and any(re.search(declares, text) for text in of_globals)
 
 
-def _exports(lines: tuple[str, ...]) -> list[str]:
-    return re.findall(r"(?m)^export (?:\w+ )*?(?:function|const|class) ([\w$]+)", "\n".join(lines))
-
-
 def _with_sources(codebase: Codebase, config: str) -> Iterator[str]:
     """A config with `"files": []` only lists the real ones."""
     text = codebase.read(config)
@@ -150,7 +131,7 @@ def _with_sources(codebase: Codebase, config: str) -> Iterator[str]:
         yield config
         return
     for reference in re.findall(r'"path"\s*:\s*"([^"]+)"', text):
-        path = posixpath.normpath(posixpath.join(posixpath.dirname(config), reference))
+        path = beside(config, reference)
         path = path if path.endswith(".json") else f"{path}/tsconfig.json"
         if path in codebase.files():
             yield path
@@ -189,9 +170,8 @@ def _doubt(codebase: Codebase, found: Diagnostic, lacks_types: bool) -> str | No
         return "The object's real value may have it."
     if pattern == "undefined-name" and lacks_types:
         return "Some packages are not installed, and one of them may declare it."
-    is_upgraded = any(
-        f.path.endswith("package.json") and f.status == "modified" for f in codebase.change.files
-    )
+    modified = (file.path for file in codebase.change.files if file.status == "modified")
+    is_upgraded = any(path.endswith("package.json") for path in modified)
     if is_upgraded and pattern != "syntax-error" and not re.search(r"""'"\.""", found.message):
         return "The change edits package.json, so the installed packages may be out of date."
     return ""

@@ -9,16 +9,10 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from dual_brain_gate.domain.settings import Project
-from dual_brain_gate.languages.base import Language, Syntax
+from dual_brain_gate.languages.base import Language, Syntax, lazy
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Sequence
-
-    from dual_brain_gate.domain.codebase import Codebase, Diagnosis, Runner
-    from dual_brain_gate.languages.faults import Checked
-    from dual_brain_gate.languages.joining import Layout
-    from dual_brain_gate.languages.mentions import NameResolver
-
+    from dual_brain_gate.domain.codebase import Codebase
 
 _SOURCE_ROOTS = ("", "src/", "lib/")
 
@@ -33,6 +27,13 @@ class Python(Language):
     manifests = ("pyproject.toml", "setup.cfg", "setup.py", "pytest.ini", "tox.ini")
     has_interpreter = True
     how_to_equip = "Install the project's dependencies, or name its interpreter with `--python`."
+    check_references = lazy("python.references:check")
+    describe_installed = lazy("python.installed:describe")
+    name_resolver = lazy("python.plans:Resolver")
+    runner = lazy("python.runner:PythonRunner")
+    layout = lazy("python.layout:PythonLayout")
+    check_interpreters = lazy("python.environment:check_all")
+    _newer_python = lazy("python.environment:newer_python")
 
     def syntax(self, path: str) -> Syntax:
         from dual_brain_gate.languages.python import syntax
@@ -40,14 +41,9 @@ class Python(Language):
         return syntax
 
     def prepare(self, codebase: Codebase) -> None:
-        def newer_python() -> str:
-            from dual_brain_gate.languages.python import interpreter
-
-            return interpreter.newer_python(codebase)
-
         from dual_brain_gate.languages.python import parsing
 
-        parsing.defer_to(cache(newer_python))
+        parsing.defer_to(cache(lambda: self._newer_python(codebase)))
 
     def is_built_in(self, name: str) -> bool:
         return hasattr(builtins, name)
@@ -58,26 +54,7 @@ class Python(Language):
         else:
             dots, modules = "", re.findall(r"[\w.]+", line) if line.startswith("import ") else []
         roots = [posixpath.join(folder, *[".."] * (len(dots) - 1))] if dots else _SOURCE_ROOTS
-        return [
-            posixpath.normpath(posixpath.join(root, *name.split("."))) for root in roots for name in modules
-        ]
-
-    def check_references(self, codebase: Codebase, is_wanted: Callable[[str], bool]) -> Checked:
-        from dual_brain_gate.languages.python import references
-
-        return references.check(codebase, is_wanted)
-
-    def describe_installed(
-        self, codebase: Codebase, name: list[str], mask: Callable[[str], str]
-    ) -> list[str]:
-        from dual_brain_gate.languages.python import installed
-
-        return installed.describe(codebase, name, mask)
-
-    def name_resolver(self, codebase: Codebase) -> NameResolver:
-        from dual_brain_gate.languages.python.plans import Resolver
-
-        return Resolver(codebase)
+        return [posixpath.normpath(posixpath.join(at, *name.split("."))) for at in roots for name in modules]
 
     def can_test(self, path: str) -> bool:
         return path.endswith(".py")
@@ -89,21 +66,6 @@ class Python(Language):
         if found and is_tests and f"{found.path}/pyproject.toml" not in codebase.files():
             found = super().project_of(codebase, found.path)
         return found or Project(runner="python")
-
-    def layout(self, path: str) -> Layout:
-        from dual_brain_gate.languages.python.layout import PythonLayout
-
-        return PythonLayout()
-
-    def runner(self, codebase: Codebase, project: Project) -> Runner:
-        from dual_brain_gate.languages.python.runner import PythonRunner
-
-        return PythonRunner(codebase, project)
-
-    def check_interpreters(self, codebase: Codebase, projects: Sequence[Project]) -> Iterable[Diagnosis]:
-        from dual_brain_gate.languages.python import interpreter
-
-        return interpreter.check_all(codebase, projects)
 
 
 LANGUAGE = Python()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from dual_brain_gate.languages.runners.toolchains import public_parts
+from dual_brain_gate.languages.runners.toolchains import public_parts, text_in
 
 # setuptools' finder, and that of the `editables` library, which Hatch and PDM use.
 _FINDERS = r"__editable__.*_finder|_editable_impl_.*|__editables_.*"
@@ -28,11 +28,11 @@ class Link(NamedTuple):
 def links(site_packages: Iterable[Path]) -> Iterator[Link]:
     for file in (file for folder in site_packages for file in sorted(folder.glob("*.p[ty]*"))):
         if file.suffix == ".pth":
-            for line in _text(file).splitlines():
+            for line in text_in(file).splitlines():
                 if line.strip() and not line.startswith(("#", "import ", "import\t")):
                     yield Link((file.parent / line.strip()).resolve(), file)
         elif re.fullmatch(_FINDERS, file.stem):
-            mappings = re.findall(r"(?m)^(?:MAPPING\b|F\.map_module).*", _text(file))
+            mappings = re.findall(r"(?m)^(?:MAPPING\b|F\.map_module).*", text_in(file))
             for module, target in re.findall(_MAPPED, "\n".join(mappings)):
                 path = Path(target.removesuffix("__init__.py"))
                 yield Link((path if path.exists() else path.with_suffix(".py")).resolve(), file, module)
@@ -42,15 +42,9 @@ def importable(link: Link) -> dict[Path, Path]:
     """The real files and folders of the link's packages, each by its path from a folder on sys.path."""
     if link.target.name in ("site-packages", "dist-packages"):  # another environment, and no checkout
         return {Path(entry.name): entry for entry in link.target.glob("*")}
-    if link.module:
-        name = link.module.replace(".", "/") + (link.target.suffix if link.target.is_file() else "")
-    else:
-        name = ""
-    return {
-        Path(name, part.relative_to(link.target)): part.resolve()
-        for entry in _entries(link)
-        for part in public_parts(entry)
-    }
+    name = link.module.replace(".", "/") + (link.target.suffix if link.target.is_file() else "")
+    parts = (part for entry in _entries(link) for part in public_parts(entry))
+    return {Path(name, part.relative_to(link.target)): part.resolve() for part in parts}
 
 
 def _entries(link: Link) -> list[Path]:
@@ -78,16 +72,12 @@ def _holds_code(entry: Path) -> bool:
 def _declared(link: Link) -> set[str]:
     """The top-level names that the build settings give or, as most backends infer, the project's own."""
     records = link.source.parent.glob("*.dist-info/RECORD")
-    owners = [record.parent for record in records if f"\n{link.source.name}," in f"\n{_text(record)}"]
+    owners = [record.parent for record in records if f"\n{link.source.name}," in f"\n{text_in(record)}"]
     names = {re.sub(r"\..*", "", owner.name.partition("-")[0]) for owner in owners}
     for owner in (*owners, *link.target.glob("*.egg-info")):
-        names.update(_text(owner / "top_level.txt").split())
+        names.update(text_in(owner / "top_level.txt").split())
     settings = r"(?ms)^\[tool\.(?:hatch\.build|poetry\]|pdm\.build|flit\.module).*?(?=^\[|\Z)"
-    for table in re.findall(settings, _text(link.target / "pyproject.toml")):
+    for table in re.findall(settings, text_in(link.target / "pyproject.toml")):
         for value in re.findall(r"(?ms)^(?:packages|(?:only-)?includes?|name) *= *(\[.*?\]|.*?$)", table):
             names.update(re.findall(r"""['"][./]*(\w+)""", value))
     return {name.lower() for name in names}
-
-
-def _text(file: Path) -> str:
-    return file.read_text(errors="replace") if file.is_file() else ""

@@ -2,14 +2,15 @@
 
 import ast
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from dual_brain_gate.domain.codebase import Codebase
 from dual_brain_gate.domain.errors import CannotRunError
-from dual_brain_gate.languages.python.interpreter import Interpreter, find_interpreter
-from dual_brain_gate.languages.python.parsing import Function, parse
+from dual_brain_gate.languages.base import Mask
+from dual_brain_gate.languages.python.environment import Interpreter, find_interpreter
+from dual_brain_gate.languages.python.parsing import Function, Named, parse, statements, tree_of
 from dual_brain_gate.languages.runners import project_of
 
 _MAX_TRIED = 200  # names that re-exports lead to
@@ -19,7 +20,7 @@ _DOCSTRING_LINES = 25
 class Found(NamedTuple):
     module: str
     file: Path
-    node: ast.Module | ast.ClassDef | Function
+    node: ast.Module | Named
 
 
 def folders(interpreter: Interpreter) -> list[Path]:
@@ -47,6 +48,18 @@ def module_file(interpreter: Interpreter, module: str) -> Path | None:
 def _is_exposed(interpreter: Interpreter, file: Path) -> bool:
     places = {*file.parents, file.resolve(), *file.resolve().parents}
     return not places.isdisjoint(interpreter.readable)
+
+
+def is_in(places: Iterable[Path], module: str) -> bool:
+    """Also a compiled module, which ty cannot read."""
+    stem = module.replace(".", "/")
+    return any((place / stem).is_dir() or any(place.glob(f"{stem}.*")) for place in places)
+
+
+def splits(dotted: str) -> list[tuple[str, list[str]]]:
+    """Each way to read the name as a module and what lies in it, the longest module first."""
+    parts = dotted.split(".")
+    return [(".".join(parts[:length]), parts[length:]) for length in range(len(parts), 0, -1)]
 
 
 def source(file: Path | None) -> str:
@@ -87,11 +100,9 @@ def find(interpreter: Interpreter, dotted: str) -> Found | None:
         if (name := pending.pop()) in tried:
             continue
         tried.add(name)
-        parts = name.split(".")
-        for length in range(len(parts), 0, -1):
-            module = ".".join(parts[:length])
+        for module, rest in splits(name):
             if (file := module_file(interpreter, module)) and (tree := parse(source(file))):
-                found = _within(Found(module, file, tree), tree, parts[length:])
+                found = _within(Found(module, file, tree), tree, rest)
                 if isinstance(found, Found):
                     return found
                 pending += reversed(found)
@@ -99,15 +110,9 @@ def find(interpreter: Interpreter, dotted: str) -> Found | None:
     return None
 
 
-def members(scope: ast.AST) -> dict[str, ast.ClassDef | Function]:
+def members(scope: ast.AST) -> dict[str, Named]:
     """What a module or class defines, also under `if` and `try`. Of overloads, the implementation."""
-    found: dict[str, ast.ClassDef | Function] = {}
-    for node in ast.iter_child_nodes(scope):
-        if isinstance(node, ast.ClassDef | Function):
-            found[node.name] = node
-        elif not isinstance(node, ast.expr):
-            found |= members(node)
-    return found
+    return {node.name: node for prefix, node in statements(scope) if isinstance(node, Named) and not prefix}
 
 
 def _within(place: Found, tree: ast.Module, names: list[str]) -> Found | list[str]:
@@ -129,7 +134,7 @@ def _within(place: Found, tree: ast.Module, names: list[str]) -> Found | list[st
     return [".".join([each, *names[1:]]) for each in sources]
 
 
-def describe(codebase: Codebase, name: list[str], mask: Callable[[str], str]) -> list[str]:
+def describe(codebase: Codebase, name: list[str], mask: Mask) -> list[str]:
     """Lines about a dotted name, written in full or as the changed files import it."""
     for interpreter, dotted in _readings(codebase, name):
         if found := find(interpreter, dotted):
@@ -146,12 +151,11 @@ def _readings(codebase: Codebase, name: list[str]) -> Iterator[tuple[Interpreter
     for file in codebase.change.files:
         if file.path.endswith(".py") and (project := project_of(codebase, file.path)):
             try:
-                interpreter = find_interpreter(codebase, project.path, project.python)
+                interpreter = find_interpreter(codebase, project)
             except CannotRunError:
                 continue  # the reference check says so
-            tree = parse(file.new_text)
             # A package that cannot exist keeps relative imports from passing for installed ones.
-            imported = imported_names(tree, "-.-.-.-.-") if tree else {}
+            imported = imported_names(tree_of(file.new_text), "-.-.-.-.-")
             yield interpreter, ".".join([imported.get(name[0], name[0]), *name[1:]])
 
 
@@ -168,7 +172,7 @@ def _outline(found: Found) -> Iterator[str]:
         yield f"It has: {_public_names(found)}"
 
 
-def _signature(node: ast.ClassDef | Function) -> str:
+def _signature(node: Named) -> str:
     if isinstance(node, ast.ClassDef):
         return f"class {node.name}({', '.join(map(ast.unparse, node.bases))}):"
     keyword = "async def" if isinstance(node, ast.AsyncFunctionDef) else "def"

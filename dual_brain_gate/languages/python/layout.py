@@ -5,10 +5,8 @@ import io
 import tokenize
 
 from dual_brain_gate.domain.errors import EditError
-from dual_brain_gate.languages.base import Grammar
 from dual_brain_gate.languages.joining import Layout, Outline, Part
-
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+from dual_brain_gate.languages.python.parsing import Import, Named, assigned
 
 
 class PythonLayout(Layout):
@@ -18,12 +16,9 @@ class PythonLayout(Layout):
     )
     gap = "\n\n"
 
-    def __init__(self) -> None:
-        super().__init__(Grammar(""))
-
     def bindings(self, statement: str) -> dict[str, str]:
         node = ast.parse(statement).body[0]
-        assert isinstance(node, ast.Import | ast.ImportFrom)
+        assert isinstance(node, Import)
         start = statement.partition(" import")[0] + " " if isinstance(node, ast.ImportFrom) else ""
         singles = {alias.asname or alias.name: f"{start}import {ast.unparse(alias)}" for alias in node.names}
         return {statement if name == "*" else name: single for name, single in singles.items()}
@@ -43,10 +38,11 @@ class PythonLayout(Layout):
             is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
             if not parts and (is_docstring or getattr(node, "module", "") == "__future__"):
                 imports_end = end
-            elif not parts and isinstance(node, ast.Import | ast.ImportFrom):
+            elif not parts and isinstance(node, Import):
                 imports, imports_end = [*imports, ast.unparse(node)], end
             else:
-                parts.append(Part("\n".join(lines[start:end]).strip("\n"), _declared(node)))
+                names = [node.name] if isinstance(node, Named) else assigned(node)
+                parts.append(Part("\n".join(lines[start:end]).strip("\n"), tuple(names)))
             start = end
         return Outline(imports, parts, imports_end, start)
 
@@ -58,9 +54,3 @@ class PythonLayout(Layout):
                 row, column = token.start
                 lines[row - 1] = lines[row - 1][:column] + new + lines[row - 1][column + len(old) :]
         return "\n".join(lines)
-
-
-def _declared(node: ast.stmt) -> tuple[str, ...]:
-    if isinstance(node, _DEFINITIONS):
-        return (node.name,)
-    return tuple(n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))

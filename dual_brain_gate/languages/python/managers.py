@@ -13,6 +13,7 @@ from pathlib import Path
 
 from dual_brain_gate.domain.codebase import Codebase
 from dual_brain_gate.languages.runners import prefix_of
+from dual_brain_gate.languages.runners.toolchains import text_in
 
 # On Linux, macOS and Windows.
 _DATA = ("$XDG_DATA_HOME", "~/.local/share", "~/Library/Application Support", "$LOCALAPPDATA")
@@ -26,7 +27,7 @@ def environments(codebase: Codebase, tree: Path, folder: str) -> Iterator[Path]:
 
     def pointer(name: str) -> str:
         """The change must not choose the interpreter, so a file that git tracks does not count."""
-        return "" if prefix + name in codebase.files() else _text([project / name]).strip()
+        return "" if prefix + name in codebase.files() else text_in(project / name).strip()
 
     if interpreter := pointer(".pdm-python"):
         yield (project / interpreter).parent.parent
@@ -38,25 +39,25 @@ def environments(codebase: Codebase, tree: Path, folder: str) -> Iterator[Path]:
     yield from _hatch(project)
     conda = "\n".join(codebase.read(f"{prefix}environment.{ending}") for ending in ("yml", "yaml"))
     if names := re.findall(r"""(?m)^name: *['"]?([\w.-]+)""", conda):
-        known = map(Path, _text(_places("~/.conda/environments.txt")).splitlines())
+        known = map(Path, text_in(*_places("~/.conda/environments.txt")).splitlines())
         yield from (each for each in known if each.name in names)
     yield from _best_first([project], ".tox/py*")
 
 
 def _poetry(project: Path) -> Iterator[Path]:
     folders = _places("$POETRY_CONFIG_DIR", *(f"{each}/pypoetry" for each in _CONFIG))
-    config = _text(folder / "config.toml" for folder in folders)
+    config = text_in(*(folder / "config.toml" for folder in folders))
     caches = ["$POETRY_CACHE_DIR", *_values(config, "cache-dir"), "$LOCALAPPDATA/pypoetry/Cache"]
     caches += (f"{each}/pypoetry" for each in _CACHE)
     paths = ("$POETRY_VIRTUALENVS_PATH", *_values(config, "path"), "{cache-dir}/virtualenvs")
     homes = _places(*(path.replace("{cache-dir}", cache) for path in paths for cache in caches))
     digest = _digest(os.path.normcase(project))
-    chosen = re.search(rf'-{digest}"?\]\s*minor = "([\d.]+)', _text(home / "envs.toml" for home in homes))
+    chosen = re.search(rf'-{digest}"?\]\s*minor = "([\d.]+)', text_in(*(at / "envs.toml" for at in homes)))
     return _best_first(homes, f"*-{digest}-py{chosen[1] if chosen else '*'}")
 
 
 def _hatch(project: Path) -> Iterator[Path]:
-    config = _text(_places("$HATCH_CONFIG", *(f"{each}/hatch/config.toml" for each in _CONFIG)))
+    config = text_in(*_places("$HATCH_CONFIG", *(f"{each}/hatch/config.toml" for each in _CONFIG)))
     data = ("$HATCH_DATA_DIR", *_values(config, "data"), *(f"{each}/hatch" for each in _DATA))
     homes = _places(*_values(config, "virtual"), *(f"{each}/env/virtual" for each in data))
     path = str(project).casefold() if sys.platform in ("darwin", "win32") else str(project)
@@ -88,7 +89,3 @@ def _places(*names: str) -> list[Path]:
 
 def _values(toml: str, key: str) -> list[str]:
     return re.findall(rf"""(?m)^{key} *= *["'](.+?)["']""", toml)
-
-
-def _text(files: Iterable[Path]) -> str:
-    return "\n".join(file.read_text("utf-8", "replace") for file in files if file.is_file())

@@ -5,7 +5,7 @@ import marshal
 import subprocess
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 from typing import Any, cast
 
@@ -33,6 +33,8 @@ sys.stdout.buffer.write(marshal.dumps(answer, 2))
 # Under other names, since Python 3.11's `ast.unparse` raises at a backslash inside an f-string's braces.
 _RENAMED = ("JoinedStr", "FormattedValue")
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+Named = Function | ast.ClassDef
+Import = ast.Import | ast.ImportFrom
 
 
 def defer_to(find: Callable[[], str]) -> None:
@@ -45,27 +47,26 @@ def defer_to(find: Callable[[], str]) -> None:
 
 @lru_cache(maxsize=8)
 def _parse(text: str) -> ast.Module | Problem:
-    tree = _parse_here(text)
-    if isinstance(tree, Problem) and (program := _newer_python()):
-        return _parse_with(program, text) or tree
-    return tree
-
-
-def _parse_here(text: str) -> ast.Module | Problem:
     try:
         with _PARSING, warnings.catch_warnings(action="ignore"):
             # As bytes, so that a BOM and a coding line mean what they mean to Python.
             return ast.parse(text.encode("utf-8", "surrogateescape"))
     except SyntaxError as error:
-        return Problem(error.lineno or 1, error.msg)
+        problem = Problem(error.lineno or 1, error.msg)
     except (ValueError, RecursionError, MemoryError) as error:
-        return Problem(1, str(error))
+        problem = Problem(1, str(error))
+    return (_parse_with(program, text) or problem) if (program := _newer_python()) else problem
 
 
 def parse(text: str) -> ast.Module | None:
     """The tree is shared between callers, who must not alter it."""
     tree = _parse(text)
     return None if isinstance(tree, Problem) else tree
+
+
+def tree_of(text: str) -> ast.Module:
+    """Empty for a file that does not parse."""
+    return parse(text) or ast.Module([], [])
 
 
 def syntax_error(text: str) -> Problem | None:
@@ -124,3 +125,18 @@ def name_bound_by(node: ast.AST) -> str:
     if isinstance(node, ast.Name):
         return "" if isinstance(node.ctx, ast.Load) else node.id
     return node.arg if isinstance(node, ast.arg) else str(getattr(node, "name", ""))
+
+
+def statements(scope: ast.AST, prefix: str = "") -> Iterator[tuple[str, ast.stmt]]:
+    """All outside its functions, also under `if` and `try`. In a class, the prefix is like `Cart.`."""
+    for node in ast.iter_child_nodes(scope):
+        if isinstance(node, ast.stmt):
+            yield prefix, node
+        if not isinstance(node, ast.expr | Function):
+            yield from statements(node, f"{prefix}{node.name}." if isinstance(node, ast.ClassDef) else prefix)
+
+
+def assigned(node: ast.AST, kind: type[ast.Name | ast.Attribute] = ast.Name) -> Iterator[str]:
+    for part in ast.walk(node):
+        if isinstance(part, kind) and isinstance(part.ctx, ast.Store):
+            yield part.id if isinstance(part, ast.Name) else part.attr

@@ -7,38 +7,47 @@ import re
 import shutil
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from tempfile import mkdtemp
+from typing import Any
 
 from dual_brain_gate.domain import paths, schema
 from dual_brain_gate.domain.codebase import Codebase, Command, Overlay, Selection, Site, TestResult, TestRun
 from dual_brain_gate.domain.settings import Project
 from dual_brain_gate.languages import module_stem, test_pattern
-from dual_brain_gate.languages.python.collection import Collection, is_test_module
-from dual_brain_gate.languages.python.environment import import_roots, module_name
-from dual_brain_gate.languages.python.interpreter import find_interpreter
-from dual_brain_gate.languages.runners import prefix_of, reading
-from dual_brain_gate.languages.runners.toolchains import BUILT_FILE
+from dual_brain_gate.languages.python import LANGUAGE
+from dual_brain_gate.languages.python.environment import Environment
+from dual_brain_gate.languages.runners import (
+    ignored_among,
+    prefix_of,
+    reading,
+    upwards,
+    with_importers,
+)
+from dual_brain_gate.languages.runners.toolchains import BUILT_FILE, search_path
 
 _HARNESS = Path(__file__).with_name("harness")
 _DENIED = (
     r"\[Errno (1|13|30|99|101|111|-2|-3)\]|gaierror|MemoryError"
     r"|unable to open database file|not a git repository|InvalidGitRepository|git\b.* exit status 128"
 )
+_HOPS = 4
+_TEST_COMMANDS = (*LANGUAGE.manifests, "Makefile", "justfile", "noxfile.py", ".github/workflows/*", "*.sh")
+_ALL_DOCTESTS = r"--doctest-(modules|plus)|-m doctest\b|DocTestSuite\("
 
 
 class PythonRunner:
     def __init__(self, codebase: Codebase, project: Project) -> None:
-        self._codebase = codebase
-        self._folder = project.path
-        self._listing = codebase.files()
-        self._collection = Collection(codebase, project.path)
-        self._interpreter = find_interpreter(codebase, project.path, project.python)
+        self._codebase, self._folder, self._listing = codebase, project.path, codebase.files()
+        self._collection = _Collection(codebase, project.path)
+        self._environment = Environment(codebase, project)
+        self._interpreter = self._environment.interpreter
         self.name = "pytest" if self._interpreter.has("pytest") else "unittest"
 
     def advice(self, source_path: str) -> str:
         style = "pytest" if self.name == "pytest" else "unittest.TestCase (pytest is not installed)"
-        module = module_name(source_path, self._listing, self._roots())
+        module = self._environment.module_of(source_path)
         example = self.test_path("", source_path)
         version = ".".join(map(str, self._interpreter.version))
         return (
@@ -47,11 +56,11 @@ class PythonRunner:
         )
 
     def test_path(self, proposed: str, source_path: str) -> str:
-        if is_test_module(proposed):
+        if _is_test_module(proposed):
             return proposed
         stem = module_stem(source_path)
         prefix = prefix_of(self._folder)
-        tests = (p for p in self._listing if p.startswith(prefix) and is_test_module(p))
+        tests = (p for p in self._listing if p.startswith(prefix) and _is_test_module(p))
         usual = Counter(map(posixpath.dirname, tests)).most_common(1)
         return posixpath.join(usual[0][0] if usual else f"{prefix}tests", f"test_{stem}_review.py")
 
@@ -69,7 +78,7 @@ class PythonRunner:
             for name in os.listdir(root / package)
             if re.fullmatch(BUILT_FILE, name) and f"{package}/{name}" not in self._listing
         ]
-        ignored = self._codebase.git("check-ignore", "-z", "--stdin", stdin=built) if built else []
+        ignored = ignored_among(self._codebase, built)
         return {path: (root / path).read_bytes() for path in ignored if not (root / path).is_symlink()}
 
     def run(self, selection: Selection, site: Site) -> TestRun:
@@ -89,17 +98,16 @@ class PythonRunner:
         (work / "plan.json").write_text(json.dumps(plan))
         # Under Landlock a checkout cannot be listed, so Python finds its packages through these links.
         linked = work.parent / "linked"
-        for name, target in self._interpreter.linked_files:
+        for name, target in self._interpreter.linked_files.items():
             link = linked / name
             if link.parent.resolve() == link.parent and not link.exists():  # never inside an earlier link
                 link.parent.mkdir(parents=True, exist_ok=True)
                 link.symlink_to(target)
         executable = self._interpreter.executable
+        roots = (site.root / root for root in self._environment.roots)
         env = {
-            "PATH": os.pathsep.join([str(executable.parent), *os.get_exec_path()]),
-            "PYTHONPATH": os.pathsep.join(
-                map(str, [*(site.root / root for root in self._roots()), linked, work.parent])
-            ),
+            "PATH": search_path(executable.parent),
+            "PYTHONPATH": os.pathsep.join(map(str, [*roots, linked, work.parent])),
             "PYTHONUSERBASE": self._interpreter.user_base,
             # An edit of the same size within one second would otherwise run from stale bytecode.
             "PYTHONDONTWRITEBYTECODE": "1",
@@ -107,32 +115,17 @@ class PythonRunner:
         }
         cwd = site.root / self._folder if (site.root / self._folder).is_dir() else site.root
         argv = (str(executable), "-m", work.name)
-        done = site.execute(Command(argv, cwd, env, self._interpreter.readable))
-        results, finished = self._read_results(work / "results.jsonl", site)
+        done = site.execute(Command(argv, cwd, env, tuple(self._interpreter.readable)))
+        written = reading.read_text(work / "results.jsonl", site.scratch)
+        results, finished = reading.records(written, lambda record: self._result(record, site.root))
         if not selection.traced:
-            results = tuple(_with_failed_import(result, cwd, site.root) for result in results)
-        left_out = reading.read_written(work / "results.jsonl", site.scratch).count(b'"left out"\n') > 0
-        return TestRun(results, finished, done.timed_out, done.output, left_out)
+            results = [_with_failed_import(result, cwd, site.root) for result in results]
+        return TestRun(tuple(results), finished, done.timed_out, done.output, '"left out"\n' in written)
 
-    def _roots(self) -> tuple[str, ...]:
-        own = import_roots(self._folder, self._listing)
-        return tuple(dict.fromkeys(own + self._interpreter.editable_roots))
-
-    def _read_results(self, path: Path, site: Site) -> tuple[tuple[TestResult, ...], bool]:
-        results: list[TestResult] = []
-        for line in reading.read_written(path, site.scratch).splitlines():
-            try:
-                record = json.loads(line)
-                if record == "left out":
-                    continue
-                if record == "finished":
-                    return tuple(results), True
-                result = schema.decode(TestResult, record)
-            except (ValueError, TypeError):
-                break  # cut off by the time limit
-            lacks = result.failed and self._lacks_environment(record.get("causes", ""), site.root)
-            results.append(result._replace(outcome="environment") if lacks else result)
-        return tuple(results), False
+    def _result(self, record: dict[str, Any], root: Path) -> TestResult:
+        result = schema.decode(TestResult, record)
+        lacks = result.failed and self._lacks_environment(record.get("causes", ""), root)
+        return result._replace(outcome="environment") if lacks else result
 
     def _lacks_environment(self, causes: str, root: Path) -> bool:
         if missing := re.search(r"No module named '(\w+)'", causes):
@@ -149,10 +142,7 @@ class PythonRunner:
         if not paths.is_inside(path):
             return os.path.exists(path)
         is_there = (self._codebase.root / path).exists()
-        return bool(
-            shutil.which(path)
-            or (is_there and self._codebase.git("check-ignore", "-z", "--stdin", stdin=[path]))
-        )
+        return bool(shutil.which(path) or (is_there and ignored_among(self._codebase, [path])))
 
 
 def _with_failed_import(result: TestResult, cwd: Path, root: Path) -> TestResult:
@@ -162,3 +152,62 @@ def _with_failed_import(result: TestResult, cwd: Path, root: Path) -> TestResult
     frames = re.findall(r'(?m)^(?:\s*File ")?(\S[^:"\n]*\.py)(?::|", line )(\d+)[:,] in ', result.output)
     places = ((cwd / file, int(line)) for file, line in reversed(frames))
     return reading.compile_error(result, places, root)._replace(ran_project=True)
+
+
+def _is_test_module(path: str) -> bool:
+    return re.search(r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$", path) is not None
+
+
+class _Collection:
+    """Which files hold the project's tests, by its own rules, and which of them bear on a change."""
+
+    def __init__(self, codebase: Codebase, folder: str) -> None:
+        self._codebase, self._prefixes = codebase, [prefix_of(each) for each in upwards(folder)]
+
+    def is_test(self, path: str) -> bool:
+        return _is_test_module(path) or paths.matches(path, self._own_names)
+
+    def related(self, changed: Sequence[str]) -> list[str]:
+        """Tests named after the files, then those that import them, then those that import the importers."""
+        tests = dict.fromkeys(filter(self.is_test, self._codebase.files()))
+        stems = {module_stem(path) for path in changed}
+        found = [path for path in tests if re.sub(r"^test_|_tests?$", "", module_stem(path)) in stems]
+        for path in with_importers(changed, self._importers, _HOPS):
+            if posixpath.basename(path) == "conftest.py":
+                found += [test for test in tests if test.startswith(path.removesuffix("conftest.py"))]
+            elif path in tests or path in self.doctests:
+                found.append(path)
+        return list(dict.fromkeys(found))
+
+    @cached_property
+    def doctests(self) -> frozenset[str]:
+        """The files with examples, of the kinds whose examples the project runs."""
+        globs = ["*.py"] if re.search(_ALL_DOCTESTS, self._commands) else []
+        globs += re.findall(r"""--doctest-glob[= ]['"]?([\w*.-]+)""", self._commands)
+        examples = self._codebase.grep([">>> "], "-m1", globs=[f"*{each}" for each in globs]) if globs else ()
+        return frozenset(match.path for match in examples)
+
+    @cached_property
+    def _own_names(self) -> list[str]:
+        """pytest's `python_files` and unittest's pattern. A bare `*.py` would make every module a test."""
+        manifests = (at + name for at in self._prefixes for name in LANGUAGE.manifests)
+        text = "\n".join(map(self._codebase.read, manifests))
+        values = re.findall(r"(?m)^(?:ini_options\.)?python_files\s*=(.*(?:\n[ \t]+\S.*)*)", text)
+        values += re.findall(r"unittest discover\b.* (?:-p|--pattern)[= ](\S+)", self._commands)
+        return [name for name in re.findall(r"[\w*/-]+\.py", " ".join(values)) if name != "*.py"]
+
+    @cached_property
+    def _commands(self) -> str:
+        """The lines that may say how the project runs its tests."""
+        globs = [at + name for at in self._prefixes for name in (*_TEST_COMMANDS, "*test*.py")]
+        needles = ("--doctest-", "-m doctest", "DocTestSuite(", "unittest discover")
+        lines = (match.text.strip() for match in self._codebase.grep(needles, globs=globs))
+        return "\n".join(line for line in lines if not line.startswith(("#", ";")))
+
+    def _importers(self, modules: Sequence[str]) -> list[str]:
+        """Importing `a.b` also runs `a/__init__.py`, so a match on any part of the dotted name counts."""
+        pages = sorted(path for path in self.doctests if not path.endswith(".py"))
+        matches = self._codebase.grep(set(map(module_stem, modules)), "-w", globs=["*.py", *pages])
+        # The second form is one name on its own line, inside the brackets of `from a import (...)`.
+        statement = r"\s*(>>> )?(from\s+\S+\s+import\b|import\s|\w+( as \w+)?,\s*$)|.*import_module\("
+        return [match.path for match in matches if re.match(statement, match.text)]

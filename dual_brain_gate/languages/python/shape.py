@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from typing import Any
 
-from dual_brain_gate.languages.python.parsing import Function, first_line, parse
+from dual_brain_gate.languages.python.parsing import Named, first_line, parse
 from dual_brain_gate.languages.syntax.shape import Shape
 
 _BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
@@ -37,7 +37,7 @@ class _Builder:
             node: "\n".join(self._rows[first_line(node) - 1 : node.end_lineno])
             for body in (tree.body, *(node.body for node in classes))
             for node in body
-            if isinstance(node, Function | ast.ClassDef)
+            if isinstance(node, Named)
         }
         found = re.finditer(_STRING_OR_COMMENT, text, re.DOTALL) if "#" in text else ()
         comments = [match for match in found if text[match.start()] == "#"]
@@ -72,8 +72,7 @@ class _Builder:
                 shape.comments.append((node.lineno, self._source(node)))
                 continue
             first = first_line(node)
-            if self._directives:
-                self._add_directives(first)
+            self._add_directives(first)
             shape.cut()
             if (source := self.outline.get(node)) in self._same:
                 shape.add(f"<{depth} {source}", first, node.end_lineno)
@@ -94,32 +93,25 @@ class _Builder:
                 self._value(value, getattr(node, "lineno", 0))
 
     def _value(self, node: Any, line: int) -> None:
-        kind, keys, lines = type(node), self._shape.keys, self._shape.lines
+        kind, add = type(node), self._shape.add
         if kind is ast.Name:
-            keys.append(node.id)
-            lines.append(node.lineno)
+            add(node.id, node.lineno)
         elif kind is ast.Constant:
-            self._shape.add(f"={node.value!r}", node.lineno, node.end_lineno)
+            add(f"={node.value!r}", node.lineno, node.end_lineno)
         elif kind is ast.Attribute:
-            keys.append("<.")
-            lines.append(0)
+            add("<.")
             self._value(node.value, line)
-            keys.append(node.attr)
-            lines.append(node.end_lineno)
+            add(node.attr, node.end_lineno)
         elif kind is list:
             for item in node:
                 self._value(item, line)
-            keys.append("<]")
-            lines.append(0)
+            add("<]")
         elif kind is str:
-            keys.append(node)
-            lines.append(line)
+            add(node, line)
         elif node is None or kind is int or kind is bool:
-            keys.append(f"<{node}")
-            lines.append(0)
+            add(f"<{node}")
         else:
-            keys.append(f"<{kind.__name__}")
-            lines.append(0)
+            add(f"<{kind.__name__}")
             line = getattr(node, "lineno", line)
             for field in node._fields:
                 if field not in _IGNORED:

@@ -8,14 +8,21 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from dual_brain_gate.languages.base import Call, Construct, Definition, Export, Occurrence, identifier
-from dual_brain_gate.languages.python.parsing import Function, first_line, name_bound_by, parse
+from dual_brain_gate.languages.python.parsing import (
+    Function,
+    assigned,
+    first_line,
+    name_bound_by,
+    parse,
+    statements,
+    tree_of,
+)
 from dual_brain_gate.languages.python.parsing import syntax_error as syntax_error
 from dual_brain_gate.languages.python.shape import shapes as shapes
 
 
-def definitions(text: str) -> tuple[Definition, ...]:
-    tree = parse(text)
-    return _outline(tree) if tree else ()
+def definitions(text: str, around: int | None = None) -> Iterator[Definition]:
+    return (each for each in _outline(tree_of(text)) if around is None or each.first <= around <= each.last)
 
 
 @lru_cache(maxsize=8)
@@ -23,25 +30,19 @@ def _outline(tree: ast.Module) -> tuple[Definition, ...]:
     return tuple(_definitions(tree, ""))
 
 
-def definitions_at(text: str, line: int) -> list[Definition]:
-    return [each for each in definitions(text) if each.first <= line <= each.last]
+def _definitions(scope: ast.AST, outer: str) -> Iterator[Definition]:
+    for prefix, node in statements(scope, outer):
+        if isinstance(node, ast.ClassDef):
+            yield Definition(prefix + node.name, "type", first_line(node), node.end_lineno or 0)
+        elif isinstance(node, Function):
+            yield Definition(prefix + node.name, "function", first_line(node), node.end_lineno or 0)
+            yield from _definitions(node, f"{prefix}{node.name}.")
 
 
 def constants(text: str, name: str) -> Iterator[Definition]:
-    tree = parse(text)
-    return _constants(tree, name, "") if tree else iter(())
-
-
-def _constants(parent: ast.AST, name: str, prefix: str) -> Iterator[Definition]:
-    for node in ast.iter_child_nodes(parent):
-        if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
-            stored = (n for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
-            if any(each.id == name for each in stored):
-                yield Definition(prefix + name, "constant", node.lineno, node.end_lineno or node.lineno)
-        elif not isinstance(node, ast.expr | Function):
-            yield from _constants(
-                node, name, prefix + f"{node.name}." if isinstance(node, ast.ClassDef) else prefix
-            )
+    for prefix, node in statements(tree_of(text)):
+        if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign) and name in assigned(node):
+            yield Definition(prefix + name, "constant", node.lineno, node.end_lineno or node.lineno)
 
 
 def calls(text: str, name: str) -> Iterator[Call]:
@@ -56,7 +57,7 @@ def calls(text: str, name: str) -> Iterator[Call]:
 def _called_by_name(text: str) -> dict[str, list[ast.expr]]:
     """One walk serves all the changed functions of a long file."""
     found: dict[str, list[ast.expr]] = {}
-    for node in ast.walk(tree) if (tree := parse(text)) else ():
+    for node in ast.walk(tree_of(text)):
         for called in [node.func] if isinstance(node, ast.Call) else getattr(node, "decorator_list", ()):
             found.setdefault(getattr(called, "id", "") or getattr(called, "attr", ""), []).append(called)
     return found
@@ -71,21 +72,8 @@ def inline_tests(text: str) -> Iterator[tuple[int, int]]:
         yield line, line + example[0].rstrip().count("\n")
 
 
-def _definitions(parent: ast.AST, prefix: str) -> Iterator[Definition]:
-    for node in ast.iter_child_nodes(parent):
-        if isinstance(node, Function | ast.ClassDef):
-            first = first_line(node)
-            is_class = isinstance(node, ast.ClassDef)
-            name = prefix + node.name
-            yield Definition(name, "type" if is_class else "function", first, node.end_lineno or first)
-            yield from _definitions(node, f"{name}.")
-        elif not isinstance(node, ast.expr):
-            yield from _definitions(node, prefix)
-
-
 def occurrences(text: str, lines: list[int]) -> Iterator[Occurrence]:
-    tree = parse(text)
-    pending: list[tuple[Any, tuple[int, int] | None, bool]] = [(tree, None, False)] if tree else []
+    pending: list[tuple[Any, tuple[int, int] | None, bool]] = [(tree_of(text), None, False)]
     while pending:
         node, scope, in_class = pending.pop()
         if isinstance(node, ast.stmt):
@@ -117,8 +105,7 @@ def _occurrence(node: Any, scope: tuple[int, int] | None, in_class: bool) -> Occ
 
 
 def exports(text: str) -> Iterator[Export]:
-    tree = parse(text)
-    return _exports(tree.body if tree else [], "")
+    return _exports(tree_of(text).body, "")
 
 
 def _exports(body: list[ast.stmt], prefix: str) -> Iterator[Export]:
@@ -161,9 +148,8 @@ def _construct(node: ast.AST, line: int, is_called: bool) -> Construct:
     children = []
     for field, value in ast.iter_fields(node):
         values = value if isinstance(value, list) else [value]
-        parts = [
-            _construct(v, line, field == "func") for v in values if isinstance(v, ast.AST) and field != "ctx"
-        ]
+        nodes = (each for each in values if isinstance(each, ast.AST) and field != "ctx")
+        parts = [_construct(each, line, is_called=field == "func") for each in nodes]
         parts += [Construct(each, "name", [], line) for each in values if isinstance(each, str)]
         is_block = bool(values) and isinstance(values[0], ast.stmt)
         children += [Construct(field, "block", parts, line)] if is_block else parts

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from dual_brain_gate.languages.base import Grammar, Language
+from dual_brain_gate.languages.base import Grammar, Language, lazy
 
 if TYPE_CHECKING:
-    from collections.abc import Collection
-
     from tree_sitter import Node
 
     from dual_brain_gate.domain.codebase import Codebase
-    from dual_brain_gate.domain.settings import Project
 
 
 class Ruby(Language):
@@ -32,8 +30,9 @@ class Ruby(Language):
     test_files = r"(^|/)(test_[^/]*|[^/]*_(test|spec)|tests?|spec/.*)\.rb$"
     import_pattern = r"""^require_relative[ (]+["'](?P<name>[\w./-]+)["']\)?\s*$"""
     runners = ("rspec", "minitest")
-    runner_class = f"{__name__}.runner:RubyRunner"
-    layout_class = f"{__name__}.runner:RubyLayout"
+    runner = lazy("ruby.runner:RubyRunner")
+    layout = lazy("ruby.runner:RubyLayout")
+    project_of = lazy("ruby.runner:detect")
     how_to_equip = "Install the project's gems, as with `bundle install`."
 
     def imported_paths(self, line: str, folder: str) -> list[str]:
@@ -43,11 +42,6 @@ class Ruby(Language):
     def resolve_import(self, codebase: Codebase, importer: str, name: str, files: Collection[str]) -> str:
         path = posixpath.normpath(posixpath.join(posixpath.dirname(importer), name.removesuffix(".rb")))
         return f"{path}.rb" if f"{path}.rb" in files else ""
-
-    def project_of(self, codebase: Codebase, path: str) -> Project | None:
-        from dual_brain_gate.languages.ruby.runner import detect
-
-        return detect(codebase, path)
 
 
 def _string(node: Node) -> list[str] | None:

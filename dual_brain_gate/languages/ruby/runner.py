@@ -3,24 +3,31 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from tempfile import mkdtemp
 
 from tree_sitter import Node
 
+from dual_brain_gate.domain import schema
 from dual_brain_gate.domain.codebase import Codebase, Command, Overlay, Selection, Site, TestResult, TestRun
 from dual_brain_gate.domain.settings import Project
 from dual_brain_gate.languages import test_pattern
 from dual_brain_gate.languages.joining import Layout
 from dual_brain_gate.languages.runners import nearest, prefix_of, reading
 from dual_brain_gate.languages.runners.by_name import NamedTests, stem
-from dual_brain_gate.languages.runners.toolchains import ask, find_program, ignored_files, search_path
+from dual_brain_gate.languages.runners.toolchains import (
+    ask,
+    find_program,
+    ignored_files,
+    search_path,
+    text_in,
+)
 from dual_brain_gate.languages.syntax.trees import name_of
 
 _HARNESS = Path(__file__).with_name("harness.rb")
 _ABOUT = "puts RbConfig.ruby, RUBY_VERSION, RbConfig::CONFIG['libdir'], Gem.path"
+_SPECS = "*/*/specifications"  # in a bundle, under the engine and its version
 _COLLECTED = {
     "rspec": r"_spec\.rb$",
     "minitest": r"_(test|spec)\.rb$|(^|/)(test|spec)_(?!helpers?\.)[^/]*\.rb$",
@@ -31,20 +38,16 @@ _NOT_INSTALLED = re.compile(r"(LoadError: cannot load such file -- [^/]|Gem::|Bu
 def detect(codebase: Codebase, path: str) -> Project | None:
     folder = nearest(codebase, path, ("Gemfile", ".rspec")) or nearest(codebase, path, ("Rakefile",))
     prefix = prefix_of(folder or ".")
-    own = [
-        p.removeprefix(prefix) for p in codebase.files() if p.startswith((f"{prefix}spec/", f"{prefix}test/"))
-    ]
+    inside = (each.removeprefix(prefix) for each in codebase.files() if each.startswith(prefix))
+    own = [each for each in inside if each.startswith(("spec/", "test/"))]
     if not (folder or any(each.endswith(".rb") for each in own)):
         return None
     specs = [each for each in own if each.startswith("spec/") and each.endswith("_spec.rb")]
     # Minitest has specs too, and a project may use both: then a test's own folder decides.
-    is_minitest = "minitest/" in "".join(
-        codebase.read(prefix + p) for p in ("spec/spec_helper.rb", *specs[:1])
-    )
-    is_rspec = bool(specs or f"{prefix}.rspec" in codebase.files()) and not is_minitest
-    return Project(
-        folder or ".", "rspec" if is_rspec and not path.startswith(f"{prefix}test/") else "minitest"
-    )
+    helpers = "".join(codebase.read(prefix + each) for each in ("spec/spec_helper.rb", *specs[:1]))
+    has_rspec = (specs or f"{prefix}.rspec" in codebase.files()) and "minitest/" not in helpers
+    is_rspec = has_rspec and not path.startswith(f"{prefix}test/")
+    return Project(folder or ".", "rspec" if is_rspec else "minitest")
 
 
 class RubyRunner(NamedTests):
@@ -55,9 +58,8 @@ class RubyRunner(NamedTests):
         # rbenv chooses by the folder, and Ruby is asked outside the repository.
         wanted = re.findall(r"^(?:ruby-)?(\d[\w.]*)\s*$", codebase.read(f"{self._prefix}.ruby-version"))
         chosen = {"RBENV_VERSION": os.environ.get("RBENV_VERSION") or "".join(wanted), "RUBYOPT": ""}
-        self._ruby, self._version, self._libraries, *self._gems = ask(
-            program, "-e", _ABOUT, env=chosen
-        ).split("\n")
+        about = ask(program, "-e", _ABOUT, env=chosen)
+        self._ruby, self._version, self._libraries, *self._gems = about.split("\n")
 
     def advice(self, source_path: str) -> str:
         closest = self._closest_test(source_path)
@@ -90,13 +92,15 @@ class RubyRunner(NamedTests):
         homes = [*map(Path, self._gems)]
         if (folder / "Gemfile").is_file():
             env["BUNDLE_GEMFILE"] = str(folder / "Gemfile")
-            for bundle, inside in self._bundles():
-                env["BUNDLE_PATH"], homes = str(bundle), homes + inside
+            if bundle := next((each for each in self._bundle_paths() if any(each.glob(_SPECS))), None):
+                env["BUNDLE_PATH"] = str(bundle)
+                homes += (each.parent for each in bundle.glob(_SPECS))
         # A folder of gems may be ~/.gem itself, which holds a key.
         gems = (home / part for home in homes for part in ("gems", "specifications", "extensions", "bundler"))
         readable = (_HARNESS, Path(self._ruby), Path(self._libraries), *gems)
         done = site.execute(Command((*argv, *(str(site.root / p) for p in files)), folder, env, readable))
-        records, finished = reading.records(TestResult, reading.read_text(written, site.scratch))
+        text = reading.read_text(written, site.scratch)
+        records, finished = reading.records(text, lambda record: schema.decode(TestResult, record))
         records.sort(key=lambda record: record.name)  # Minitest shuffles them
         judged = reading.with_distinct_names(_judged(record, site.root) for record in records)
         results = [result for result in judged if result.path in files]
@@ -104,40 +108,31 @@ class RubyRunner(NamedTests):
             results = [result._replace(ran_project=False) for result in results]
         return TestRun(tuple(results), finished, done.timed_out, done.output)
 
-    def _bundles(self) -> list[tuple[Path, list[Path]]]:
-        """Where Bundler installed, if apart. Its config may hold passwords, so tests get none of it."""
+    def _bundle_paths(self) -> Iterator[Path]:
+        """Where Bundler may have installed. Its config may hold passwords, so tests get none of it."""
         for project in (tree / self._project.path for tree in self._codebase.working_trees):
-            named = [os.environ.get("BUNDLE_PATH", "")]
-            for config in (project / ".bundle/config", Path.home() / ".bundle/config"):
-                with suppress(OSError):
-                    named += re.findall(
-                        r'(?m)^BUNDLE_PATH: "?([^"\r\n]+)', config.read_text("utf-8", "replace")
-                    )
-            for bundle in (project / os.path.expanduser(each) for each in (*named, "vendor/bundle") if each):
-                if homes := [each.parent for each in bundle.glob("*/*/specifications")]:
-                    return [(bundle, homes)]
-        return []
+            config = text_in(project / ".bundle/config", Path.home() / ".bundle/config")
+            named = (os.getenv("BUNDLE_PATH"), *re.findall(r'(?m)^BUNDLE_PATH: "?([^"\r\n]+)', config))
+            yield from (project / os.path.expanduser(each) for each in (*named, "vendor/bundle") if each)
 
 
 def _judged(record: TestResult, root: Path) -> TestResult:
     """The harness gives the whole message, and the stack as the output."""
     name = re.sub(r"#test_\d{4}_", " ", record.name)  # that number shifts when a spec is added
-    raised_in, raised_at = reading.first_in_project(reading.frames_in(root, record.output)[:1])
+    place = reading.first_in_project(reading.frames_in(root, record.output)[:1])
     result = record._replace(
         path=record.path.removeprefix(f"{root}/"),
         name=name,
         message=" ".join(record.message.split())[:300],
         output=f"{record.message}\n{record.output}".strip(),
     )
-    if record.outcome == "broken":
-        if reading.is_denied(record.message) or _NOT_INSTALLED.match(record.message):
-            result = result._replace(outcome="environment")
-        elif name and raised_in:
-            result = result._replace(outcome="crash")
+    if record.outcome != "broken":
+        return result._replace(raised_in=place[0], raised_at=place[1])
     if record.message.startswith("SyntaxError: ") and not name:
         places = ((root / path, line) for path, line in reading.frames_in(root, record.message))
         return reading.compile_error(result, places, root)
-    return result._replace(raised_in=raised_in, raised_at=raised_at)
+    is_lacking = reading.is_denied(record.message) or bool(_NOT_INSTALLED.match(record.message))
+    return reading.failure(result, place, is_assertion=False, is_lacking=is_lacking)
 
 
 class RubyLayout(Layout):

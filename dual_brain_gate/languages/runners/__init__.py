@@ -1,7 +1,7 @@
 """Which runner, in which folder, tests a file. This folder holds what all runners share."""
 
 import posixpath
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from dual_brain_gate.domain.codebase import Codebase, Runner
@@ -59,10 +59,23 @@ def folders_above(path: str) -> Iterator[str]:
     yield "."
 
 
+def upwards(folder: str) -> list[str]:
+    """This folder, and those above it."""
+    return list(folders_above(f"{prefix_of(folder)}_"))
+
+
+def beside(file: str, relative: str) -> str:
+    return posixpath.normpath(posixpath.join(posixpath.dirname(file), relative))
+
+
 def nearest(codebase: Codebase, path: str, manifests: Iterable[str]) -> str | None:
     """The closest folder above the file that holds one of these."""
     listing = codebase.files()
     return next((f for f in folders_above(path) if any(prefix_of(f) + m in listing for m in manifests)), None)
+
+
+def ignored_among(codebase: Codebase, paths: Collection[str]) -> list[str]:
+    return codebase.git("check-ignore", "-z", "--stdin", stdin=paths) if paths else []
 
 
 def grouped(paths: Iterable[str], key: Callable[[str], Key]) -> dict[Key, list[str]]:

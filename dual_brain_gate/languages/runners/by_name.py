@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from dual_brain_gate.domain.codebase import AS_IS, Codebase, Overlay, Site, TestResult
 from dual_brain_gate.domain.settings import Project
@@ -53,14 +53,14 @@ class NamedTests:
     def _closest_test(self, source_path: str) -> str:
         return next(iter(self.related([source_path]) or self._tests), "")
 
-    def _tree(self, site: Site) -> junit.Tree:
-        return junit.Tree(site.root.as_posix(), self._project.path, self._sources, self._tests)
+    def _reported(self, reports: Iterable[bytes], files: Sequence[str], site: Site) -> list[TestResult]:
+        tree = junit.Tree(site.root.as_posix(), self._project.path, self._sources, self._tests)
+        return [result for report in reports for result in junit.read_report(report, files, tree)]
 
-    def _judged_by_text(self, results: Sequence[TestResult], test: str) -> list[TestResult]:
+    def _judged_by_text(self, results: Iterable[TestResult], test: str) -> list[TestResult]:
         """It ran the project if it names a module or a changed function, and reads no source."""
-        changed = (
-            d.name for f in self._codebase.change.files for d in syntax.definitions(f.path, f.new_text)
-        )
+        files = self._codebase.change.files
+        changed = (each.name for file in files for each in syntax.definitions(file.path, file.new_text))
         known = {stem(name) for name in self._source_names()} | {bare(name) for name in changed}
         body = re.sub(r"(?m)^\s*(import|package|using|use)\s.*", "", _COMMENT.sub("", test))
         ran = not known.isdisjoint(re.findall(r"[\w-]+", body)) and not self._reads_source(test)

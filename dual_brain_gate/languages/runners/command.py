@@ -13,7 +13,7 @@ from dual_brain_gate.domain.errors import CannotRunError
 from dual_brain_gate.domain.settings import Project
 from dual_brain_gate.languages import is_test
 from dual_brain_gate.languages.javascript.installed import InstalledModules
-from dual_brain_gate.languages.runners import junit, prefix_of, reading
+from dual_brain_gate.languages.runners import prefix_of, reading
 from dual_brain_gate.languages.runners.by_name import NamedTests, stem
 
 _HINT = "Correct its entry under `projects:` in the config."
@@ -28,9 +28,8 @@ class CommandRunner(NamedTests):
         try:
             self._words = shlex.split(project.command)
         except ValueError as error:
-            raise CannotRunError(
-                f"The test command for {project.path} is malformed: {error}.", _HINT
-            ) from None
+            message = f"The test command for {project.path} is malformed: {error}."
+            raise CannotRunError(message, _HINT) from None
         if not self._words:
             raise CannotRunError(f"There is no test `command` for {project.path}.", _HINT)
         has_modules = any((tree / project.path / "node_modules").is_dir() for tree in codebase.working_trees)
@@ -72,11 +71,7 @@ class CommandRunner(NamedTests):
         done = site.execute(node._replace(argv=argv) if node else Command(argv, folder))
         written = [(path, site.scratch) for path in reports.rglob("*.xml")]
         written += [(path, site.root) for path, _ in _xml_files(folder) - before]
-        results = [
-            result
-            for path, within in sorted(written)
-            for result in junit.read_report(reading.read_written(path, within), files, self._tree(site))
-        ]
+        results = self._reported((reading.read_written(*each) for each in sorted(written)), files, site)
         if not written and done.code in _NOT_FOUND:
             hint = "Install its program; if that is outside the system's folders, add it to `sandbox_read`."
             raise CannotRunError(f"The test command did not start: {reading.first_line(done.output)}.", hint)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from dual_brain_gate.domain.codebase import Outcome, TestResult
+from dual_brain_gate.domain.codebase import TestResult
 from dual_brain_gate.languages.runners import reading
 
 _ASSERTION = re.compile(r"(?i)assert|expectation|comparison|^$")
@@ -63,8 +63,8 @@ def _names(said: str, file: str, tree: Tree) -> bool:
 def _result(case: ElementTree.Element, path: str, tree: Tree) -> TestResult:
     name, group = case.get("name", ""), case.get("classname", "")
     method = name.partition("(")[0].partition("[")[0]
-    result = TestResult(path, f"{group}.{name}".lstrip("."), "passed")
-    result = result._replace(definition=f"{group.rpartition('.')[2]}.{method}".replace("$", "."))
+    definition = f"{group.rpartition('.')[2]}.{method}".replace("$", ".")
+    result = TestResult(path, f"{group}.{name}".lstrip("."), "passed", definition=definition)
     with suppress(ValueError):
         result = result._replace(seconds=float(case.get("time", "0")))
     problem = next((child for child in case if child.tag in ("failure", "error")), None)
@@ -73,20 +73,12 @@ def _result(case: ElementTree.Element, path: str, tree: Tree) -> TestResult:
     text = (problem.text or "").strip() or problem.get("message", "")
     message = reading.first_line(problem.get("message") or text)
     thrown = _EXCEPTION.match(message) or _EXCEPTION.match(text)
-    raised_in, raised_at = next((frame for frame in _frames(text, tree) if frame[0] in tree.sources), ("", 0))
-    kind = next(
-        (each for each in (problem.get("type", ""), thrown and thrown[1]) if each and each != "failure"), ""
+    kinds = (problem.get("type", ""), thrown[1] if thrown else "")
+    kind = next((each for each in kinds if each and each != "failure"), "")
+    frames = ((tree.file_of(pkg.replace(".", "/") + file), int(n)) for pkg, file, n in _PLACE.findall(text))
+    return reading.failure(
+        result._replace(message=message, output=text),
+        next((frame for frame in frames if frame[0] in tree.sources), ("", 0)),
+        is_assertion=problem.tag == "failure" and bool(_ASSERTION.search(kind)),
+        is_lacking=reading.is_denied(message) or bool(_NOT_INSTALLED.search(text)),
     )
-    outcome: Outcome = "assertion" if problem.tag == "failure" and _ASSERTION.search(kind) else "broken"
-    if reading.is_denied(message) or _NOT_INSTALLED.search(text):
-        outcome = "environment"
-    elif raised_in:
-        outcome = "crash"
-    return result._replace(
-        outcome=outcome, message=message, output=text, raised_in=raised_in, raised_at=raised_at
-    )
-
-
-def _frames(trace: str, tree: Tree) -> Iterator[tuple[str, int]]:
-    for package, said, line in _PLACE.findall(trace):
-        yield tree.file_of(package.replace(".", "/") + said), int(line)

@@ -7,10 +7,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from dual_brain_gate.domain import schema
-from dual_brain_gate.domain.codebase import TestResult, TestRun
+from dual_brain_gate.domain.codebase import Outcome, TestResult, TestRun
 from dual_brain_gate.languages import is_test
 
 # How C, Go, Rust and Node word it when the sandbox withholds the network, a file or memory.
@@ -22,7 +21,9 @@ _DENIED = re.compile(
     r"|/\S*: [Pp]ermission denied|(code:|os error|Errno) 13\b|memory allocation of \d+ bytes failed"
 )
 ALL_OUTPUT = 32 * 2**20
+TIMED_OUT = TestRun((), finished=False, timed_out=True)
 Record = TypeVar("Record")
+Place = tuple[str, int]  # a file and a line
 
 
 def is_denied(text: str) -> bool:
@@ -38,13 +39,23 @@ def read_text(path: Path, within: Path) -> str:
     return read_written(path, within).decode(errors="replace")
 
 
-def records(kind: type[Record], text: str) -> tuple[list[Record], bool]:
-    """A harness's lines of JSON, and whether it finished."""
+def records(text: str, read: Callable[[Any], Record]) -> tuple[list[Record], bool]:
+    """A harness's lines of JSON, and whether it finished. A line that is only a string is such a signal."""
     lines, found = text.split("\n"), []
     with suppress(ValueError, TypeError):  # cut off by the time limit
-        for line in filter('"finished"'.__ne__, lines):
-            found.append(schema.decode(kind, json.loads(line)))
+        for line in lines:
+            found += [] if line.startswith('"') else [read(json.loads(line))]
     return found, '"finished"' in lines
+
+
+def failure(result: TestResult, place: Place, *, is_assertion: bool, is_lacking: bool) -> TestResult:
+    """`place` is where the project's code raised, and `is_lacking` that the environment is to blame."""
+    outcome: Outcome = "broken"
+    if is_lacking:
+        outcome = "environment"
+    elif result.name and (place[0] or is_assertion):
+        outcome = "crash" if place[0] else "assertion"
+    return result._replace(outcome=outcome, raised_in=place[0], raised_at=place[1])
 
 
 def with_distinct_names(results: Iterable[TestResult]) -> Iterator[TestResult]:
@@ -55,13 +66,13 @@ def with_distinct_names(results: Iterable[TestResult]) -> Iterator[TestResult]:
         yield result._replace(name=f"{result.name} ({seen[result.id]})") if is_taken else result
 
 
-def frames_in(root: Path, trace: str) -> list[tuple[str, int]]:
+def frames_in(root: Path, trace: str) -> list[Place]:
     """Each place in the snapshot that a stack trace names, in the trace's order."""
     pattern = re.escape(root.as_posix()) + r"/([^:?\n]+)(?:\?[^:\n]*)?:(\d+)"
     return [(path, int(line)) for path, line in re.findall(pattern, trace.replace("\\", "/"))]
 
 
-def first_in_project(frames: Iterable[tuple[str, int]]) -> tuple[str, int]:
+def first_in_project(frames: Iterable[Place]) -> Place:
     installed = re.compile(r"(^|/)((node_modules|vendor)/|\.pnp\.)")
     return next((f for f in frames if not is_test(f[0]) and not installed.search(f[0])), ("", 0))
 

@@ -23,14 +23,18 @@ BUILT_FILE = r"(_?_?version_?_?|\w+_pb2\w*)\.py|.+\.(so|pyd|dylib|node|mo)"
 
 def find_program(codebase: Codebase, tool: str, name: str, fallbacks: Iterable[Path] = ()) -> Path:
     """On PATH, or else in `fallbacks`: an editor often starts a hook without the shell's PATH."""
-    listing = codebase.files()
     for folder in (*map(Path, os.get_exec_path()), *fallbacks):
-        if folder.is_absolute() and (found := shutil.which(name, path=folder)):
-            places = (folder.resolve() / name, Path(found).resolve())
-            inside = (p.relative_to(t) for p in places for t in codebase.working_trees if p.is_relative_to(t))
-            if not any(place.as_posix() in listing for place in inside):
-                return Path(found)
+        found = shutil.which(name, path=folder) if folder.is_absolute() else None
+        if found and not is_tracked(codebase, folder.resolve() / name, Path(found).resolve()):
+            return Path(found)
     raise CannotRunError(f"{tool} was not found.", f"Install it and put `{name}` on PATH.")
+
+
+def is_tracked(codebase: Codebase, *places: Path) -> bool:
+    """Whether one of these is the repository's, or lies behind a link or submodule that is."""
+    listing, trees = codebase.files(), codebase.working_trees
+    inside = (place.relative_to(tree) for place in places for tree in trees if place.is_relative_to(tree))
+    return any(part.as_posix() in listing for place in inside for part in (place, *place.parents))
 
 
 def ask(program: Path, *args: str, env: Mapping[str, str] = {}) -> str:
@@ -53,9 +57,13 @@ def ask(program: Path, *args: str, env: Mapping[str, str] = {}) -> str:
 def ignored_files(codebase: Codebase, paths: Iterable[str]) -> dict[str, bytes]:
     """A library's lock file is often ignored by git, yet it names the versions that are downloaded."""
     files = {path: codebase.root / path for path in paths if path not in codebase.files()}
-    return {
-        path: file.read_bytes() for path, file in files.items() if file.is_file() and not file.is_symlink()
-    }
+    return {path: f.read_bytes() for path, f in files.items() if f.is_file() and not f.is_symlink()}
+
+
+def text_in(*files: Path) -> str:
+    """Of those that can be read. They are the user's or an installed package's, never a test's."""
+    readable = (file for file in files if os.path.isfile(file) and os.access(file, os.R_OK))
+    return "\n".join(file.read_text("utf-8", "replace") for file in readable)
 
 
 def search_path(*first: Path) -> str:

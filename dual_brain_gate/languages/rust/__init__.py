@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import posixpath
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from dual_brain_gate.languages import is_test
-from dual_brain_gate.languages.base import Grammar, Language
+from dual_brain_gate.languages.base import Grammar, Language, lazy
 
 if TYPE_CHECKING:
-    from collections.abc import Collection
-
     from dual_brain_gate.domain.codebase import Codebase
-    from dual_brain_gate.languages.joining import Layout
 
 
 class Rust(Language):
@@ -39,7 +36,8 @@ class Rust(Language):
     underscore_drops = True
     import_pattern = r"^(pub(\(.*\))? )?mod (?P<name>\w+);"
     runners = ("cargo",)
-    runner_class = f"{__name__}.runner:CargoRunner"
+    runner = lazy("rust.runner:CargoRunner")
+    layout = lazy("rust.layout:layout_for")
     manifests = ("Cargo.toml",)
     has_inline_tests = True
 
@@ -49,11 +47,6 @@ class Rust(Language):
         folders = (importer.removesuffix(".rs"), posixpath.dirname(importer))
         candidates = (posixpath.join(folder, name + end) for folder in folders for end in (".rs", "/mod.rs"))
         return next((path for path in candidates if path in files), "")
-
-    def layout(self, path: str) -> Layout:
-        from dual_brain_gate.languages.rust.layout import ModuleLayout, RustLayout
-
-        return (RustLayout if is_test(path) else ModuleLayout)(self.grammar)
 
 
 LANGUAGE = Rust()

@@ -3,60 +3,34 @@
 import json
 import os
 import re
-import tomllib
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dual_brain_gate.domain.codebase import Codebase, Command, Completed, Site
+from dual_brain_gate.domain.codebase import Codebase, Command, Completed, Site, TestResult
 from dual_brain_gate.domain.errors import CannotRunError
 from dual_brain_gate.domain.findings import digest
 from dual_brain_gate.languages.runners import nearest, prefix_of, reading
-from dual_brain_gate.languages.runners.toolchains import build_cache, find_program, search_path
-from dual_brain_gate.languages.rust import output
+from dual_brain_gate.languages.runners.toolchains import build_cache, find_program, search_path, text_in
+from dual_brain_gate.languages.syntax.values import settings_in
 from dual_brain_gate.store import files
 
 _PINS = ("rust-toolchain", "rust-toolchain.toml")
 _CACHES_KEPT = 8
+_NOT_INSTALLED = re.compile(
+    r"offline|no matching package|failed to (download|load source|select a version|unpack)"
+    r"|linker .* not found"
+    r"|requires rustc|lock file version|feature `.*` is required|failed to run custom build command"
+)
 
 
-class Toolchain(NamedTuple):
-    cargo: Path
-    user_home: Path  # CARGO_HOME, which also holds credentials
-
-    @property
-    def prefix(self) -> Path:
-        return self.cargo.parent.parent
-
-    def prepare_home(self, home: Path) -> tuple[Path, ...]:
-        """Makes `home` a CARGO_HOME with the user's crates and mirrors. Returns what must be readable."""
-        readable = [home, *(self.prefix / part for part in ("bin", "lib", "libexec"))]
-        for name in ("registry", "git"):
-            if (self.user_home / name).is_dir():
-                with suppress(FileExistsError):
-                    (home / name).symlink_to(self.user_home / name)
-                readable.append(self.user_home / name)
-        config = _read_toml(self.user_home / "config.toml") or _read_toml(self.user_home / "config")
-        lines = []
-        for table in ("source", "registries"):
-            for name, entry in config.get(table, {}).items():
-                for key in entry.keys() - {"token", "credential-provider"}:
-                    value = re.sub(r"(?<=://)[^/@]*@", "", str(entry[key]))
-                    if key in ("directory", "local-registry"):
-                        readable.append(self.user_home.parent / value)
-                        value = str(readable[-1])
-                    lines.append(f"{table}.{json.dumps(name)}.{key} = {json.dumps(value)}\n")
-        files.write(home / "config.toml", "".join(sorted(lines)).encode())
-        return tuple(readable)
-
-
-def find_toolchain(codebase: Codebase, folder: str) -> Toolchain:
+def find_cargo(codebase: Codebase, folder: str) -> Path:
     """Without starting rustup, whose proxies obey the repository."""
-    home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
-    program = find_program(codebase, "Rust", "cargo", [home / "bin"])
+    program = find_program(codebase, "Rust", "cargo", [_user_home() / "bin"])
     rustup = program.with_stem("rustup")
     if program.resolve().stem != "rustup" and not (rustup.exists() and rustup.samefile(program)):
-        return Toolchain(program.resolve(), home)
+        return program.resolve()
     rustup_home = Path(os.environ.get("RUSTUP_HOME") or Path.home() / ".rustup")
     settings = _read_toml(rustup_home / "settings.toml")
     overrides = (settings.get("overrides", {}).get(str(p)) for p in (codebase.root, *codebase.root.parents))
@@ -68,7 +42,7 @@ def find_toolchain(codebase: Codebase, folder: str) -> Toolchain:
     )
     for cargo in sorted(rustup_home.glob(f"toolchains/*/bin/{program.name}")):
         if re.fullmatch(rf"{re.escape(channel)}(-\D.*)?", cargo.parents[1].name):
-            return Toolchain(cargo.resolve(), home)
+            return cargo.resolve()
     raise CannotRunError(f"Rust {channel} is not installed.", f"Run `rustup toolchain install {channel}`.")
 
 
@@ -80,10 +54,33 @@ def _pinned(codebase: Codebase, folder: str) -> str:
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text())
-    except (OSError, ValueError):
-        return {}
+    return settings_in(".toml", text_in(path))
+
+
+def _user_home() -> Path:
+    """It also holds credentials."""
+    return Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
+
+
+def _prepare_home(home: Path) -> list[Path]:
+    """Makes `home` a CARGO_HOME with the user's crates and mirrors. Returns what must be readable."""
+    users, readable, lines = _user_home(), [home], []
+    for name in ("registry", "git"):
+        if (users / name).is_dir():
+            with suppress(FileExistsError):
+                (home / name).symlink_to(users / name)
+            readable.append(users / name)
+    config = _read_toml(users / "config.toml") or _read_toml(users / "config")
+    for table in ("source", "registries"):
+        for name, entry in config.get(table, {}).items():
+            for key in entry.keys() - {"token", "credential-provider"}:
+                value = re.sub(r"(?<=://)[^/@]*@", "", str(entry[key]))
+                if key in ("directory", "local-registry"):
+                    readable.append(users.parent / value)
+                    value = str(readable[-1])
+                lines.append(f"{table}.{json.dumps(name)}.{key} = {json.dumps(value)}\n")
+    files.write(home / "config.toml", "".join(sorted(lines)).encode())
+    return readable
 
 
 class Target(NamedTuple):
@@ -92,10 +89,9 @@ class Target(NamedTuple):
 
 
 class Cargo:
-    def __init__(self, codebase: Codebase, toolchain: Toolchain, site: Site) -> None:
-        self._site = site
-        self._cargo = str(toolchain.cargo)
-        key = digest(str(codebase.root), str(toolchain.user_home))[:16]
+    def __init__(self, codebase: Codebase, program: Path, site: Site) -> None:
+        self._site, self._cargo, toolchain = site, str(program), program.parent.parent
+        key = digest(str(codebase.root), str(_user_home()))[:16]
         cache = build_cache(f"cargo/{key}", site.scratch)
         os.utime(cache)
         files.prune(cache.parent, _CACHES_KEPT)
@@ -105,9 +101,9 @@ class Cargo:
         home = cache / "home"
         for folder in (self._target, home):
             folder.mkdir(exist_ok=True)
-        self._readable = toolchain.prepare_home(home)
+        self._readable = (*_prepare_home(home), *(toolchain / part for part in ("bin", "lib", "libexec")))
         self._env = {
-            "PATH": search_path(toolchain.cargo.parent),
+            "PATH": search_path(program.parent),
             "CARGO_HOME": str(home),
             "CARGO_TARGET_DIR": str(self._target),
             "CARGO_NET_OFFLINE": "true",
@@ -116,7 +112,7 @@ class Cargo:
             "RUST_BACKTRACE": "1",
         }
         # Tests of procedural macros link to the standard library dynamically.
-        self._libraries = os.pathsep.join(map(str, toolchain.prefix.glob("lib/rustlib/*/lib")))
+        self._libraries = os.pathsep.join(map(str, toolchain.glob("lib/rustlib/*/lib")))
         self._claim()
 
     @property
@@ -152,20 +148,47 @@ class Cargo:
                     os.utime(source)
 
 
-def targets_of(package: dict[str, Any]) -> list[Target]:
+def targets_of(package: dict[str, Any]) -> Iterator[Target]:
     """From `cargo metadata`."""
-    found = []
     for target in package["targets"]:
         kind = target["kind"][0]
         if target.get("test") and kind not in ("bench", "custom-build"):
             flags = (f"--{kind}", target["name"]) if kind in ("bin", "test", "example") else ("--lib",)
             features = ",".join(target.get("required-features", ()))
-            found.append(
-                Target(flags + (("--features", features) if features else ()), Path(target["src_path"]))
-            )
-    return found
+            yield Target(flags + (("--features", features) if features else ()), Path(target["src_path"]))
+
+
+class BuildError(NamedTuple):
+    path: str  # from the workspace's root
+    line: int
+    text: str
+
+
+def messages(output: str) -> Iterator[dict[str, Any]]:
+    for line in output.split("\n"):
+        with suppress(ValueError):
+            if line.startswith("{"):
+                yield json.loads(line)
+
+
+def build_errors(output: str) -> list[BuildError]:
+    said = (each["message"] for each in messages(output) if each.get("reason") == "compiler-message")
+    return [
+        BuildError(span["file_name"], span["line_start"], error["rendered"])
+        for error in said
+        for span in [span for span in error["spans"] if span["is_primary"]][:1]
+        if error["level"] == "error"
+    ]
+
+
+def unbuilt(path: str, output: str) -> TestResult:
+    own = "\n".join(line for line in output.split("\n") if not line.startswith("{"))
+    errors = "".join(error.text for error in build_errors(output)[:3])
+    text = errors or own[max(0, own.find("error")) :]
+    lacks = not errors and (_NOT_INSTALLED.search(own) or reading.is_denied(own))
+    return TestResult(path, "", "environment" if lacks else "broken", reading.first_line(text), text)
 
 
 def built_program(build: Completed) -> Path | None:
-    artifacts = (each for each in output.messages(build.output) if each.get("executable"))
+    artifacts = (each for each in messages(build.output) if each.get("executable"))
     return next((Path(each["executable"]) for each in artifacts if each["profile"]["test"]), None)

@@ -2,27 +2,26 @@
 
 import posixpath
 import re
-import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from dual_brain_gate.domain.codebase import Codebase
 from dual_brain_gate.languages import is_test, syntax
-from dual_brain_gate.languages.runners import nearest, prefix_of
+from dual_brain_gate.languages.runners import beside, nearest, prefix_of
 from dual_brain_gate.languages.syntax import bare
+from dual_brain_gate.languages.syntax.values import settings_in
 
 _NOT_CODE = re.compile(r'//.*|/\*[\s\S]*?\*/|"(?:\\.|[^"\\])*"')
 _READS_SOURCE = re.compile(r'(include_str!|include_bytes!|read_to_string|read|open)\([^;]*\.rs"')
 _INCLUDED = re.compile(r'\binclude!\(\s*"([^"]+)"')
+_PUBLIC = re.compile(r"^pub (?:const |async |unsafe )*(?:fn|struct|enum|trait|mod|type) (\w+)")
 _ROOT = r"(^|/)src/(lib|main|bin/[^/]+(/main)?)\.rs$"
 _KEYWORDS = {"self", "as", "use", "crate", "super", "pub"}
 
 
 def manifest(codebase: Codebase, folder: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(codebase.read(f"{prefix_of(folder)}Cargo.toml"))
-    except ValueError:
-        return {}
+    settings = settings_in(".toml", codebase.read(f"{prefix_of(folder)}Cargo.toml"))
+    return {name: table for name, table in settings.items() if isinstance(table, dict)}
 
 
 def crate_of(codebase: Codebase, path: str) -> str:
@@ -42,14 +41,11 @@ def related_tests(codebase: Codebase, changed: Sequence[str]) -> list[str]:
         name = manifests.get(crate, {}).get("package", {}).get("name")
         crates += [f for f, other in manifests.items() if f not in crates and name in _dependencies(other)]
     matches = codebase.grep(("#[test]", "::test]", "::test(", "test!(", "#[rstest]"), globs=["*.rs"])
-    tests = [
-        p for p in dict.fromkeys(m.path for m in matches) if p in changed or crate_of(codebase, p) in crates
-    ]
+    holders = dict.fromkeys(match.path for match in matches)
+    tests = [path for path in holders if path in changed or crate_of(codebase, path) in crates]
     tests.sort(key=lambda path: -1 if path in changed else crates.index(crate_of(codebase, path)))
     # A file without tests must still compile, and so must the programs and libraries that use it.
-    roots = (
-        path for path in codebase.files() if re.search(_ROOT, path) and crate_of(codebase, path) in crates
-    )
+    roots = (p for p in codebase.files() if re.search(_ROOT, p) and crate_of(codebase, p) in crates)
     return list(dict.fromkeys([*tests, *(path for path in changed if path.endswith(".rs")), *roots]))
 
 
@@ -58,7 +54,7 @@ def project_names(codebase: Codebase, test: str, path: str) -> set[str]:
     code = _NOT_CODE.sub("", test)
     names = set()
     for module, file in (*loaded_modules(test).items(), *(("", each) for each in _INCLUDED.findall(test))):
-        loaded = posixpath.normpath(posixpath.join(posixpath.dirname(path), file))
+        loaded = beside(path, file)
         if file and not is_test(loaded):
             names |= {module} | defined_names(codebase.read(loaded))
     for folder in _folders(codebase):
@@ -68,7 +64,8 @@ def project_names(codebase: Codebase, test: str, path: str) -> set[str]:
         for imported in re.findall(rf"\buse\s+(?:::)?{re.escape(crate)}\b([^;]*);", code):
             names |= set(re.findall(r"\w+", imported)) - _KEYWORDS
             if "*" in imported:
-                names |= set(_public_names(codebase, folder))
+                public = codebase.grep(["pub"], "-w", globs=[f"{prefix_of(folder)}*.rs"])
+                names |= {name for match in public for name in _PUBLIC.findall(match.text)}
     return names
 
 
@@ -120,10 +117,3 @@ def _folders(codebase: Codebase) -> list[str]:
 def _dependencies(crate: dict[str, Any]) -> set[str]:
     listed = {**crate.get("dependencies", {}), **crate.get("dev-dependencies", {})}
     return {entry.get("package", name) if isinstance(entry, dict) else name for name, entry in listed.items()}
-
-
-def _public_names(codebase: Codebase, folder: str) -> Iterator[str]:
-    for match in codebase.grep(["pub"], "-w", globs=[f"{prefix_of(folder)}*.rs"]):
-        yield from re.findall(
-            r"^pub (?:const |async |unsafe )*(?:fn|struct|enum|trait|mod|type) (\w+)", match.text
-        )

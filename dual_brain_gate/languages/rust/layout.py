@@ -7,8 +7,9 @@ from itertools import count
 
 from tree_sitter import Node
 
+from dual_brain_gate.languages import is_test
 from dual_brain_gate.languages.joining import Layout, Outline
-from dual_brain_gate.languages.syntax.trees import name_of, parse, text_of
+from dual_brain_gate.languages.syntax.trees import name_of, text_of
 
 REVIEW_MODULE = "review_tests"
 
@@ -59,8 +60,12 @@ class ModuleLayout(RustLayout):
 
     def _test_module(self, text: str) -> Node | None:
         """The body of the last one."""
-        for node in reversed(parse(self._grammar, text).named_children):
+        for node in reversed(self.parse(text).named_children):
             is_marked = "cfg(test)" in text_of(node.prev_named_sibling) or name_of(node) == "tests"
             if node.type == "mod_item" and is_marked and (body := node.child_by_field_name("body")):
                 return body
         return None
+
+
+def layout_for(path: str) -> Layout:
+    return RustLayout(path) if is_test(path) else ModuleLayout(path)

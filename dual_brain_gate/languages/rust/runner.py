@@ -5,31 +5,36 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 from dual_brain_gate.domain.codebase import Codebase, Overlay, Selection, Site, TestResult, TestRun
 from dual_brain_gate.domain.settings import Project
 from dual_brain_gate.languages import is_test, syntax
-from dual_brain_gate.languages.runners import folders_above, grouped, prefix_of, reading
+from dual_brain_gate.languages.runners import grouped, prefix_of, reading, upwards
 from dual_brain_gate.languages.runners.toolchains import ask, ignored_files
-from dual_brain_gate.languages.rust import crates, output
-from dual_brain_gate.languages.rust.cargo import Cargo, Target, built_program, find_toolchain, targets_of
+from dual_brain_gate.languages.rust import cargo, crates
+from dual_brain_gate.languages.rust.cargo import Cargo, Target
 from dual_brain_gate.languages.rust.layout import REVIEW_MODULE
+
+_ONE_BY_ONE = ("--test-threads=1", "--nocapture", "--exact")
+_TEST = re.compile(r"^test (\S+)(?: - should panic)? \.\.\. ", re.MULTILINE)
+_BACKTRACE = re.compile(r"\nstack backtrace:|\nnote: run with")
+_PANIC = re.compile(r"^thread .*? panicked at (?:'[\s\S]*?', )?(.+?):(\d+):\d+:?\n", re.MULTILINE)
 
 
 class CargoRunner:
     name = "cargo test"
 
     def __init__(self, codebase: Codebase, project: Project) -> None:
-        self._codebase = codebase
-        self._folder = project.path
-        self._toolchain = find_toolchain(codebase, project.path)
+        self._codebase, self._folder = codebase, project.path
+        self._program = cargo.find_cargo(codebase, project.path)
 
     def advice(self, source_path: str) -> str:
         crate = crates.crate_of(self._codebase, source_path)
         library = crates.library_name(self._codebase, crate)
         edition = crates.manifest(self._codebase, crate).get("package", {}).get("edition", "2015")
-        version = "".join(ask(self._toolchain.cargo, "--version").split()[1:2])
+        version = "".join(ask(self._program, "--version").split()[1:2])
         version += f", edition {edition}" * isinstance(edition, str)  # or else it is the workspace's
         return (
             f"Write `#[test]` functions for Rust {version}. With {source_path} as their path they go into"
@@ -54,18 +59,15 @@ class CargoRunner:
         return crates.related_tests(self._codebase, changed)
 
     def extras(self) -> Overlay:
-        wanted = (f"{prefix_of(folder)}Cargo.lock" for folder in folders_above(f"{prefix_of(self._folder)}_"))
+        wanted = (f"{prefix_of(folder)}Cargo.lock" for folder in upwards(self._folder))
         return ignored_files(self._codebase, wanted)
 
     def run(self, selection: Selection, site: Site) -> TestRun:
         by_crate = grouped(selection.files, lambda path: crates.crate_of(self._codebase, path))
-        cargo = Cargo(self._codebase, self._toolchain, site)
-        run = reading.combine(
-            each
-            for crate, files in by_crate.items()
-            for each in CrateRun(self._codebase, cargo, site, selection, site.root / crate).runs(files)
-        )
-        if cargo.is_undisturbed:
+        builder = Cargo(self._codebase, self._program, site)
+        runs = (CrateRun(self._codebase, builder, site, selection, c).runs(by_crate[c]) for c in by_crate)
+        run = reading.combine(chain.from_iterable(runs))
+        if builder.is_undisturbed:
             return run
         return TestRun((), False, output="Another review was building this repository. Run this one again.")
 
@@ -73,15 +75,9 @@ class CargoRunner:
 class CrateRun:
     """Builds and runs the chosen tests of one crate."""
 
-    def __init__(
-        self, codebase: Codebase, cargo: Cargo, site: Site, selection: Selection, folder: Path
-    ) -> None:
-        self._codebase = codebase
-        self._cargo = cargo
-        self._root = site.root
-        self._selection = selection
-        self._folder = folder
-        self._workspace = folder
+    def __init__(self, codebase: Codebase, builder: Cargo, site: Site, chosen: Selection, crate: str) -> None:
+        self._codebase, self._cargo, self._root, self._selection = codebase, builder, site.root, chosen
+        self._folder = self._workspace = site.root / crate
 
     def runs(self, files: Sequence[str]) -> Iterator[TestRun]:
         manifest = self._folder / "Cargo.toml"
@@ -90,15 +86,15 @@ class CrateRun:
             with manifest.open("a") as addition:
                 addition.write(f'\n[[test]]\nname = "{Path(files[0]).stem}"\n')
         done = self._cargo.run(self._folder, "metadata", "--no-deps", "--format-version=1")
-        described = next(output.messages(done.output), None)
+        described = next(cargo.messages(done.output), None)
         if described is None:
-            unread = (output.unbuilt(path, done.output) for path in files if not done.timed_out)
+            unread = (cargo.unbuilt(path, done.output) for path in files if not done.timed_out)
             failed = tuple(reading.compile_error(each, [(manifest, 1)], self._root) for each in unread)
             yield TestRun(failed, True, done.timed_out)
             return
         self._workspace = Path(described["workspace_root"])
         own = (package for package in described["packages"] if Path(package["manifest_path"]) == manifest)
-        targets = [target for package in own for target in targets_of(package)]
+        targets = [target for package in own for target in cargo.targets_of(package)]
         by_target: dict[Target, list[str]] = defaultdict(list)
         for path in files:
             file = self._root / path
@@ -109,28 +105,25 @@ class CrateRun:
 
     def _run_target(self, target: Target, files: Sequence[str]) -> TestRun:
         build = self._cargo.run(self._folder, "test", "--no-run", "--message-format=json", *target.flags)
-        program = built_program(build)
+        program = cargo.built_program(build)
         if build.timed_out:
-            return TestRun((), False, True)
+            return reading.TIMED_OUT
         if program is None:
             return self._unbuilt(files, build.output)
         listed = self._cargo.start(self._folder, str(program), "--list")
-        file_of = {
-            name: self._file_of(name, target) for name in re.findall(r"(?m)^(\S+): test$", listed.output)
-        }
+        held = re.findall(r"(?m)^(\S+): test$", listed.output)
+        file_of = {name: self._file_of(name, target) for name in held}
         if self._selection.traced:
-            file_of = dict.fromkeys(self._reviewers_tests(files[0], list(file_of)), files[0])
+            file_of = dict.fromkeys(self._reviewers_tests(files[0], held), files[0])
         chosen = [n for n, path in file_of.items() if path in files and self._selection.includes(path, n)]
 
         def run(names: Sequence[str]) -> TestRun:
-            done = self._cargo.start(
-                self._folder, str(program), "--test-threads=1", "--nocapture", "--exact", *names
-            )
-            verdicts = (each for each in output.verdicts(done.output, done.timed_out) if each[0] in file_of)
+            done = self._cargo.start(self._folder, str(program), *_ONE_BY_ONE, *names)
+            verdicts = (each for each in _verdicts(done.output, done.timed_out) if each[0] in file_of)
             results = tuple(self._result(file_of[name], name, word, said) for name, word, said in verdicts)
             return TestRun(results, True, done.timed_out, done.output[-2000:])
 
-        outcome = TestRun((), False, True) if listed.timed_out else reading.run_to_the_end(chosen, run)
+        outcome = reading.TIMED_OUT if listed.timed_out else reading.run_to_the_end(chosen, run)
         if self._selection.traced:
             self._cargo.discard(program)
         return outcome
@@ -146,19 +139,19 @@ class CrateRun:
 
     def _unbuilt(self, files: Sequence[str], said: str) -> TestRun:
         """A build without the tests tells whether the fault is theirs."""
-        if not self._selection.traced and output.build_errors(said):
+        if not self._selection.traced and cargo.build_errors(said):
             plain = self._cargo.run(self._folder, "build", "--message-format=json")
             if plain.timed_out:
-                return TestRun((), False, True)
-            if places := [(self._workspace / e.path, e.line) for e in output.build_errors(plain.output)]:
-                failed = (output.unbuilt(path, plain.output) for path in files)
+                return reading.TIMED_OUT
+            if places := [(self._workspace / e.path, e.line) for e in cargo.build_errors(plain.output)]:
+                failed = (cargo.unbuilt(path, plain.output) for path in files)
                 return TestRun(tuple(reading.compile_error(f, places, self._root) for f in failed), True)
         # Unit tests build together, and one that does not compile yet is no fault of the others.
-        faulty = {self._relative(self._workspace / error.path) for error in output.build_errors(said)}
+        faulty = {self._relative(self._workspace / error.path) for error in cargo.build_errors(said)}
         are_unit_tests = all(path.endswith(".rs") and not is_test(path) for path in faulty)
         is_placed = faulty <= set(files) or (are_unit_tests and not self._selection.traced)
         blamed = sorted(faulty) if faulty and is_placed else files
-        return TestRun(tuple(output.unbuilt(path, said) for path in blamed), True)
+        return TestRun(tuple(cargo.unbuilt(path, said) for path in blamed), True)
 
     def _relative(self, file: Path) -> str:
         return Path(os.path.relpath(file, self._root)).as_posix()
@@ -174,16 +167,29 @@ class CrateRun:
         *modules, function = name.split("::")
         own_module = Path(path.removesuffix("/mod.rs")).stem
         inline = modules[modules.index(own_module) + 1 :] if own_module in modules else modules
-        result = TestResult(
-            path, name, "skipped" if word == "ignored" else "passed", definition=".".join([*inline, function])
-        )
+        definition = ".".join([*inline, function])
+        result = TestResult(path, name, "skipped" if word == "ignored" else "passed", definition=definition)
         if word == "exited":
             return result._replace(outcome="broken", message="The test ended its whole process.", output=said)
         if word in ("FAILED", "aborted"):
-            result = output.failure(result, said, self._root, self._workspace, self._is_test_code)
+            result = self._failure(result, said)
         if word == "aborted" and result.outcome == "assertion":
             result = result._replace(outcome="crash")  # a stack overflow leaves no trace
         return self._traced(result, function) if self._selection.traced else result
+
+    def _failure(self, result: TestResult, said: str) -> TestResult:
+        """`assertion` stands for any panic in the test's own code; the caller may know better."""
+        panic = _PANIC.search(said)
+        text = _BACKTRACE.split(said[panic.end() if panic else 0 :])[0].strip()
+        places = [(panic[1], panic[2])] if panic else []
+        places += re.findall(r"^\s+at (.+?):(\d+):\d+$", said, re.MULTILINE)
+        trace = "\n".join(f"{posixpath.normpath(self._workspace / path)}:{line}" for path, line in places)
+        frames = [each for each in reading.frames_in(self._root, trace) if (self._root / each[0]).is_file()]
+        place = reading.first_in_project(frame for frame in frames if not self._is_test_code(*frame))
+        result = reading.failure(result, place, is_assertion=True, is_lacking=reading.is_denied(text))
+        text = re.sub(r"^(thread '.*') \(\d+\)", r"\1", text) or "The test did not panic, though it should."
+        shown = [f"    at {path}:{line}" for path, line in dict.fromkeys(frames)][:6]
+        return result._replace(message=" ".join(text.split())[:300], output="\n".join([text, *shown]))
 
     def _traced(self, result: TestResult, function: str) -> TestResult:
         test = self._text(self._root / result.path)
@@ -199,9 +205,8 @@ class CrateRun:
             before = "\n".join(test.split("\n")[: int(place[1]) if place else 0]).rpartition("fn ")[2]
             if "Os { code" in result.message or not crates.uses(before, names):
                 result = result._replace(outcome="broken")
-        return result._replace(
-            ran_project=bool(result.raised_in) or crates.calls_project(own, function, names)
-        )
+        ran_project = bool(result.raised_in) or crates.calls_project(own, function, names)
+        return result._replace(ran_project=ran_project)
 
     def _is_test_code(self, path: str, line: int) -> bool:
         inline = syntax.inline_tests(path, self._text(self._root / path))
@@ -209,3 +214,13 @@ class CrateRun:
 
     def _text(self, file: Path) -> str:
         return reading.read_text(file, self._root)
+
+
+def _verdicts(output: str, timed_out: bool) -> Iterator[tuple[str, str, str]]:
+    """Name, last word and output of each test. One thread runs them, so their output does not mix."""
+    pieces = _TEST.split(re.split(r"\n(?:failures:\n|test result: )", output)[0])
+    for name, said in zip(pieces[1::2], pieces[2::2], strict=True):
+        if ending := re.search(r"(ok|FAILED)\s*\Z|\A(ignored)\b", said):
+            yield name, ending[1] or ending[2], said[: ending.start()]
+        elif not timed_out:
+            yield name, "aborted" if re.search(r"overflowed its stack|aborting", said) else "exited", said

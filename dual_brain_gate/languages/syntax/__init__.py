@@ -24,12 +24,12 @@ def syntax_error(path: str, text: str) -> Problem | None:
 @lru_cache(maxsize=4096)
 def definitions(path: str, text: str) -> tuple[Definition, ...]:
     """Functions and types, outer before inner. Empty for a language that the gate cannot parse."""
-    return syntax.definitions(text) if (syntax := syntax_of(path)) else ()
+    return tuple(syntax.definitions(text)) if (syntax := syntax_of(path)) else ()
 
 
 def definitions_at(path: str, text: str, line: int) -> list[Definition]:
     """All those around a line, outer before inner."""
-    return syntax.definitions_at(text, line) if (syntax := syntax_of(path)) else []
+    return list(syntax.definitions(text, line)) if (syntax := syntax_of(path)) else []
 
 
 def constants(path: str, text: str, name: str) -> list[Definition]:

@@ -1,7 +1,7 @@
 """The shape of any language that has a tree-sitter grammar."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
 
 from tree_sitter import Node
@@ -14,17 +14,8 @@ from dual_brain_gate.languages.syntax.trees import encode, parse, span, text_of
 # None leaves the node as it is.
 Rewrite = Callable[[Node], Sequence[Node | str] | None]
 # Grammars name their nodes alike, so these serve a new language as they are.
-_BLOCKS = (
-    "block",
-    "body",
-    "program",
-    "source_file",
-    "declaration_list",
-    "statement_list",
-    "spec_list",
-    "body_statement",
-)
-_CASES = ("_case", "switch_default", "statement_group")
+BLOCKS = ("block", "body", "program", "source_file", "declaration_list", "statement_list", "body_statement")
+_LISTS = ("spec_list", "_case", "switch_default", "statement_group")  # cut into statements as a block is
 _VERBATIM = ("string", "string_literal", "char_literal", "character_literal", "rune_literal")
 _CLOSERS = (")", "]", "}", ">", "|")
 _NO_PUNCTUATION = str.maketrans("{},;:", "     ")
@@ -53,9 +44,8 @@ class _Builder:
         self._grammar, self._shape, self._source = grammar, Shape(text), encode(text)
         self._same = {source for source in same if source and source.count(b"\n") > 3 and len(source) > 200}
         # The tree already shows what parentheses group.
-        self._rewrites: Mapping[str, Rewrite] = {"parenthesized_expression": lambda node: node.named_children}
-        if grammar.style:
-            self._rewrites = {**self._rewrites, **import_module(grammar.style).REWRITES}
+        self._rewrites: dict[str, Rewrite] = {"parenthesized_expression": lambda node: node.named_children}
+        self._rewrites |= import_module(grammar.style).REWRITES if grammar.style else {}
         self._directives: list[tuple[str, int, int]] = []
         self._comments_count = any(mark in text for mark in grammar.comments_count_with)
         self._indented_count = any(mark in text for mark in grammar.indented_comments_count_with)
@@ -69,9 +59,8 @@ class _Builder:
         return self._source[node.start_byte : node.end_byte].decode().replace("\r\n", "\n")
 
     def _token(self, key: str, node: Node) -> None:
-        if self._directives:
-            self._add_directives()
-        self._shape.add(key, node.start_point[0] + 1, node.end_point[0] + 1)
+        self._add_directives()
+        self._shape.add(key, *span(node))
 
     def _add_directives(self) -> None:
         """They wait for the next token, since which node holds a comment depends on semicolons."""
@@ -104,7 +93,7 @@ class _Builder:
 
     def _children(self, parent: Node, depth: int) -> None:
         shape, children = self._shape, parent.children
-        is_block = parent.type.endswith(_BLOCKS + _CASES)
+        is_block = parent.type.endswith(BLOCKS + _LISTS)
         end = parent.start_byte
         for child in children:  # a grammar may hide a token from the tree
             if child.start_byte > end and (hidden := self._source[end : child.start_byte].strip()):
@@ -122,11 +111,8 @@ class _Builder:
             elif kind != "empty_statement":
                 shape.cut()
                 shape.add(f"\0{depth}", child.start_point[0] + 1)
-                if (
-                    depth < 2
-                    and self._source[child.start_byte : child.end_byte] in self._same
-                    and kind not in self._grammar.unordered
-                ):
+                is_same = depth < 2 and self._source[child.start_byte : child.end_byte] in self._same
+                if is_same and kind not in self._grammar.unordered:
                     self._token(self._text(child), child)
                 else:
                     self._visit(child, depth + 1)
@@ -141,10 +127,8 @@ class _Builder:
         if following and following.type not in _CLOSERS:
             return is_block  # between members, a comma and a semicolon are the same
         # After a hole in an array, or in a tuple of one, the last comma counts.
-        is_hole = siblings[index - 1].type in (",", "[")
-        return not is_hole and not (
-            parent.type in ("tuple_pattern", "block_parameters") and parent.child_count == 4
-        )
+        is_single = parent.type in ("tuple_pattern", "block_parameters") and parent.child_count == 4
+        return siblings[index - 1].type not in (",", "[") and not is_single
 
     def _sorted(self, children: list[Node]) -> list[Node]:
         """Each run of imports in one order. An attribute stays with its item."""

@@ -15,10 +15,10 @@ from dual_brain_gate.languages.base import (
     Grammar,
     Occurrence,
     Problem,
-    Role,
     identifier,
 )
 from dual_brain_gate.languages.syntax import grammar_shape
+from dual_brain_gate.languages.syntax.grammar_shape import BLOCKS
 from dual_brain_gate.languages.syntax.shape import Shape
 from dual_brain_gate.languages.syntax.trees import encode, field_of, name_of, outward, parse, span, text_of
 
@@ -40,7 +40,6 @@ _OPTIONAL = (
 _CALLED_FIELDS = ("function", "name", "macro", "constructor", "field", "method")
 _SIGNATURES = ("signature", "signature_item", "method_elem", "constructor_declaration")
 _APPLYING = ("decorator", "jsx_opening_element", "jsx_self_closing_element")
-_BLOCKS = ("block", "body", "program", "source_file", "declaration_list", "statement_list", "body_statement")
 
 
 class GrammarSyntax:
@@ -53,37 +52,26 @@ class GrammarSyntax:
             return None
         while faulty := next((child for child in node.children if child.has_error), None):
             node = faulty
-        return Problem(
-            node.start_point[0] + 1, f"missing {node.type}" if node.is_missing else "invalid syntax"
-        )
+        return Problem(span(node)[0], f"missing {node.type}" if node.is_missing else "invalid syntax")
 
-    def definitions(self, text: str) -> tuple[Definition, ...]:
-        found = []
+    def definitions(self, text: str, around: int | None = None) -> Iterator[Definition]:
         pending = [(parse(self._grammar, text), "")]
         while pending:
             node, prefix = pending.pop()
-            if definition := self._definition(node, prefix):
-                found.append(definition)
-                prefix = f"{definition.name}."
-            pending += [(child, prefix) for child in reversed(node.named_children)]
-        return tuple(found)
-
-    def definitions_at(self, text: str, line: int) -> list[Definition]:
-        """As `definitions`, for one line only, which in a long file is much quicker."""
-        found, prefix = [], ""
-        node: Node | None = parse(self._grammar, text)
-        while node:
-            if definition := self._definition(node, prefix):
-                found.append(definition)
-                prefix = f"{definition.name}."
-            node = next((c for c in reversed(node.named_children) if span(c)[0] <= line <= span(c)[1]), None)
-        return found
+            is_function = node.type in self._grammar.functions
+            if (is_function or node.type in self._grammar.types) and (name := name_of(node)):
+                yield Definition(prefix + name, "function" if is_function else "type", *span(node))
+                prefix += f"{name}."
+            children = node.named_children
+            if around is not None:  # in a long file, one path down the tree is much quicker
+                children = [child for child in children if span(child)[0] <= around <= span(child)[1]][-1:]
+            pending += [(child, prefix) for child in reversed(children)]
 
     def constants(self, text: str, name: str) -> Iterator[Definition]:
         for node in self._tokens(text, name):
             if self._role(node) == "declare" and not self._scope(node):
-                statement = next(n for n in outward(node) if not n.parent or n.parent.type.endswith(_BLOCKS))
-                owners = [each.name for each in self.definitions_at(text, span(node)[0])[-1:]]
+                statement = next(n for n in outward(node) if not n.parent or n.parent.type.endswith(BLOCKS))
+                owners = [each.name for each in self.definitions(text, span(node)[0])][-1:]
                 yield Definition(".".join([*owners, name]), "constant", *span(statement))
 
     def calls(self, text: str, name: str) -> Iterator[Call]:
@@ -160,12 +148,6 @@ class GrammarSyntax:
     def construct(self, text: str) -> Construct:
         return _construct(parse(self._grammar, text), "")
 
-    def _definition(self, node: Node, prefix: str) -> Definition | None:
-        is_function = node.type in self._grammar.functions
-        if (is_function or node.type in self._grammar.types) and (name := name_of(node)):
-            return Definition(prefix + name, "function" if is_function else "type", *span(node))
-        return None
-
     def _role(self, node: Node) -> Literal["use", "declare", "import"]:
         if node.parent and node.parent.type == "token_tree":  # a macro's arguments are only tokens
             is_closure_parameter = "|" in (text_of(node.prev_sibling), text_of(node.next_sibling))
@@ -174,9 +156,8 @@ class GrammarSyntax:
         while parent := node.parent:
             if may_be_variant and parent.type.endswith("pattern"):
                 break
-            fields = [
-                b.partition(".")[2] for b in self._grammar.binders if b.partition(".")[0] == parent.type
-            ]
+            binders = (each.partition(".") for each in self._grammar.binders)
+            fields = [field for kind, _, field in binders if kind == parent.type]
             if parent.type in self._grammar.functions + self._grammar.types and parent.type != "impl_item":
                 fields.append("name")
             if any(not field or node in parent.children_by_field_name(field) for field in fields):
@@ -209,9 +190,8 @@ def _signature(node: Node) -> tuple[tuple[str, ...], tuple[str, ...]]:
         if not parameter.type.endswith("comment"):
             is_optional = parameter.type in _OPTIONAL or parameter.child_by_field_name("value")
             count = max(1, len(parameter.children_by_field_name("name")))
-            (optional if is_optional else required).extend(
-                [_squeezed(parameter.child_by_field_name("type"))] * count
-            )
+            side = optional if is_optional else required
+            side += [_squeezed(parameter.child_by_field_name("type"))] * count
     return tuple(required), tuple(optional)
 
 
@@ -227,15 +207,10 @@ def _construct(node: Node, field: str) -> Construct:
             for index, child in enumerate(node.children)
             if "comment" not in child.type and child.type not in (";", ",")
         ]
-        return Construct(node.type, "block" if node.type.endswith(_BLOCKS) else "", parts, line)
+        return Construct(node.type, "block" if node.type.endswith(BLOCKS) else "", parts, line)
     text = text_of(node)
     if node.type == "identifier":
         return identifier(text, field in _CALLED_FIELDS, line)
-    role: Role = (
-        "string"
-        if "string" in node.type
-        else "name"
-        if node.type.endswith(("identifier", "constant"))
-        else ""
-    )
-    return Construct(text, role, [], line)
+    if "string" in node.type:
+        return Construct(text, "string", [], line)
+    return Construct(text, "name" if node.type.endswith(("identifier", "constant")) else "", [], line)

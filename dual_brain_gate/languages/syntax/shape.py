@@ -15,14 +15,8 @@ _DIRECTIVES = (
     *SECURITY_SUPPRESSIONS,
     *HIDDEN_CHARACTERS,
     *("noqa", "# type:", "#type:", "pylint:", "mypy:", "pyright:", "# ty:", "ruff:", "pyre-", "pragma:"),
-    *(
-        "frozen_string_literal:",
-        "frozen-string-literal:",
-        "shareable_constant_value:",
-        "rubocop:",
-        "# typed:",
-    ),
-    *("cython:", "distutils:", "# /// script", "#cloud-config", "yamllint "),
+    *("frozen_string_literal:", "frozen-string-literal:", "shareable_constant_value:", "rubocop:"),
+    *("# typed:", "cython:", "distutils:", "# /// script", "#cloud-config", "yamllint "),
     *("//go:", "// +build", "//+build", "//export ", "//line ", "nolint", "//lint:", "+kubebuilder", "+k8s:"),
     *("eslint-", "/* eslint ", "/* global ", "@ts-", "tslint:", "biome-ignore", "oxlint-", "deno-lint-"),
     *("istanbul ignore", "c8 ignore", "v8 ignore", "@flow", "$flowfixme", "@jsx", "/// <reference"),
@@ -65,8 +59,6 @@ class Shape:
             return "".join(comment.split())
         if "\r" in comment.replace("\r\n", "").rstrip():  # some languages end the comment there
             return comment
-        if not self._directives:
-            return ""
         rows = (row for row in comment.split("\n") if any(mark in row.lower() for mark in self._directives))
         return "".join("".join(rows).split(" ")).strip()
 
@@ -104,17 +96,16 @@ class Difference(NamedTuple):
 def differences(old: Shape, new: Shape) -> Iterator[Difference]:
     old.cut()
     new.cut()
-    old_cuts, new_cuts = old.cuts, new.cuts
-    before = [tuple(old.keys[start:end]) for start, end in pairwise(old_cuts)]
-    after = [tuple(new.keys[start:end]) for start, end in pairwise(new_cuts)]
+    before = [tuple(old.keys[start:end]) for start, end in pairwise(old.cuts)]
+    after = [tuple(new.keys[start:end]) for start, end in pairwise(new.cuts)]
     for gone, come in _unequal(before, after):
         if len(gone) == len(come):
             for i, j in zip(gone, come, strict=True):
                 if before[i] != after[j]:  # past _MAX_PAIRS, equal statements lie among them
-                    yield _within(old, range(*old_cuts[i : i + 2]), new, range(*new_cuts[j : j + 2]))
+                    yield _within(old, range(*old.cuts[i : i + 2]), new, range(*new.cuts[j : j + 2]))
         else:
-            removed = range(old_cuts[gone.start], old_cuts[gone.stop])
-            added = range(new_cuts[come.start], new_cuts[come.stop])
+            removed = range(old.cuts[gone.start], old.cuts[gone.stop])
+            added = range(new.cuts[come.start], new.cuts[come.stop])
             places = _line_at(old, removed.start), _line_at(new, added.start)
             yield Difference(_filled(old.lines_of(removed)), _filled(new.lines_of(added)), *places)
 

@@ -1,8 +1,9 @@
 """JSON, YAML, TOML and INI files, as the values that they hold."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import Any, NamedTuple
 
 from dual_brain_gate.languages.syntax.shape import Shape
@@ -10,6 +11,7 @@ from dual_brain_gate.languages.syntax.shape import Shape
 ITEM = "[]"  # in a key, stands for any position in a list
 _ORDERED = {"exports", "imports"}  # in package.json, the first key that fits wins
 _MAX_ENTRIES = 200_000  # YAML's aliases can multiply a small file without end
+_COMMENT = r"""(?:^|\s)(#[^"']*$|^#.*|^;.*|^//.*)"""
 _JSON_EXTRAS = r'("(?:[^"\\\n]|\\.)*")|//[^\n]*|/\*[\s\S]*?\*/|,(?=\s*[\]}])'
 
 
@@ -20,9 +22,6 @@ class Entry(NamedTuple):
     last: int
 
 
-Entries = Iterator[Entry]
-
-
 def is_data(path: str) -> bool:
     return _reader(path) is not None
 
@@ -30,15 +29,13 @@ def is_data(path: str) -> bool:
 @lru_cache(maxsize=64)
 def entries(path: str, text: str) -> tuple[Entry, ...] | None:
     """Every plain value, in an order that ignores the order of keys. None if the file does not parse."""
-    read, found = _reader(path), []
+    if not (read := _reader(path)):
+        return None
     try:
-        for entry in read(text.removeprefix("\ufeff")) if read else ():
-            found.append(entry)
-            if len(found) > _MAX_ENTRIES:
-                return None
+        found = tuple(islice(read(text.removeprefix("\ufeff")), _MAX_ENTRIES + 1))
     except (ValueError, RecursionError):
         return None
-    return tuple(found) if read else None
+    return found if len(found) <= _MAX_ENTRIES else None
 
 
 def shape_of(path: str, text: str) -> Shape | None:
@@ -51,9 +48,7 @@ def shape_of(path: str, text: str) -> Shape | None:
         shape.cut()
     spans = {line for entry in found for line in range(entry.line + 1, entry.last)}
     for line, row in enumerate(text.split("\n"), 1):
-        if line not in spans and (
-            comment := re.search(r"""(?:^|\s)(#[^"']*$|^#.*|^;.*|^//.*)""", row.strip())
-        ):
+        if line not in spans and (comment := re.search(_COMMENT, row.strip())):
             if key := shape.directive(comment[1], line):
                 shape.add(key, line)
                 shape.cut()
@@ -62,42 +57,48 @@ def shape_of(path: str, text: str) -> Shape | None:
     return shape
 
 
-def _reader(path: str) -> Callable[[str], Entries] | None:
+def _reader(path: str) -> Callable[[str], Iterable[Entry]] | None:
     name = path.rpartition("/")[2]
     if name.endswith((".json", ".jsonc")):
-        return _json
+        return lambda text: _Locator(text).flatten(_load_json(text, _unique), ())
     if name.endswith((".yaml", ".yml")):
         return _yaml
     if name.endswith(".toml") or name == "Pipfile":
-        return _toml
+        return lambda text: _Locator(text).flatten(_load_toml(text), ())
     is_ini = name.endswith((".ini", ".cfg", ".properties", ".editorconfig", ".flake8", ".coveragerc"))
     return _ini if is_ini else None
 
 
-def _json(text: str) -> Entries:
+def settings_in(path: str, text: str) -> dict[str, Any]:
+    """A manifest or config in JSON or TOML. Empty where it is malformed."""
+    try:
+        value = (_load_toml if path.endswith(".toml") else _load_json)(text.removeprefix("\ufeff"))
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def _load_json(text: str, build: Callable[[list[tuple[str, Any]]], dict[str, Any]] = dict) -> Any:
     import json
 
-    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(dict(pairs)) < len(pairs):
-            raise ValueError("a key is repeated, and parsers differ on which one wins")
-        return dict(pairs)
-
     try:
-        value = json.loads(text, object_pairs_hook=unique)
+        return json.loads(text, object_pairs_hook=build)
     except json.JSONDecodeError:
-        value = json.loads(without_json_extras(text), object_pairs_hook=unique)
-    return iter(_Locator(text).flatten(value, ()))
+        # tsconfig.json and its kind allow comments and trailing commas, also a comma before a comment.
+        plain = re.sub(_JSON_EXTRAS, r"\1", re.sub(_JSON_EXTRAS, r"\1", text))
+        return json.loads(plain, object_pairs_hook=build)
 
 
-def without_json_extras(text: str) -> str:
-    """tsconfig.json and its kind allow comments and trailing commas, also a comma before a comment."""
-    return re.sub(_JSON_EXTRAS, r"\1", re.sub(_JSON_EXTRAS, r"\1", text))
-
-
-def _toml(text: str) -> Entries:
+def _load_toml(text: str) -> Any:
     import tomllib
 
-    return iter(_Locator(text).flatten(tomllib.loads(text), ()))
+    return tomllib.loads(text)
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(dict(pairs)) < len(pairs):
+        raise ValueError("a key is repeated, and parsers differ on which one wins")
+    return dict(pairs)
 
 
 class _Locator:
@@ -138,10 +139,10 @@ def _item(found: list[Entry], item: object) -> list[Entry]:
     return [*found, Entry((), f"end of {len(found)}", line, line)]
 
 
-def _yaml(text: str) -> Entries:
+def _yaml(text: str) -> Iterator[Entry]:
     import yaml
 
-    def flatten(node: Any, key: tuple[str, ...]) -> Entries:
+    def flatten(node: Any, key: tuple[str, ...]) -> Iterator[Entry]:
         line = node.start_mark.line + 1
         if not node.tag.startswith("tag:yaml.org"):
             yield Entry(key, node.tag, line, line)
@@ -169,7 +170,7 @@ def _yaml(text: str) -> Entries:
         yield from flatten(document, ())
 
 
-def _ini(text: str) -> Entries:
+def _ini(text: str) -> Iterator[Entry]:
     """Line by line, since its dialects differ. An indented line is an item of the key above."""
     section: tuple[str, ...] = ()
     key = section

@@ -18,7 +18,7 @@ from types import FrameType, ModuleType
 from typing import Any
 
 HERE = os.path.dirname(os.path.abspath(__file__))
-_READS_SOURCE_ITSELF = r"^<frozen importlib|/(traceback|warnings)\.py$|/(_pytest|logging|unittest)/"
+_SOURCE_READERS = re.compile(r"^<frozen importlib|/(traceback|warnings)\.py$|/(_pytest|logging|unittest)/")
 
 
 class Recorder:
@@ -71,18 +71,15 @@ class Recorder:
             if self.in_project(str(members.get("__file__"))):
                 for value in (members[name] for name in names if name in members and name[:2] != "__"):
                     is_own_class = isinstance(value, type) and value.__module__ == module.__name__
-                    self.called_project |= is_own_class or not (
-                        callable(value) or isinstance(value, ModuleType)
-                    )
+                    is_data = not (callable(value) or isinstance(value, ModuleType))
+                    self.called_project |= is_own_class or is_data
 
     def _audit(self, event: str, args: tuple[Any, ...]) -> None:
         if event == "subprocess.Popen" and re.search(r"python|" + re.escape(sys.prefix), str(args[:2])):
             self.called_project = True
         elif event == "open" and str(args[0]).endswith(".py") and self.in_project(os.path.abspath(args[0])):
             for filename in _callers(sys._getframe(1)):
-                if self.in_project(filename) or re.search(
-                    _READS_SOURCE_ITSELF, filename.replace(os.sep, "/")
-                ):
+                if self.in_project(filename) or _SOURCE_READERS.search(filename.replace(os.sep, "/")):
                     return
                 if self.relative(filename):
                     self.read_source = True
@@ -108,9 +105,8 @@ class Recorder:
     def record(self, path: str, name: str, details: dict[str, Any]) -> None:
         definition = name.split("[")[0].replace("::", ".")
         ran_project = self.called_project and not self.read_source
-        self.write(
-            {"path": path, "name": name, "definition": definition, "ran_project": ran_project, **details}
-        )
+        result = {"path": path, "name": name, "definition": definition, "ran_project": ran_project}
+        self.write({**result, **details})
         self.called_project = self.called_in_setup
         self.count += 1
 

@@ -61,9 +61,8 @@ class Plugin:
             if type(error).__name__ == "MultipleDoctestFailures":
                 error = error.failures[0]
             if isinstance(error, doctest.DocTestFailure):
-                error = AssertionError(
-                    f"{error.example.source.strip()} gave {error.got.strip() or 'nothing'}"
-                )
+                got = error.got.strip() or "nothing"
+                error = AssertionError(f"{error.example.source.strip()} gave {got}")
             elif isinstance(error, doctest.UnexpectedException):
                 error = error.exc_info[1]
             is_assertion = call.when == "call" and isinstance(error, (AssertionError, pytest.fail.Exception))

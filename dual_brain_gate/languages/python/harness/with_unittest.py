@@ -35,13 +35,11 @@ class Result(unittest.TestResult):
 
     def addError(self, test: Any, err: Any) -> None:
         output = self._exc_info_to_string(err, test)  # type: ignore[attr-defined]
-        if id(test) in self.pending and self.details["outcome"] == "passed":
-            self.details = {
-                **self.recorder.describe(err[1], isinstance(err[1], AssertionError)),
-                "output": output,
-            }
-        elif id(test) not in self.pending:  # a class or module fixture; its tests get no result
+        if id(test) not in self.pending:  # a class or module fixture; its tests get no result
             print(output)
+        elif self.details["outcome"] == "passed":
+            self.details = self.recorder.describe(err[1], isinstance(err[1], AssertionError))
+            self.details["output"] = output
 
     addFailure = addError
 
@@ -61,9 +59,8 @@ def run(recorder: Recorder, files: list[str]) -> bool:
         try:
             tests = load(file, path in recorder.plan["doctests"])
         except (Exception, SystemExit) as error:
-            recorder.record_unloaded(
-                path, traceback.format_exc(limit=-3), isinstance(error, unittest.SkipTest)
-            )
+            is_skipped = isinstance(error, unittest.SkipTest)
+            recorder.record_unloaded(path, traceback.format_exc(limit=-3), is_skipped)
             continue
         for test in tests:
             method = test._testMethodName
@@ -85,9 +82,8 @@ def load(file: str, has_doctests: bool) -> list[Any]:
         return tests
     import doctest  # which takes a third of a short run
 
-    return tests + flatten(
-        doctest.DocTestSuite(module) if module else doctest.DocFileSuite(file, module_relative=False)
-    )
+    examples = doctest.DocTestSuite(module) if module else doctest.DocFileSuite(file, module_relative=False)
+    return tests + flatten(examples)
 
 
 def import_file(file: str) -> Any:

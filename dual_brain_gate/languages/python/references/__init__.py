@@ -10,35 +10,30 @@ from dual_brain_gate.domain.phrases import counted
 from dual_brain_gate.domain.settings import Project
 from dual_brain_gate.git.repository import REGULAR_MODES, decode_text
 from dual_brain_gate.languages.faults import Checked, Diagnostic, excuse_new_tests, only_new
-from dual_brain_gate.languages.python.environment import Environment, environment_of
+from dual_brain_gate.languages.python.environment import Environment
 from dual_brain_gate.languages.python.references import names, ty
 from dual_brain_gate.languages.python.references.classifier import Classifier
 from dual_brain_gate.languages.python.references.complaints import complaint_about
 from dual_brain_gate.languages.python.references.completion import Found, complete_renames
-from dual_brain_gate.languages.python.references.typing_only import typing_only_faults
+from dual_brain_gate.languages.python.references.imports import typing_only_faults
 from dual_brain_gate.languages.runners import grouped, project_of
 
 
 def check(codebase: Codebase, is_wanted: Callable[[str], bool]) -> Checked:
-    touched = [
-        path for file in codebase.change.files for path in (file.path, file.old_path) if path.endswith(".py")
-    ]
+    touched = [p for file in codebase.change.files for p in (file.path, file.old_path) if p.endswith(".py")]
     if not touched:
         return Checked()
     changes = names.name_changes(codebase)
-    files = _readable(
-        codebase, codebase.change.new_tree, filter(is_wanted, [*touched, *names.users(codebase, changes)])
-    )
+    files = _readable(codebase, filter(is_wanted, [*touched, *names.users(codebase, changes)]))
     edited_projects = _by_project(codebase, touched)
     fixes, left, notes = [], [], []
     for project, own_files in _by_project(codebase, files).items():
         try:
-            environment = environment_of(codebase, project, edited_projects)
+            environment = Environment(codebase, project, edited_projects)
         except CannotRunError as error:
             notes.append(f"Python references in {own_files[0]} and its project were not checked. {error}")
             continue
-        check = _Check(codebase, environment, changes, own_files)
-        fix, unfixed = complete_renames(codebase, environment, changes, check.run({}), check.run)
+        fix, unfixed = complete_renames(environment, changes, _Check(environment, changes, own_files).run)
         fixes += [fix] if fix else []
         left += unfixed
     changed = (file for file in codebase.change.files if file.path in files)
@@ -50,23 +45,23 @@ def check(codebase: Codebase, is_wanted: Callable[[str], bool]) -> Checked:
 
 
 class _Check:
-    def __init__(
-        self, codebase: Codebase, environment: Environment, changes: names.NameChanges, files: list[str]
-    ) -> None:
-        self._codebase, self._environment, self._files = codebase, environment, files
-        self._changes = changes
+    def __init__(self, environment: Environment, changes: names.NameChanges, files: list[str]) -> None:
+        self._environment, self._changes, self._files = environment, changes, files
         self._standing: list[Diagnostic] | None = None
 
     def run(self, edited: Mapping[str, bytes]) -> Found:
-        codebase, tree = self._codebase, self._codebase.change.new_tree
+        codebase = self._environment.codebase
 
         def read(path: str) -> str:
             return (decode_text(edited[path]) if path in edited else codebase.read(path)) or ""
 
-        classifier = Classifier(codebase, self._environment, self._changes, read)
-        now = ty.diagnose(codebase, self._environment, tree, self._files, edited)
+        classifier = Classifier(self._environment, self._changes, read)
+        now = ty.diagnose(self._environment, self._files, edited=edited)
         if now and self._standing is None:
-            self._standing = self._at_base(now)
+            base = codebase.change.base_tree
+            changed = (file.old_path for file in codebase.change.files if file.old_path.endswith(".py"))
+            files = _readable(codebase, [*changed, *(each.path for each in now)], base)
+            self._standing = ty.diagnose(self._environment, files, base)
         standing = self._standing or []
         old_paths = {file.path: file.old_path for file in codebase.change.files}
         # A name that was undefined here before is supplied from outside, however often it is used now.
@@ -85,12 +80,6 @@ class _Check:
         broken = [pair for pair in found if pair[1].pattern == "syntax-error" and not pair[1].doubt]
         return broken or found
 
-    def _at_base(self, now: Sequence[Diagnostic]) -> list[Diagnostic]:
-        change = self._codebase.change
-        changed = (file.old_path for file in change.files if file.old_path.endswith(".py"))
-        files = _readable(self._codebase, change.base_tree, [*changed, *(each.path for each in now)])
-        return ty.diagnose(self._codebase, self._environment, change.base_tree, files)
-
 
 def _first_things_first(diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:
     """Of a file with a syntax error, only that: the rest follows from it."""
@@ -100,7 +89,7 @@ def _first_things_first(diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:
     return [each for each in diagnostics if first.get(each.path, each) is each]
 
 
-def _readable(codebase: Codebase, tree: str, candidates: Iterable[str]) -> list[str]:
+def _readable(codebase: Codebase, candidates: Iterable[str], tree: str = "") -> list[str]:
     listing = codebase.files(tree)
     oversized = {file.path for file in codebase.change.files if file.content == "oversized"}
     wanted = (path for path in dict.fromkeys(candidates) if path not in oversized)

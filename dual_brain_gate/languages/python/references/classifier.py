@@ -6,18 +6,17 @@ import re
 import warnings
 from collections.abc import Callable
 
-from dual_brain_gate.domain.codebase import Codebase
 from dual_brain_gate.git.repository import encode_text
 from dual_brain_gate.languages import is_test
 from dual_brain_gate.languages.faults import Fault, syntax_doubt
 from dual_brain_gate.languages.python.environment import Environment
 from dual_brain_gate.languages.python.installed import absolute
 from dual_brain_gate.languages.python.parsing import name_bound_by
-from dual_brain_gate.languages.python.references.calls import call_doubt
+from dual_brain_gate.languages.python.references.calls import Definitions, call_doubt
 from dual_brain_gate.languages.python.references.complaints import Complaint
-from dual_brain_gate.languages.python.references.definitions import Definitions
 from dual_brain_gate.languages.python.references.imports import Doubt, Modules
 from dual_brain_gate.languages.python.references.names import NameChanges
+from dual_brain_gate.languages.python.references.ty import PATTERNS
 
 _RAISES = {
     "missing-module": "ImportError|ModuleNotFoundError",
@@ -39,22 +38,18 @@ _MAY_HAVE_IT = "The object's real class may have it."
 
 
 class Classifier:
-    def __init__(
-        self, codebase: Codebase, environment: Environment, changes: NameChanges, read: Callable[[str], str]
-    ) -> None:
-        """`read` gives a file of the tree that was checked, which may be a patched one."""
-        self._codebase, self._environment, self._changes = codebase, environment, changes
-        self._modules = Modules(codebase, environment, changes, read)
-        self._definitions = Definitions(codebase, environment, self._modules)
+    def __init__(self, environment: Environment, changes: NameChanges, read: Callable[[str], str]) -> None:
+        self._codebase, self._environment, self._changes = environment.codebase, environment, changes
+        self._modules = Modules(environment, changes, read)
+        self._definitions = Definitions(environment, self._modules)
         self._imports: dict[tuple[object, ...], tuple[str, Doubt]] = {}
 
     def fault_at(self, complaint: Complaint) -> Fault | None:
-        found, pattern = complaint.diagnostic, _pattern(complaint)
+        found = complaint.diagnostic
+        pattern = "missing-member" if found.message.startswith("Module `") else PATTERNS[found.rule]
         if pattern == "syntax-error":
             title = f"{found.path} does not parse: {found.message}"
-            return Fault(
-                found.path, found.line, pattern, title, syntax_doubt(found.path) or _parser_doubt(complaint)
-            )
+            return Fault(found.path, found.line, pattern, title, _parser_doubt(complaint))
         if pattern != "undefined-name" and self._uses_shadowing_sibling(complaint):
             return None
         guard, is_silenced = complaint.guard(_RAISES[pattern]), re.search(_SILENCED, found.code)
@@ -89,15 +84,13 @@ class Classifier:
             if name_bound_by(alias) in words
         }
         siblings = {module: path for module in used if (path := f"{folder}/{module}.py") in files}
-        return any(self._environment.file_of(each, files) not in ("", siblings[each]) for each in siblings)
+        return any(self._environment.file_of(each) not in ("", siblings[each]) for each in siblings)
 
     def _module_at(self, complaint: Complaint) -> str:
         """The absolute name of the module that a complaint is about."""
-        statement = complaint.innermost(ast.ImportFrom)
-        if not statement:
-            return complaint.quoted[0]
-        files = self._codebase.files()
-        return absolute(statement, self._environment.package_of(complaint.diagnostic.path, files))
+        if statement := complaint.innermost(ast.ImportFrom):
+            return absolute(statement, self._environment.package_of(complaint.diagnostic.path))
+        return complaint.quoted[0]
 
     def _title_and_doubt(self, complaint: Complaint, pattern: str, is_guarded: bool) -> tuple[str, Doubt]:
         path, message, modules = complaint.diagnostic.path, complaint.diagnostic.message, self._modules
@@ -106,18 +99,14 @@ class Classifier:
         if pattern == "wrong-arguments":
             # An old call that ty only now understands, thanks to a new annotation, is not this change's.
             named = {complaint.name, *re.findall(r"\w+", " ".join(complaint.quoted))}
-            is_affected = self._is_written(complaint) or named & (
-                self._changes.reshaped | self._changes.removed
-            )
+            is_reshaped = named & self._changes.reshaped
+            is_affected = is_reshaped or named & self._changes.removed or self._is_written(complaint)
             doubt = call_doubt(self._codebase, self._definitions, modules, complaint) if is_affected else None
-            return message, None if is_guarded and not named & self._changes.reshaped else doubt
+            return message, None if is_guarded and not is_reshaped else doubt
         if (attribute := complaint.attribute) and not isinstance(attribute.ctx, ast.Load):
             return message, None
         if pattern == "missing-attribute":
-            is_written = self._is_written(complaint)
-            return message, attribute_doubt(
-                self._codebase, self._definitions, self._changes, complaint, is_written
-            )
+            return message, self._missing_attribute(complaint)
         # A first commit can lack one package in hundreds of places, and each judgement asks git.
         key = (pattern, self._module_at(complaint), complaint.name, posixpath.dirname(path), is_guarded)
         if key not in self._imports:
@@ -151,12 +140,36 @@ class Classifier:
         is_open = is_lazy or self._modules.may_supply(complaint.diagnostic.path, name)
         if name in self._changes.removed:
             return "It may never be evaluated, or be made at run time." if is_open else ""
-        if is_open or name in _INJECTED or self._modules.is_set_somewhere(name):
+        if is_open or name in _INJECTED or self._modules.is_set_outside(name):
             return None
         if name in ("_", "ngettext"):
             return None if codebase.grep([".install("], globs=["*.py"]) else "gettext may supply it."
         is_hosted = complaint.diagnostic.path.endswith(("conf.py", "config.py"))
         return "The program that runs this file may supply it." if is_hosted else ""
+
+    def _missing_attribute(self, complaint: Complaint) -> Doubt:
+        name, found, changes = complaint.name, complaint.diagnostic, self._changes
+        # A test reaches into internals that no annotation admits to, and it is run anyway.
+        is_written = self._is_written(complaint) and not is_test(found.path)
+        is_new_use = is_written and found.rule != "missing-union-attribute"
+        if not is_new_use and name not in changes.removed:
+            return None
+        types = _types(complaint)[: None if name in changes.removed else 1]
+        classes = (start for each in types for start in self._definitions.classes_named(each))
+        lines = [self._definitions.ancestry(start) for start in classes]
+        family = [each for line, _ in lines for each in line]
+        is_whole = all(whole for _, whole in lines) if lines else not set(types[:1]).isdisjoint(_FIXED_TYPES)
+        texts = [complaint.text, *(self._codebase.read(each.path) for each in family)]
+        is_closed = is_whole and not re.search(_SETS_ANY, "".join(texts)) and not self._is_defined(name)
+        lost = {tuple(each.split(".")[-2:]) for file in changes.files for each in file.removed}
+        if any((each.node.name, name) in lost for each in family):
+            return "" if is_closed else _MAY_HAVE_IT
+        return _MAY_HAVE_IT if is_new_use and is_closed and "mixin" not in "".join(types).lower() else None
+
+    def _is_defined(self, name: str) -> bool:
+        defining = rf"""\b(def|class) {name}\b|(^\s*|\.){name}\s*(:|=(?!=))|["']{name}["']"""
+        matches = self._codebase.grep([name], "-w", globs=["*.py", "*.pyi"])
+        return any(re.search(defining, match.text) for match in matches)
 
     def _is_evaluated(self, complaint: Complaint) -> bool:
         is_lazy = "import annotations" in complaint.text or self._environment.version >= (3, 14)
@@ -170,18 +183,10 @@ class Classifier:
         return file is not None and file.touches(first, last)
 
 
-def _pattern(complaint: Complaint) -> str:
-    rule = complaint.diagnostic.rule
-    if rule == "missing-module-member" or complaint.diagnostic.message.startswith("Module `"):
-        return "missing-member"
-    if rule.endswith("attribute"):
-        return "missing-attribute"
-    others = {"invalid-syntax": "syntax-error", "import-not-found": "missing-module"}
-    return "undefined-name" if rule == "unresolved-reference" else others.get(rule, "wrong-arguments")
-
-
 def _parser_doubt(complaint: Complaint) -> str:
     """Certain only when a second parser agrees, and not merely for being too old."""
+    if doubt := syntax_doubt(complaint.diagnostic.path):
+        return doubt
     if re.search(r"Python 3\.\d+", complaint.diagnostic.message):
         return "That is the project's Python here. If it runs on a newer one, name that with `--python`."
     try:
@@ -192,33 +197,8 @@ def _parser_doubt(complaint: Complaint) -> str:
     return "Python's own parser accepts the file."
 
 
-def attribute_doubt(
-    codebase: Codebase, definitions: Definitions, changes: NameChanges, complaint: Complaint, is_written: bool
-) -> Doubt:
-    name, found = complaint.name, complaint.diagnostic
-    # A test reaches into internals that no annotation admits to, and it is run anyway.
-    is_new_use = is_written and not is_test(found.path) and found.rule != "missing-union-attribute"
-    if not is_new_use and name not in changes.removed:
-        return None
-    types = _types(complaint)[: None if name in changes.removed else 1]
-    lines = [definitions.ancestry(start) for each in types for start in definitions.classes_named(each)]
-    family = [each for line, _ in lines for each in line]
-    is_whole = all(whole for _, whole in lines) if lines else not set(types[:1]).isdisjoint(_FIXED_TYPES)
-    texts = [complaint.text, *(codebase.read(each.path) for each in family)]
-    is_closed = is_whole and not re.search(_SETS_ANY, "".join(texts)) and not _is_defined(codebase, name)
-    lost = {tuple(each.split(".")[-2:]) for file in changes.files for each in file.removed}
-    if any((each.node.name, name) in lost for each in family):
-        return "" if is_closed else _MAY_HAVE_IT
-    return _MAY_HAVE_IT if is_new_use and is_closed and "mixin" not in "".join(types).lower() else None
-
-
 def _types(complaint: Complaint) -> list[str]:
     """The names in the type that ty gives the object, the outermost first."""
     words = re.findall(r"\w+", " ".join(each for each in complaint.quoted if each != complaint.name))
     around = complaint.innermost(ast.ClassDef)
     return [around.name] if around and "Self" in words else [each for each in words if each != "type"]
-
-
-def _is_defined(codebase: Codebase, name: str) -> bool:
-    defining = rf"""\b(def|class) {name}\b|(^\s*|\.){name}\s*(:|=(?!=))|["']{name}["']"""
-    return any(re.search(defining, m.text) for m in codebase.grep([name], "-w", globs=["*.py", "*.pyi"]))

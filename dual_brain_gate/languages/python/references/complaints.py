@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from dual_brain_gate.languages.faults import Diagnostic
-from dual_brain_gate.languages.python.parsing import Function, parse
+from dual_brain_gate.languages.python.parsing import Import, Named, tree_of
 from dual_brain_gate.languages.syntax import bare
 
 N = TypeVar("N", bound=ast.AST)
@@ -57,10 +57,6 @@ class Complaint(NamedTuple):
         fitting = (n for n in self.chain if isinstance(n, ast.Attribute) and n.attr == self.name)
         return next(filter(self.starts, fitting), None)
 
-    @property
-    def is_import(self) -> bool:
-        return any(isinstance(node, ast.Import | ast.ImportFrom) for node in self.chain)
-
     def starts(self, node: ast.expr | ast.keyword) -> bool:
         return (node.lineno, node.col_offset) == (self.diagnostic.line, self.offset)
 
@@ -69,11 +65,9 @@ class Complaint(NamedTuple):
 
     def in_annotation(self) -> bool:
         fields = ("annotation", "returns")
-        is_quoted = self.innermost(ast.Constant) and not self.innermost(ast.JoinedStr)
-        steps = pairwise(self.chain)
-        return bool(is_quoted) or any(
-            getattr(up, field, None) is down for up, down in steps for field in fields
-        )
+        if self.innermost(ast.Constant) and not self.innermost(ast.JoinedStr):
+            return True  # a name in quotes
+        return any(getattr(up, field, None) is down for up, down in pairwise(self.chain) for field in fields)
 
     def guard(self, errors: str) -> Guard:
         """`errors` is a pattern for the exceptions that this fault raises."""
@@ -93,13 +87,14 @@ class Complaint(NamedTuple):
                 conditions.append(ast.unparse(node.test))
             elif isinstance(node, ast.BoolOp):
                 conditions += (ast.unparse(value) for value in node.values if value is not child)
-            elif isinstance(node, Function | ast.ClassDef):
+            elif isinstance(node, Named):
                 conditions += (text for each in node.decorator_list if "skip" in (text := ast.unparse(each)))
             conditions += _early_exits(node, child)
         asks = rf"""(hasattr|getattr)\(.*['"]{re.escape(self.name)}['"]"""
         if any(re.search(errors, each) for each in caught) or any(re.search(asks, c) for c in conditions):
             return "expected"
-        if self.is_import and any(re.search(_PROBE, each) for each in conditions + caught):
+        is_import = any(isinstance(node, Import) for node in self.chain)
+        if is_import and any(re.search(_PROBE, each) for each in conditions + caught):
             return "expected"
         if any(re.search(_CONDITION, each) for each in conditions):
             return "conditional"
@@ -109,25 +104,19 @@ class Complaint(NamedTuple):
 def complaint_about(diagnostic: Diagnostic, text: str) -> Complaint:
     line = "".join(text.removeprefix("\ufeff").split("\n")[diagnostic.line - 1 : diagnostic.line])
     offset = len(line[: diagnostic.column].encode("utf-8", "surrogateescape"))
-    tree = parse(text)
-    return Complaint(diagnostic, text, tuple(_chain(tree, (diagnostic.line, offset))) if tree else (), offset)
+    return Complaint(diagnostic, text, tuple(_chain(tree_of(text), (diagnostic.line, offset))), offset)
 
 
-def _chain(node: ast.AST, place: tuple[int, int]) -> list[ast.AST]:
+def _chain(node: Any, place: tuple[int, int]) -> list[ast.AST]:
     """Some nodes have no position, and a decorator lies outside its definition's."""
     is_placed = isinstance(node, ast.stmt | ast.expr | ast.alias | ast.keyword)
-    covers = is_placed and _covers(node, place)
+    covers = is_placed and (node.lineno, node.col_offset) <= place < (node.end_lineno, node.end_col_offset)
     if covers or not is_placed or hasattr(node, "decorator_list"):
         # Before Python 3.12 every part of an f-string claims the whole string, so the deepest one wins.
         chains = (_chain(child, place) for child in ast.iter_child_nodes(node))
         if inner := max(chains, key=len, default=None):
             return [node, *inner]
     return [node] if covers else []
-
-
-def _covers(node: Any, place: tuple[int, int]) -> bool:
-    start, end = (node.lineno, node.col_offset), (node.end_lineno, node.end_col_offset)
-    return start <= place < end
 
 
 def _early_exits(node: ast.AST, child: ast.AST) -> list[str]:

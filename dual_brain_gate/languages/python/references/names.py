@@ -1,18 +1,32 @@
-"""What a change does to the names that other code can use: which go, which change shape, which come."""
+"""What a change does to the names that other code can use: which go, change shape, or are renamed."""
 
 import ast
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from dual_brain_gate.domain.change import Match
 from dual_brain_gate.domain.codebase import Codebase
 from dual_brain_gate.languages import module_stem
-from dual_brain_gate.languages.python.parsing import Function, name_bound_by, parse
+from dual_brain_gate.languages.python.environment import Environment
+from dual_brain_gate.languages.python.installed import splits
+from dual_brain_gate.languages.python.parsing import (
+    Function,
+    Import,
+    Named,
+    assigned,
+    name_bound_by,
+    parse,
+    statements,
+)
 from dual_brain_gate.languages.syntax import bare
 
 Bindings = dict[str, ast.stmt]  # by dotted name within the file, such as Cart.total
+Assignment = ast.Assign | ast.AnnAssign
+_ALIKE = 0.9
+_PASSES_ON = r"^\s*class (\w+)|(\w+) as (\w+)"
 _CONSTRUCTORS = ("__init__", "__new__")
 
 
@@ -68,52 +82,32 @@ def users(codebase: Codebase, changes: NameChanges) -> list[str]:
         return codebase.grep(words, "-w", globs=["*.py"])
 
     # A dropped `import os` concerns only those who take `os` from that very module.
-    dropped = [(file, name, is_import(node)) for file in changes.files for name, node in file.removed.items()]
+    dropped = [(f, name, isinstance(node, Import)) for f in changes.files for name, node in f.removed.items()]
     imports = {name for _, name, imported in dropped if imported}
     imports -= {bare(name) for _, name, imported in dropped if not imported} | changes.modules
     holders = {match.path for match in mentions({module_stem(f.path) for f, n, _ in dropped if n in imports})}
     names = (changes.removed - imports | changes.reshaped) - set(_CONSTRUCTORS)
     matches = mentions(names) + [match for match in mentions(imports) if match.path in holders]
     # An alias or a subclass passes the trouble on under another name.
-    passing_on = (re.findall(r"^\s*class (\w+)|(\w+) as (\w+)", match.text) for match in matches)
-    others = {
-        child or alias for found in passing_on for child, name, alias in found if child or name in names
-    }
+    passing_on = (each for match in matches for each in re.findall(_PASSES_ON, match.text))
+    others = {child or alias for child, name, alias in passing_on if child or name in names}
     return list(dict.fromkeys(match.path for match in matches + mentions(others - names)))
 
 
-def is_import(node: ast.stmt) -> bool:
-    return isinstance(node, ast.Import | ast.ImportFrom)
-
-
 def bindings(tree: ast.Module) -> Bindings:
-    return dict(_bindings(tree, ""))
-
-
-def _bindings(scope: ast.AST, prefix: str) -> Iterator[tuple[str, ast.stmt]]:
-    for node in ast.iter_child_nodes(scope):
-        if isinstance(node, ast.ClassDef):
-            yield prefix + node.name, node
-            yield from _bindings(node, f"{prefix}{node.name}.")
-        elif isinstance(node, Function):
-            yield prefix + node.name, node
-            for part in ast.walk(node) if prefix else ():
-                if isinstance(part, ast.Assign | ast.AnnAssign):
-                    yield from ((prefix + name, part) for name in _assigned(part, ast.Attribute))
-        elif isinstance(node, ast.Assign | ast.AnnAssign):
-            yield from ((prefix + name, node) for name in _assigned(node, ast.Name))
-        elif isinstance(node, ast.Import | ast.ImportFrom):
-            for alias in node.names:
-                name = name_bound_by(alias)
-                yield (f"*{ast.unparse(node)}" if name == "*" else prefix + name), node
-        elif not isinstance(node, ast.expr):
-            yield from _bindings(node, prefix)
-
-
-def _assigned(node: ast.stmt, kind: type[ast.Name | ast.Attribute]) -> Iterator[str]:
-    for part in ast.walk(node):
-        if isinstance(part, kind) and isinstance(part.ctx, ast.Store):
-            yield part.id if isinstance(part, ast.Name) else part.attr
+    found: Bindings = {}
+    for prefix, node in statements(tree):
+        if isinstance(node, Named):
+            found[prefix + node.name] = node
+        elif isinstance(node, Assignment):
+            found |= {prefix + name: node for name in assigned(node)}
+        elif isinstance(node, Import):
+            names = map(name_bound_by, node.names)
+            found |= {f"*{ast.unparse(node)}" if name == "*" else prefix + name: node for name in names}
+        if prefix and isinstance(node, Function):  # a method gives its object attributes
+            settings = (part for part in ast.walk(node) if isinstance(part, Assignment))
+            found |= {prefix + name: part for part in settings for name in assigned(part, ast.Attribute)}
+    return found
 
 
 def _shape(node: ast.AST) -> list[str]:
@@ -134,3 +128,94 @@ def _vanished_modules(codebase: Codebase, path: str) -> Iterator[str]:
     while folder and codebase.read_bytes(folder) is None:
         yield posixpath.basename(folder)
         folder = posixpath.dirname(folder)
+
+
+class Renames(NamedTuple):
+    """Each maps the old to the new."""
+
+    names: dict[str, str]  # modules and their members, by full dotted name
+    attributes: dict[str, str]  # by `Class.name`; the value is the bare name
+    keywords: dict[tuple[str, str], str]  # by the function's or class's bare name, and the parameter
+
+    def follow(self, dotted: str) -> str:
+        """The new name of this, or of something in it."""
+        moved = ([self.names[owner], *rest] for owner, rest in splits(dotted) if owner in self.names)
+        return ".".join(next(moved, [dotted]))
+
+
+def find_renames(environment: Environment, changes: NameChanges) -> Renames:
+    """By comparing what the change removes with what it adds."""
+    before, after = environment.codebase.change.base_tree, environment.codebase.files()
+    renames = Renames({}, {}, {})
+    removed: Bindings = {}
+    added: Bindings = {}
+    for file in changes.files:
+        old, new = environment.module_of(file.old_path, before), environment.module_of(file.path)
+        if old != new and file.path in after:
+            renames.names[old] = new
+        removed |= {f"{old}.{name}": node for name, node in file.removed.items() if "." not in name}
+        added |= {f"{new}.{name}": node for name, node in file.added.items() if "." not in name}
+        for owner in {name.rpartition(".")[0] for name in file.removed} - {""}:
+            pairs = _pairs(*(_members(names, owner) for names in (file.removed, file.added)))
+            renames.attributes.update({f"{bare(owner)}.{bare(was)}": bare(now) for was, now in pairs})
+        for name in file.old.keys() & file.new.keys():
+            callee = bare(name.removesuffix(".__init__"))
+            renames.keywords.update({(callee, a): b for a, b in _parameters(file.old[name], file.new[name])})
+    renames.names.update(_pairs(removed, added))
+    # git pairs empty `__init__.py` files at random, so a package goes where its modules went.
+    for old, new in tuple(renames.names.items()):
+        (was, _, name), (now, _, new_name) = old.rpartition("."), new.rpartition(".")
+        if was and now and name == new_name and not environment.file_of(was):
+            renames.names[was] = now
+    return renames
+
+
+def _members(names: Bindings, owner: str) -> Bindings:
+    return {name: node for name, node in names.items() if name.rpartition(".")[0] == owner}
+
+
+def _pairs(removed: Bindings, added: Bindings) -> Iterator[tuple[str, str]]:
+    """Only where exactly one new definition fits: a wrong patch is worse than none."""
+    old, new = (
+        {name: _words(name, node) for name, node in side.items() if not isinstance(node, Import)}
+        for side in (removed, added)
+    )
+    for name, words in old.items():
+        namesakes = [other for other in new if bare(other) == bare(name) and _alike(words, new[other], 0.6)]
+        twins = [other for other in new if new[other] == words]
+        is_definition = isinstance(removed[name], Named)
+        # Two constants with one value need not be the same thing, unless one takes the other's place.
+        if not is_definition:
+            twins = [other for other in twins if _in_place(name, removed[name], other, added[other])]
+        similar = (other for other in new if is_definition and _alike(words, new[other], _ALIKE))
+        fitting = namesakes or twins or list(similar)
+        if len(fitting) == 1 and (namesakes or list(old.values()).count(words) == 1):
+            yield name, fitting[0]
+
+
+def _in_place(name: str, node: ast.stmt, other: str, other_node: ast.stmt) -> bool:
+    return name.rpartition(".")[0] == other.rpartition(".")[0] and abs(node.lineno - other_node.lineno) <= 3
+
+
+def _words(name: str, node: ast.stmt) -> list[str]:
+    return ["<name>" if word == bare(name) else word for word in re.findall(r"\w+|\S", ast.unparse(node))]
+
+
+def _alike(old: list[str], new: list[str], threshold: float) -> bool:
+    matcher = SequenceMatcher(None, old, new)
+    # In a short body, one changed operator is another function.
+    is_long_enough = len(old) >= 40 or threshold < _ALIKE
+    return is_long_enough and matcher.quick_ratio() >= threshold and matcher.ratio() >= threshold
+
+
+def _parameters(old: ast.stmt, new: ast.stmt) -> Iterator[tuple[str, str]]:
+    """Parameters that were renamed throughout the function, and nothing more."""
+    if not (isinstance(old, Function) and isinstance(new, Function)):
+        return
+    was, now = ([each.arg for each in (*node.args.args, *node.args.kwonlyargs)] for node in (old, new))
+    pairs = {a: b for a, b in zip(was, now, strict=False) if a not in now and b not in was}
+    if pairs:
+        before, after = (re.findall(r"\w+|\S", ast.unparse(node)) for node in (old, new))
+        is_same = (a == b or pairs.get(a) == b for a, b in zip(before, after, strict=True))
+        if len(before) == len(after) and all(is_same):
+            yield from pairs.items()

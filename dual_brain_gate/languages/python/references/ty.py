@@ -17,29 +17,29 @@ from dual_brain_gate.languages.faults import Diagnostic
 from dual_brain_gate.languages.python import installed
 from dual_brain_gate.languages.python.environment import Environment
 
-_RULES = (
-    "missing-argument",
-    "unknown-argument",
-    "too-many-positional-arguments",
-    "parameter-already-assigned",
-    "positional-only-parameter-as-kwarg",
-    "no-matching-overload",
-    "import-not-found",
-    "missing-module-member",
-    "missing-attribute",
-    "missing-union-attribute",
-    "unresolved-reference",
-    "invalid-syntax",
+_WRONG_ARGUMENTS = (
+    *("missing-argument", "unknown-argument", "too-many-positional-arguments", "no-matching-overload"),
+    *("parameter-already-assigned", "positional-only-parameter-as-kwarg"),
 )
+# The rules that count, each with the fault that it shows.
+PATTERNS = {
+    "invalid-syntax": "syntax-error",
+    "import-not-found": "missing-module",
+    "missing-module-member": "missing-member",
+    "missing-attribute": "missing-attribute",
+    "missing-union-attribute": "missing-attribute",
+    "unresolved-reference": "undefined-name",
+} | dict.fromkeys(_WRONG_ARGUMENTS, "wrong-arguments")
 _OLDEST, _NEWEST = (3, 7), (3, 15)
 
 
 def diagnose(
-    codebase: Codebase, environment: Environment, tree: str, files: Sequence[str], edited: Overlay = AS_IS
+    environment: Environment, files: Sequence[str], tree: str = "", edited: Overlay = AS_IS
 ) -> list[Diagnostic]:
     if not files:
         return []
-    listing = codebase.files(tree)
+    codebase = environment.codebase
+    tree, listing = tree or codebase.change.new_tree, codebase.files(tree)
     # ty prefers a stub to its module, and a stub that the change forgot would hide the fault.
     stubs = dict.fromkeys(path for path in listing if path.endswith(".pyi") and path[:-1] in listing)
     with codebase.checkout(tree, {**stubs, **_without_module_getattr(codebase, tree, edited)}) as site:
@@ -64,13 +64,12 @@ def diagnose(
             raise _unchecked(str(error)) from None
         except ValueError:
             raise _unchecked(codebase.tidy(done.stderr.decode(errors="replace"))) from None
-        lines = {
-            path: (site.root / path).read_bytes().splitlines() for path in set(map(_path, rows)) & set(files)
-        }
+        named = set(map(_path, rows)).intersection(files)
+        lines = {path: (site.root / path).read_bytes().splitlines() for path in named}
     found = []
     for row in rows:
         rule, path, begin = row["check_name"], _path(row), row["location"]["positions"]["begin"]
-        if rule in _RULES and path in lines:
+        if rule in PATTERNS and path in lines:
             code = b"".join(lines[path][begin["line"] - 1 : begin["line"]]).decode(errors="replace").strip()
             message = codebase.without_secrets(row["description"].removeprefix(f"{rule}: "))
             found.append(Diagnostic(path, begin["line"], begin["column"] - 1, rule, message, code))
