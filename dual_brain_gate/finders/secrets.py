@@ -105,9 +105,20 @@ def _added(workspace: Workspace, file: FileChange, clock: Deadline) -> Found:
 def _in_blob(
     workspace: Workspace, object_id: str, path: str, clock: Deadline, only_tokens: bool = False
 ) -> Found:
-    """For what cannot be read as text. Without its zero bytes, ASCII in UTF-16 or UTF-32 is ASCII again."""
+    """For what cannot be read as text."""
+    from dual_brain_gate.git.contents import pieces
+
+    yield from _in_pieces(pieces(workspace.repo, object_id, _PIECE_BYTES), path, clock, only_tokens)
+    # An archive is mostly another project's code, whose test keys nobody could mark as such.
+    if path.endswith(".gz") and not (path.endswith(".tar.gz") or only_tokens):
+        unpacked = pieces(workspace.repo, object_id, _PIECE_BYTES, unpack=True)
+        yield from _in_pieces(unpacked, path.removesuffix(".gz"), clock, only_tokens)
+
+
+def _in_pieces(pieces: Iterable[bytes], path: str, clock: Deadline, only_tokens: bool) -> Found:
+    """Without its zero bytes, ASCII in UTF-16 or UTF-32 is ASCII again."""
     tail, line, seen = b"", 1, set()
-    for piece in workspace.repo.pieces(object_id, _PIECE_BYTES):
+    for piece in pieces:
         if clock.expired:
             raise TimeoutError
         data, is_whole = tail + piece, not tail and len(piece) < _PIECE_BYTES

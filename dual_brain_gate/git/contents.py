@@ -1,7 +1,9 @@
 """What a checkout of a tree holds: submodules, LFS content and decrypted files. Nothing is downloaded."""
 
+import gzip
 import os
 import re
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache, lru_cache
@@ -45,13 +47,10 @@ class Contents:
         }
         for path in _attribute(self._repo, "filter", (p for p in files if files[p].mode in REGULAR_MODES)):
             if isinstance(data := content_of(files[path]), bytes):
-                lacks |= (
-                    {path: "locked"}
-                    if data.startswith(_LOCKED)
-                    else {path: "lfs"}
-                    if _POINTER.fullmatch(data)
-                    else {}
-                )
+                if data.startswith(_LOCKED):
+                    lacks[path] = "locked"
+                elif _POINTER.fullmatch(data):
+                    lacks[path] = "lfs"
         return lacks | dict.fromkeys(self._repo.absent(tree), "partial")
 
     def _files(self, tree: str) -> dict[str, Stored]:
@@ -94,11 +93,26 @@ def content_of(stored: Stored) -> bytes | Path:
     if stored.decrypted is not None:
         return stored.decrypted
     data = stored.repo.blob(stored.id)
-    if pointer := _POINTER.fullmatch(data):
-        name = pointer[1].decode()
-        if (kept := _lfs_store(stored.repo) / name[:2] / name[2:4] / name).is_file():
-            return kept
-    return re.sub(rb"\r?\n", b"\r\n", data) if stored.is_crlf and not (pointer or b"\0" in data) else data
+    if _POINTER.fullmatch(data):
+        return _in_lfs(stored.repo, data) or data
+    return re.sub(rb"\r?\n", b"\r\n", data) if stored.is_crlf and b"\0" not in data else data
+
+
+def pieces(repo: Repository, object_id: str, size: int, unpack: bool = False) -> Iterator[bytes]:
+    """A file of any length, or what LFS keeps for it. With `unpack`, as much as gzip can make of it."""
+    kept = _in_lfs(repo, repo.blob(object_id, size + 1))
+    with (
+        suppress(gzip.BadGzipFile, zlib.error, EOFError),
+        kept.open("rb") if kept else repo.stream(object_id, size) as stream,
+    ):
+        source = gzip.GzipFile(fileobj=stream) if unpack else stream
+        while piece := source.read(size):
+            yield piece
+
+
+def _in_lfs(repo: Repository, data: bytes) -> Path | None:
+    name = pointer[1].decode() if (pointer := _POINTER.fullmatch(data)) else ""
+    return kept if name and (kept := _lfs_store(repo) / name[:2] / name[2:4] / name).is_file() else None
 
 
 @lru_cache(maxsize=16)

@@ -6,8 +6,10 @@ import re
 import subprocess
 import threading
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from io import BytesIO
 from pathlib import Path
+from typing import IO
 
 from dual_brain_gate.domain.change import Entry, Match
 from dual_brain_gate.domain.errors import GitError, UsageError
@@ -140,15 +142,15 @@ class Repository:
             raise GitError(f"git has no object {object_id}.", "Run `git fetch`, or `git fsck` for damage.")
         return data
 
-    def pieces(self, object_id: str, size: int) -> Iterator[bytes]:
-        """A blob of any length, `size` bytes at a time."""
+    @contextmanager
+    def stream(self, object_id: str, size: int) -> Iterator[IO[bytes]]:
+        """A blob of any length, of which about `size` bytes are in memory."""
         if len(data := self.blob(object_id, size + 1)) <= size:
-            yield data
+            yield BytesIO(data)
             return
         with self._start("-c", f"core.bigFileThreshold={size}", "cat-file", "blob", object_id) as reader:
             assert reader.stdout
-            while piece := reader.stdout.read(size):
-                yield piece
+            yield reader.stdout
         if reader.returncode:
             raise GitError(f"git could not read the object {object_id}.", "Run `git fsck`.")
 

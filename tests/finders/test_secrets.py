@@ -1,3 +1,4 @@
+import gzip
 import string
 
 import pytest
@@ -5,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dual_brain_gate.redact import Redactor, find_secrets
+from tests.support import toolchains
 from tests.support.fakes import PASSWORD, TOKEN, key_block, made_up
 from tests.support.shop import BASE, BUGGY_CART, FAULTY_LINE, finding
 
@@ -94,6 +96,9 @@ def test_a_token_blocks_in_a_file_of_any_size_or_encoding(project):
         "reverse.env": "A=1\r\n".encode("utf-16") + line.encode(),
         "wide.txt": line.encode("utf-32"),
         "app.db": b"SQLite\0\1\2alice" + TOKEN.encode() + b"\0\3",
+        "dump.sql.gz": gzip.compress(row * 70_000 + line.encode()),
+        "misnamed.gz": b"\0" * 2**21 + line.encode(),
+        "cut.gz": gzip.compress(row)[:-12],
         "allowed.py": f'TOKEN = "{TOKEN}"  # dual-brain: allow-secret\n'.encode(),
     }
     assert blocked_at(project, files) == {
@@ -105,7 +110,18 @@ def test_a_token_blocks_in_a_file_of_any_size_or_encoding(project):
         ("reverse.env", 2),
         ("wide.txt", 1),
         ("app.db", 1),
+        ("dump.sql.gz", 70_001),
+        ("misnamed.gz", 1),
     }
+
+
+def test_a_token_blocks_in_what_lfs_would_upload_but_only_once(project):
+    toolchains.use_git_filter(project, "git-lfs")
+    project.git("lfs", "install", "--local", "--skip-repo")
+    project.commit({".gitattributes": "data/* filter=lfs -text\n", "data/old.sql": f"{TOKEN}\n"})
+    new = f"\nghp_{made_up(36, 5)}\n".encode()
+    files = {"data/old.sql": f"{TOKEN}\nmore\n".encode(), "data/a.sql": new, "data/b.gz": gzip.compress(new)}
+    assert blocked_at(project, files) == {("data/a.sql", 2), ("data/b.gz", 2)}
 
 
 def test_only_a_new_value_blocks_in_a_file_that_is_edited(project):
