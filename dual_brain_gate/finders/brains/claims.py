@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dual_brain_gate.domain.findings import FROM_MODEL, Claim, Confirmation, Edit, Kind, Place, finding_id
 from dual_brain_gate.domain.memory import MemoryItem, Verdict
 from dual_brain_gate.domain.report import Evidence
-from dual_brain_gate.finders.brains import notebooks
+from dual_brain_gate.finders.brains import sources
 from dual_brain_gate.finders.brains.replies import (
     Findings,
     MemoryCheck,
@@ -74,7 +74,7 @@ class Reader:
         return anchor.path_of(self._workspace, edit.path) if edit.old else edit.path.removeprefix("./")
 
     def _located(self, claim: Claim) -> Claim:
-        return notebooks.place(self._workspace, claim) or anchor.locate(self._workspace, claim)
+        return sources.place_in_notebook(self._workspace, claim) or anchor.locate(self._workspace, claim)
 
     def _confirm(self, claim: str, path: str, quote: str) -> Confirmation | None:
         place = self._located(Claim("risk", claim, Place(anchor.path_of(self._workspace, path), quote))).place

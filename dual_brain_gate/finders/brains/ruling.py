@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator
 
 from dual_brain_gate.domain.findings import Claim, Proof, Ruling
-from dual_brain_gate.finders.brains import notebooks, sources
+from dual_brain_gate.finders.brains import sources
 from dual_brain_gate.finders.brains.brief import Brief, build_prompt, part_limit
 from dual_brain_gate.finders.brains.conversation import Conversation
 from dual_brain_gate.finders.brains.excerpts import excerpt_of
@@ -85,7 +85,7 @@ def _case(workspace: Workspace, proof: Proof, budget: int) -> str:
 def _code(workspace: Workspace, claim: Claim) -> str:
     """The definition around the quote, then those that it and the test call."""
     path, line = claim.place.path, claim.place.line
-    if not sources.is_shown(workspace, path) or notebooks.is_notebook(path):
+    if not sources.is_shown(workspace, path) or sources.is_notebook(path):
         return "not shown"
     around = syntax.enclosing(path, workspace.text_of(path), line)
     first, last = (around.first, around.last) if around else (max(1, line - 5), line + 5)

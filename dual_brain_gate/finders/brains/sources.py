@@ -1,14 +1,18 @@
 """Pieces of the frozen tree as a reviewer reads them: none private, masked whole, then cut to a budget."""
 
+import json
 import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from dual_brain_gate.domain import paths
 from dual_brain_gate.domain.change import FileChange, Hunk, Match, split_lines
+from dual_brain_gate.domain.findings import Claim
 from dual_brain_gate.domain.phrases import counted, some
-from dual_brain_gate.finders.brains import notebooks
+from dual_brain_gate.git.diff import MAX_FILE_BYTES, hunks_between
+from dual_brain_gate.git.repository import decode_text
 from dual_brain_gate.languages import is_test, language_of, syntax
+from dual_brain_gate.proof import anchor
 from dual_brain_gate.triggers import kinds
 from dual_brain_gate.workspace import Workspace
 
@@ -17,6 +21,9 @@ _BULK = (
     r"(?i)\.(svg|eps|ps|pdf|x[bp]m|p[bgp]m|ipynb|[ct]sv|(geo|nd)?jsonl?|xml|dat|log|map|har|pot?|patch|diff"
     r"|bak|orig|old)$|(^|/)(_?archived?|archives|attic|old|backups?|fixtures|testdata)/"
 )
+_MAX_NOTEBOOK_BYTES = 64 * 2**20  # with its pictures
+_SOURCE_OR_MARKER = r'(?m)^ *"source": \[\r?\n(?:(?: *"|[<=>|]{7}).*\n)*|^[<=>]{7}.*\n'
+_INLINE_DATA = r"(?<=;base64,)[\w+/=]{40,}"
 
 
 def data(title: str, text: str) -> str:
@@ -81,15 +88,15 @@ def shown_changes(workspace: Workspace, files: Iterable[FileChange]) -> list[Fil
             whole = Hunk(1, (), 1, tuple(split_lines(file.new_text)))
             file = file._replace(old_path=file.path, status="added", old_id="", old_text="", hunks=(whole,))
         if not now:
-            shown.append(notebooks.as_cells(workspace, file))
+            shown.append(_as_cells(workspace, file))
         elif not was:
             shown.append(FileChange(file.old_path, file.old_path, "deleted", file.old_mode, "", "text"))
     return shown
 
 
 def lines_of(workspace: Workspace, path: str) -> list[str]:
-    if notebooks.is_notebook(path):
-        return split_lines(workspace.redact(notebooks.cells_of(workspace.read(path)), path))
+    if is_notebook(path):
+        return split_lines(workspace.redact(cells_of(workspace.read(path)), path))
     return workspace.masked_lines(path)
 
 
@@ -132,3 +139,59 @@ def search(workspace: Workspace, text: str, *options: str) -> list[Match]:
         if is_shown(workspace, path)
     }
     return sorted((match for match in matches if match.path in order), key=lambda match: order[match.path])
+
+
+def is_notebook(path: str) -> bool:
+    """A reviewer reads the text of its cells, without outputs and pictures."""
+    return path.lower().endswith(".ipynb")
+
+
+def cells_of(text: str) -> str:
+    """Of one that does not parse, as with conflict markers, only those and the lists of source are kept."""
+    try:
+        cells = json.loads(text.removeprefix("\ufeff"))["cells"]
+        text = "".join(f"# %% {cell['cell_type']}\n{''.join(cell['source']).rstrip()}\n" for cell in cells)
+    except (ValueError, LookupError, TypeError, RecursionError):
+        text = "".join(re.findall(_SOURCE_OR_MARKER, text)) if '"outputs"' in text else text
+    return re.sub(_INLINE_DATA, "...", text)
+
+
+def _as_cells(workspace: Workspace, file: FileChange) -> FileChange:
+    """The change of its cells. Pictures alone do not make it too large."""
+    if not is_notebook(file.path) or file.content not in ("text", "oversized"):
+        return file
+    old, new = (cells_of(_stored(workspace, blob)) for blob in (file.old_id, file.new_id))
+    if max(len(old), len(new)) > MAX_FILE_BYTES:
+        return file._replace(content="oversized", old_text="", new_text="", hunks=())
+    hunks = hunks_between(split_lines(old), split_lines(new))
+    return file._replace(content="text", old_text=old, new_text=new, hunks=hunks)
+
+
+def place_in_notebook(workspace: Workspace, claim: Claim) -> Claim | None:
+    """At the line of the stored file that holds the quoted code, for editors and pull requests."""
+    path, file = claim.place.path, workspace.change.file(claim.place.path)
+    if not (is_notebook(path) and path in workspace.files()):
+        return None
+    stored = _stored(workspace, workspace.files()[path].id)
+    cells, shown = cells_of(stored), file and _as_cells(workspace, file)
+    if not (span := anchor.find_in(cells, shown, claim.place.quote)):
+        return None
+    lines, at = split_lines(cells), 0
+    for line in lines[: span.first]:  # in order, since an earlier cell may hold the same line
+        forms = {json.dumps(line, ensure_ascii=escaped)[1:-1] for escaped in (False, True)}
+        starts = (stored.find(lead + form, at + 1) for form in forms for lead in ('"', "\\n") if form)
+        at = min((start for start in starts if start >= 0), default=at)
+    claim = anchor.place_at(workspace, claim, path, stored.count("\n", 0, at) + 1, code=span.code)
+    source = anchor.excerpt(split_lines(workspace.redact(cells, path)), span.first, span.last)
+    is_edited = shown and shown.hunks
+    exact = claim.place._replace(
+        quote=source.strip(),
+        source=source,
+        definition_digest=anchor.scope_digest(lines, None, span.first, span.last),
+        touched="line" if shown and shown.touches(*span[:2]) else "definition" if is_edited else "",
+    )
+    return claim._replace(place=exact)
+
+
+def _stored(workspace: Workspace, blob: str) -> str:
+    return (decode_text(workspace.repo.blob(blob, _MAX_NOTEBOOK_BYTES)) or "") if blob.strip("0") else ""

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from dual_brain_gate.finders.brains.brief import instructions
-from dual_brain_gate.finders.brains.notebooks import cells_of
+from dual_brain_gate.finders.brains.sources import cells_of
 from tests.support.shop import BASE, FAULTY_LINE, finding
 
 LOGIN = "def check_password(user, password):\n    return user.password == password\n"
