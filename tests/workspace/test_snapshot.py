@@ -138,3 +138,14 @@ def test_a_config_outside_the_sparse_checkout_still_keeps_files_from_models(proj
     result = project.gate("run", "--force")
     assert "COUPONS" not in str(model.prompts())
     assert ("git sparse-checkout add .dual-brain" in result.text) == bool(options)
+
+
+def test_a_name_that_only_an_encrypted_module_has_is_not_shown(encrypted, model):
+    vault = "class AcmeRebate: ...\nRATE = AcmeRebate()\n"
+    encrypted.commit({"shop/vault.py": vault})
+    encrypted.stage({"shop/cart.py": BUGGY_CART, "shop/vault.py": f"{vault}def f(): return acme_share\n"})
+    report = encrypted.review()
+    plan = encrypted.gate("plan", "-", stdin="Call `shop.vault.RATE.nope()`.")
+    assert [found["title"] for found in report["flagged"]] == ["`[REDACTED]` is not defined"]
+    assert "has no attribute `nope`" in plan.out
+    assert "acme" not in str([report, plan.out, model.prompts()]).lower()
