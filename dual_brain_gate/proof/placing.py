@@ -139,6 +139,32 @@ def by_itself(claim: Claim, home: bytes) -> bytes:
     return (home if is_inline(claim.test_path) else b"") + encode_text(test)
 
 
+def with_borrowed(test: str, path: str, home: bytes) -> str:
+    """With the imports, fixtures and helpers of its home that it names but lacks. Raises EditError."""
+    from dual_brain_gate.languages.joining import Outline, Part
+
+    language, text = language_of(path), (decode_text(home) or "").replace("\r\n", "\n").removeprefix("\ufeff")
+    if not (language and (layout := language.layout(path))) or is_inline(path):
+        return test
+
+    def statements(outline: Outline) -> list[Part]:
+        bound = (pair for each in outline.imports for pair in layout.bindings(each).items())
+        return [*(Part(one, (name.partition(".")[0],)) for name, one in bound), *outline.parts]
+
+    ours, offered = layout.outline(test), statements(layout.outline(text))
+    own = {name for part in statements(ours) for name in part.names}
+    borrowed: list[str] = []
+    while True:  # a fixture may need another
+        lacking = set(re.findall(r"\w+", "\n".join([test, *borrowed]))) - own
+        needed = [part.text for part in offered if lacking.intersection(part.names)]
+        if needed == borrowed:
+            break
+        borrowed = needed
+    lines = test.split("\n")
+    lines[ours.imports_end : ours.imports_end] = (f"{each}\n" for each in borrowed)
+    return "\n".join(lines)
+
+
 def joined(claim: Claim, home: bytes) -> tuple[list[Edit], bytes]:
     """The edits that add the test to its home, and the file that they give. Raises EditError."""
     from dual_brain_gate.languages.joining import edits_to_join

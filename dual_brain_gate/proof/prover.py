@@ -49,7 +49,7 @@ class Prover:
             claim = placing.place_test(self._workspace, runner, claim, taken)
             self._test_files[claim.test_path] = claim.test
             clock = self._workspace.deadline.share(1)
-            proof = (self._prove_coverage if claim.kind == "coverage" else self._prove_defect)(runner, claim)
+            proof = self._prove_with_home(runner, claim)
             names = self._test_names[claim.test_path]
             proof = placing.settle(self._workspace, runner, proof, names, clock.elapsed)
             return proof if proof.obstacle == "runner" else self.shareable(proof, "report")
@@ -115,6 +115,18 @@ class Prover:
         self._test_names[claim.test_path].update(result.name for result in run.results)
         own = recurring_secrets(claim.test, claim.test_path)  # which no tree holds
         return map_prose(run, Redactor(*own)) if own else run
+
+    def _prove_with_home(self, runner: Runner, claim: Claim) -> Proof:
+        """A test that is broken by itself may count on what the file that it is to join holds."""
+        prove = self._prove_coverage if claim.kind == "coverage" else self._prove_defect
+        proof = prove(runner, claim)
+        with suppress(EditError):
+            if proof.outcome == "inconclusive" and proof.repairable and claim.test_home:
+                home = placing.home_of(self._workspace, claim)
+                if (test := placing.with_borrowed(claim.test, claim.test_home, home)) != claim.test:
+                    second = prove(runner, claim._replace(test=test))
+                    return proof if second.outcome == "inconclusive" else second
+        return proof
 
     def _prove_coverage(self, runner: Runner, claim: Claim) -> Proof:
         claim = claim._replace(edits=())

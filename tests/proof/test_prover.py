@@ -362,3 +362,22 @@ def test_a_loosely_written_path_still_leads_to_its_file(shop, model, path):
     assert [(found["path"], found["proof"]) for found in shop.review()["completed"]] == [
         ("shop/cart.py", "fixed")
     ]
+
+
+@pytest.mark.with_pytest
+def test_a_test_may_use_the_fixtures_of_the_file_that_it_joins(project, model):
+    home = (
+        "import pytest\nfrom shop import cart\n\nPRICE = 300\n\n\n@pytest.fixture\ndef items():\n"
+        "    return [(PRICE, 1)]\n\n\ndef test_subtotal(items):\n    assert cart.subtotal(items) == 300\n"
+    )
+    test = 'def test_floor(items):\n    assert cart.goods(items, "WELCOME") == 0\n'
+    project.commit(BASE | {"tests/test_cart.py": home})
+    project.stage({"shop/cart.py": BUGGY_CART})
+    model.finds(finding(test=test, test_path="tests/test_cart.py"))
+
+    report = project.review()
+
+    assert [(found["proof"], found["blocking"]) for found in report["completed"]] == [("fixed", True)]
+    assert project.gate("apply").code == 0
+    assert project.git("show", ":tests/test_cart.py").strip() == f"{home}\n\n{test}".strip()
+    assert project.review()["status"] == "passed"
