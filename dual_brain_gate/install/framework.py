@@ -31,9 +31,8 @@ def add(repo: Repository, hook: Hook) -> Iterator[str]:
             originals.write(repo, config, yaml_text.append(hooks.read(config), ["repos"], entry))
         except ValueError:
             hint = "\n    ".join(["Add this under `repos:` yourself, or use `--installer git`:", *entry])
-            raise UsageError(
-                f"No hook was installed: {config.name} is not laid out as expected.", hint
-            ) from None
+            message = f"No hook was installed: {config.name} is not laid out as expected."
+            raise UsageError(message, hint) from None
         yield f"Added the gate to {FRAMEWORK_CONFIG}. Stage that file: pre-commit insists on it."
     if (framework := program()) and not hooks.framework_is_hooked(repo, hook):
         yield from _run_installer(repo, hook, framework)

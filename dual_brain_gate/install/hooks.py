@@ -59,7 +59,7 @@ class Hook(NamedTuple):
 
 def guards_push(repo: Repository) -> bool:
     """Whether git will start the gate's `push`, with every ref of a push."""
-    for route in routes(repo, Hook(folder(repo) / "pre-push")):
+    for route in routes(repo, by_stage(repo)["pre-push"]):
         if route.manager:
             sections = "".join(_section(config, "pre-push") for config in lefthook_configs(repo))
             may_be_skipped = re.search(r"\b(skip|only):", sections)
@@ -70,8 +70,10 @@ def guards_push(repo: Repository) -> bool:
     return False
 
 
-def folder(repo: Repository) -> Path:
-    return Path(repo.text("rev-parse", "--path-format=absolute", "--git-path", "hooks"))
+def by_stage(repo: Repository) -> dict[str, Hook]:
+    """Those that git would run, whether or not they exist."""
+    folder = Path(repo.text("rev-parse", "--path-format=absolute", "--git-path", "hooks"))
+    return {stage: Hook(folder / stage) for stage in ALL_STAGES}
 
 
 def routes(repo: Repository, hook: Hook) -> list[Route]:
@@ -119,6 +121,10 @@ def lefthook_configs(repo: Repository) -> list[Path]:
 
 def read(path: Path) -> str:
     return path.read_bytes().decode("utf-8", "surrogateescape") if path.is_file() else ""
+
+
+def is_inside(path: Path, *folders: Path) -> bool:
+    return any(path.resolve().is_relative_to(folder.resolve()) for folder in folders)
 
 
 def _section(config: Path, stage: str) -> str:

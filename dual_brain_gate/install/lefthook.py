@@ -77,10 +77,8 @@ def _without(text: str, stage: str) -> str:
 
 
 def _sync(repo: Repository, hook: Hook) -> None:
-    with (
-        originals.recording(repo, hook.path),
-        originals.recording(repo, repo.git_dir / "info/lefthook.checksum"),
-    ):
+    checksum = repo.git_dir / "info/lefthook.checksum"
+    with originals.recording(repo, hook.path), originals.recording(repo, checksum):
         if other := _installed_hook(hook):  # it knows where lefthook is, which may not be on PATH
             text = hooks.read(other.path).replace(f'run "{other.stage}"', f'run "{hook.stage}"')
             hook.path.write_bytes(encode_text(text))

@@ -1,4 +1,4 @@
-"""Whether findings can be proven in this repository: its runners, the sandbox, and its own tests."""
+"""Whether a review can work in this repository: the reviewers, the runners, the sandbox, and its tests."""
 
 import os
 import posixpath
@@ -6,13 +6,23 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import islice
+from math import ceil
 
+from dual_brain_gate import llm
+from dual_brain_gate.config import PROJECT_CONFIG
 from dual_brain_gate.domain.codebase import Diagnosis, Runner, Selection, TestRun
-from dual_brain_gate.domain.errors import CannotRunError, OutOfTimeError
+from dual_brain_gate.domain.errors import CannotRunError, GateError, OutOfTimeError, ReviewerError
 from dual_brain_gate.domain.phrases import counted, some
-from dual_brain_gate.domain.settings import Project
+from dual_brain_gate.domain.report import Request
+from dual_brain_gate.domain.reviewer import Reviewer
+from dual_brain_gate.domain.settings import Project, ReviewerSpec
+from dual_brain_gate.domain.timing import Deadline
+from dual_brain_gate.install import agents
 from dual_brain_gate.languages import all_languages, is_test, runners
+from dual_brain_gate.llm import Caller
+from dual_brain_gate.llm.authors import Authorship, authorship, same_model, stands_for_any_model, vendor_of
 from dual_brain_gate.proof.suite import shows_life, test_files, trouble_of, uncollected
+from dual_brain_gate.render.wording import PROGRAM
 from dual_brain_gate.triggers import kinds
 from dual_brain_gate.workspace import Workspace
 
@@ -29,10 +39,79 @@ def check(workspace: Workspace) -> Iterator[tuple[str, Diagnosis]]:
         yield from (("tests", result) for result in (*_settings(workspace), *_tests(workspace, projects)))
 
 
-def summary(workspace: Workspace) -> Iterator[str]:
-    """The same check, as `init` ends with it."""
-    for _, result in check(workspace):
-        yield f"{result.found} {result.mend}".strip()
+def summary(workspace: Workspace, caller: Caller) -> Iterator[str]:
+    """The same checks, as `init` ends with them."""
+    if not caller.settings.reviewers:
+        yield f"No model is named, so only the built-in checks run. Add one to {PROJECT_CONFIG}."
+    for result in check_reviewers(caller, Request(), call=False) if caller.settings.reviewers else ():
+        if result.status != "ok":
+            label = "Still to do" if result.status == "broken" else "Note"
+            yield f"{label}: {result.found} {result.mend}".strip()
+    yield from (f"{result.found} {result.mend}".strip() for _, result in check(workspace))
+
+
+def check_reviewers(caller: Caller, request: Request, call: bool) -> Iterator[Diagnosis]:
+    if not caller.settings.reviewers:
+        mend = f"Set DUAL_BRAIN_MODEL=PROVIDER/NAME, or put `model: PROVIDER/NAME` in {PROJECT_CONFIG}."
+        yield Diagnosis("warning", "No model is named, so only the built-in checks run.", mend)
+    caller, note = llm.stand_in(caller)
+    yield from [Diagnosis("warning", note)] if note else []
+    yield from (_reviewer(caller, spec, authorship(request), call) for spec in caller.settings.reviewers)
+    yield from _against_agents(caller)
+
+
+def _against_agents(caller: Caller) -> Iterator[Diagnosis]:
+    names = [spec.model for spec in caller.settings.reviewers]
+    for agent in agents.in_use(caller.repo.root):
+        vendor = vendor_of(agent)
+        if not (vendor and names) or any(vendor_of(name) != vendor for name in names):
+            continue
+        specific = [name for name in names if not stands_for_any_model(name)]
+        if not specific:
+            found = f"{agent} writes here, and {names[0]} may run the same model, so its reviews are refused."
+            mend = f"Name another vendor's reviewer, or another model, as in cli/{agent}/NAME."
+            yield Diagnosis("broken", found, mend)
+        elif all(same_model(name, specific[0]) for name in specific) and not caller.settings.author_model:
+            found = f"{agent} writes here. Whenever it runs {specific[0]} itself, the review is refused."
+            mend = "Add a second reviewer, or set `author_model` to the model it runs."
+            yield Diagnosis("warning", found, mend)
+
+
+def _reviewer(caller: Caller, spec: ReviewerSpec, authors: Authorship, call: bool) -> Diagnosis:
+    try:
+        if author := llm.author_behind(caller, spec, authors):
+            found = f"{spec.model} may not review what {author} wrote."
+            if all(llm.author_behind(caller, each, authors) for each in caller.settings.reviewers):
+                return Diagnosis("broken", found, "Name another reviewer.")
+            return Diagnosis("ok", found)
+        reviewer = llm.make_reviewer(caller, spec)
+        setup = reviewer.check()
+        found = f"{spec.model} {setup.how}."
+        if call:
+            return Diagnosis("ok", f"{found} {_try_out(reviewer, Deadline(caller.deadline.seconds))}")
+    except GateError as error:
+        return Diagnosis("broken", error.message, error.hint)
+    if seconds := reviewer.passed_over_for:
+        found += f" It hung, so hooks pass it over for {ceil(seconds / 60)} min more."
+        return Diagnosis("warning", found, f"An answer to `{PROGRAM} doctor --call` ends that.")
+    if setup.doubt:
+        mend = f"Some servers take any name: `{PROGRAM} doctor --call` tells."
+        return Diagnosis("warning", f"{found} {setup.doubt}", mend)
+    return Diagnosis("ok", f"{found} Not called: `--call` tries it.")
+
+
+def _try_out(reviewer: Reviewer, deadline: Deadline) -> str:
+    from dual_brain_gate.finders.brains.brief import build_prompt  # pydantic is slow to import
+    from dual_brain_gate.finders.brains.replies import Findings, read_answer
+
+    question = "This is a test of the connection: nothing changed. Leave each list empty."
+    reply = reviewer.complete(build_prompt("left", [question], Findings), deadline)
+    try:
+        read_answer(reply.text, Findings)
+    except ValueError as problem:
+        message = f"{reviewer.name} answered, but its reply is unreadable ({problem})."
+        raise ReviewerError(message, "Name a model that follows a JSON schema.") from None
+    return f"It answered in {deadline.elapsed:.1f} s."
 
 
 def _projects(workspace: Workspace) -> dict[Project, list[str]]:
@@ -65,22 +144,19 @@ def _sandbox(workspace: Workspace) -> Diagnosis:
     try:
         name = workspace.bench.sandbox().name
     except CannotRunError as error:
-        return Diagnosis(
-            "warning" if workspace.settings.fail_on == "high" else "broken", error.message, error.hint
-        )
+        is_needed = workspace.settings.fail_on != "high"
+        return Diagnosis("broken" if is_needed else "warning", error.message, error.hint)
     if name == "off":
         found = "The sandbox is off: tests that a model wrote run with your own rights."
-        return Diagnosis(
-            "warning", found, "Remove `sandbox: off` from your user config, or unset DUAL_BRAIN_SANDBOX."
-        )
+        mend = "Remove `sandbox: off` from your user config, or unset DUAL_BRAIN_SANDBOX."
+        return Diagnosis("warning", found, mend)
     return Diagnosis("ok", f"{name} confines the tests.")
 
 
 def _settings(workspace: Workspace) -> Iterator[Diagnosis]:
     if unset := [name for name in workspace.settings.test_env_pass if name not in os.environ]:
-        yield Diagnosis(
-            "warning", f"`test_env_pass` names {some(unset)}, but no such variable is set.", "Export it."
-        )
+        found = f"`test_env_pass` names {some(unset)}, but no such variable is set."
+        yield Diagnosis("warning", found, "Export it.")
     for pattern in workspace.settings.test_files:
         if not any(workspace.untracked(root, pattern) for root in workspace.working_trees):
             found = f"`test_files` names {pattern}, but there is no such untracked file."
@@ -127,14 +203,11 @@ def _trial(workspace: Workspace, runner: Runner, sources: list[str]) -> list[Dia
         mend = "If they skip themselves for want of a variable or a server, give it with a `test_` setting."
         return [Diagnosis("warning", f"{where} ran no test of {some(files)}.", mend)] if run.results else []
     if not lacking and shows_life(run.results):
-        failed = [result.id for result in run.results if result.failed]
-        found_text = f"{where} passed {counted(len(passed), 'test')} of {some(files)}."
+        said = f"{where} passed {counted(len(passed), 'test')} of {some(files)}."
+        if not (failed := [result.id for result in run.results if result.failed]):
+            return [Diagnosis("ok", said)]
         mend = "If that passes outside the gate, it lacks something that a `test_` setting can give."
-        return [
-            Diagnosis("warning", f"{found_text} Failed: {some(failed)}.", mend)
-            if failed
-            else Diagnosis("ok", found_text)
-        ]
+        return [Diagnosis("warning", f"{said} Failed: {some(failed)}.", mend)]
     trouble = trouble_of(run._replace(results=lacking or run.results), files[0])
     cause = f"{where}{passes} cannot run {trouble.id}: {trouble.message}"
     return [Diagnosis("warning" if passed else "broken", cause, workspace.bench.diagnoser.remedy(trouble))]

@@ -7,6 +7,7 @@ import pytest
 
 from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.install.hooks import guards_push
+from tests.install.conftest import BARE
 from tests.support import toolchains
 
 CHECK = "echo ran >>.git/ran; test ! -e .git/stop"
@@ -78,6 +79,13 @@ def test_a_hook_that_is_switched_off_stays_off(project, clone):
     clone.init()
     assert clone.commit().code == 0
     clone.uninstall()
+    assert clone.snapshot() == before
+
+
+def test_an_init_that_fails_leaves_the_gate_in_its_hook(project, clone):
+    clone.init()
+    before = clone.snapshot()
+    assert project.gate("init", "--installer", "pre-commit", env=BARE).code == 2
     assert clone.snapshot() == before
 
 

@@ -6,8 +6,8 @@ import shlex
 import pytest
 import yaml
 
-from dual_brain_gate.install import skill as _agent
-from dual_brain_gate.install.skill import SKILL_PATHS
+from dual_brain_gate.install import agents
+from dual_brain_gate.install.agents import SKILL_PATHS
 
 SKILL = SKILL_PATHS["claude"]
 
@@ -25,8 +25,8 @@ def test_the_skill_is_installed_once_and_the_users_text_is_kept(project, agent):
 
 
 def test_an_older_skill_is_updated_unless_the_user_edited_it(project):
-    begin = _agent._BEGIN.format(_agent._checksum("The old text."))
-    project.write({SKILL: f"Above.\n{begin}\nThe old text.\n{_agent._END}\nBelow.\n"})
+    begin = agents._BEGIN.format(agents._checksum("The old text."))
+    project.write({SKILL: f"Above.\n{begin}\nThe old text.\n{agents._END}\nBelow.\n"})
 
     project.gate("init", "--agent", "claude")
 

@@ -2,15 +2,15 @@
 
 import pytest
 
-from dual_brain_gate.frontends.cli import _reviewer_checks
-from dual_brain_gate.install.skill import SKILL_PATHS
+from dual_brain_gate.install import readiness
+from dual_brain_gate.install.agents import SKILL_PATHS
 from tests.llm.helpers import always, answer, dead_url, error, origin, routes
 
 
 def examine(reviewers, *args, call=False, **options):
     """The last result, as a line."""
     session = reviewers.session(*args, **options)
-    *_, last = _reviewer_checks.check(session.caller, session.request, call)
+    *_, last = readiness.check_reviewers(session.caller, session.request, call)
     return f"{last.status}: {last.found} {last.mend}"
 
 

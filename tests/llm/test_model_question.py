@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from dual_brain_gate.frontends.cli._model_question import ask_for_model
+from dual_brain_gate.frontends.cli.init import _ask_for_model
 from tests.llm.helpers import error, headers, origin
 from tests.support.project import GATE
 
@@ -42,7 +42,7 @@ def typing(machine, reviewers, monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr("sys.stdin", keyboard(keys))
             patch.setattr("sys.stdout", screen := Terminal())
-            return ask_for_model(caller, agent), screen.getvalue()
+            return _ask_for_model(caller, agent), screen.getvalue()
 
     return answer
 

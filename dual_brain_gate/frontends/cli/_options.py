@@ -25,17 +25,8 @@ def add_change_options(parser: argparse.ArgumentParser) -> None:
     add("--again", metavar="TREE", help="finish a review that was cut short, as its last line says")
     message = "the commit message, as a commit-msg hook gets it; no model sees it"
     add("message_file", nargs="?", metavar="MESSAGE_FILE", type=_message_file, help=message)
-    add(
-        "--hook",
-        action="store_true",
-        help="as a git hook: it holds the commit for `wait`, and an outage only warns",
-    )
-    add(
-        "--wait",
-        metavar="SECONDS",
-        type=partial(_seconds, least=0),
-        help="before a hook lets the review go on alone",
-    )
+    add("--hook", action="store_true", help="as a git hook: hold the commit for `wait`; an outage only warns")
+    add("--wait", metavar="SECONDS", type=partial(_seconds, least=0), help="how long a hook holds a commit")
 
 
 def add_request_options(parser: argparse.ArgumentParser, triggers: bool = True) -> None:

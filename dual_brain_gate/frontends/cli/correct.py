@@ -35,7 +35,8 @@ def main(args: argparse.Namespace) -> int:
     correction = editing.correct(repo, config.read_text("-") if args.text == ["-"] else " ".join(args.text))
     rule, notes = "", list(correction.changes)
     try:
-        correction, rule = _ask_reviewer(repo, args, correction)
+        session = Session.without_change(repo, _options.options_from(args))
+        correction, rule = _ask_reviewer(session, correction)
     except GateError as error:  # the correction is recorded, which is what matters
         notes.append(f"No model worded the rule: {error}")
     rule = rule or editing.plain_rule(correction)
@@ -45,23 +46,17 @@ def main(args: argparse.Namespace) -> int:
         print(json.dumps({"schema": SCHEMA, **fields, "rule": rule, "notes": notes}, indent=2))
         return 0
     again = f", now made {correction.times} times" if correction.times > 1 else ""
-    _output.say(
-        [
-            f"Recorded in {tracked.MEMORY}{again}: {correction.item.id} {correction.item.text}",
-            *notes,
-            *(["Related:"] if correction.related else (["Nothing earlier is related."] if not again else [])),
-            *(f"  {item.id}  [{item.type}] {item.text}" for item in correction.related),
-            f"Proposed rule: {rule}",
-            f"To adopt it: {PROGRAM} memory add --type rule {shlex.quote(rule)}",
-        ]
-    )
+    said = [f"Recorded in {tracked.MEMORY}{again}: {correction.item.id} {correction.item.text}", *notes]
+    if correction.related:
+        said += ["Related:", *(f"  {item.id}  [{item.type}] {item.text}" for item in correction.related)]
+    elif not again:
+        said.append("Nothing earlier is related.")
+    adopt = f"{PROGRAM} memory add --type rule {shlex.quote(rule)}"
+    _output.say([*said, f"Proposed rule: {rule}", f"To adopt it: {adopt}"])
     return 0
 
 
-def _ask_reviewer(
-    repo: Repository, args: argparse.Namespace, correction: Correction
-) -> tuple[Correction, str]:
-    session = Session.without_change(repo, _options.options_from(args))
+def _ask_reviewer(session: Session, correction: Correction) -> tuple[Correction, str]:
     panel = llm.choose_panel(session.caller, session.request)
     if not panel.reviewers:
         return correction, ""
@@ -72,7 +67,5 @@ def _ask_reviewer(
     answer = Conversation(session.caller, panel).ask(
         correction_prompt(correction.item, correction.earlier), Rule
     )
-    related = (
-        item for item in correction.earlier if item.id in answer.memory_ids or item in correction.related
-    )
+    related = (i for i in correction.earlier if i.id in answer.memory_ids or i in correction.related)
     return correction._replace(related=tuple(related)), one_line(answer.rule)

@@ -7,6 +7,7 @@ import argparse
 import subprocess
 import sys
 import tempfile
+import tomllib
 from pathlib import Path
 
 from dual_brain_gate.api.session import Session, opened
@@ -14,9 +15,10 @@ from dual_brain_gate.domain.errors import GateError, UsageError
 from dual_brain_gate.frontends.cli import _options, _output
 from dual_brain_gate.git.repository import Repository, environment_without_git
 from dual_brain_gate.render import terminal
+from dual_brain_gate.store import files
 from dual_brain_gate.workspace.snapshot import remove_folder
 
-_PROJECT = Path(__file__).with_name("demo_project")
+_PROJECT = Path(__file__).with_name("demo_project.toml")
 _REQUEST = "Add coupons and shipping to the cart, and rename cart_sum to subtotal."
 _GIT_SETTINGS = {
     "user.name": "demo",
@@ -66,8 +68,6 @@ def _make_repository(folder: Path) -> None:
 
 
 def _stage(repo: Repository, version: str) -> None:
-    for template in (_PROJECT / version).rglob("*.txt"):
-        target = repo.root / template.relative_to(_PROJECT / version).with_suffix("")
-        target.parent.mkdir(exist_ok=True)
-        target.write_bytes(template.read_bytes())
+    for name, text in tomllib.loads(_PROJECT.read_text("utf-8"))[version].items():
+        files.write(repo.root / name, text.encode())
     repo.run("add", "--all", "--force")

@@ -14,7 +14,7 @@ def main(args: argparse.Namespace) -> int:
     if not (find_spec("mcp") and find_spec("mcp.server.mcpserver")):
         hint = "Install the gate with its extra, as `dual-brain-gate[mcp]`."
         raise UsageError("The MCP server needs version 2 of the `mcp` package.", hint)
-    from dual_brain_gate.frontends.agents.server import server
+    from dual_brain_gate.frontends.mcp_server import server
 
     server.run()
     return 0

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-from collections.abc import Sequence
 from typing import Any
 
 from dual_brain_gate.api.findings import share_verdicts
@@ -79,39 +78,26 @@ def _list(repo: Repository, args: argparse.Namespace) -> tuple[dict[str, Any], l
     rules = [] if args.silenced or args.tier else tracked.read(repo, tracked.RULES).items
     rules = [rule for rule in rules if rule.tier != "archived"]
 
-    lines = [
-        line for tier in TIERS for line in _section(tier.title(), [_line(i) for i in items if i.tier == tier])
+    sections = {tier.title(): [_line(item) for item in items if item.tier == tier] for tier in TIERS}
+    sections[f"Rules ({tracked.RULES})"] = list(map(_line, rules))
+    sections[f"Silenced patterns (to undo: {PROGRAM} memory restore PATTERN)"] = [
+        f"  {one_line(pattern)}: rejected {len(cases)} times" for pattern, cases in silenced.items()
     ]
-    lines += _section(f"Rules ({tracked.RULES})", list(map(_line, rules)))
-    lines += _section(
-        f"Silenced patterns (to undo: {PROGRAM} memory restore PATTERN)",
-        [f"  {one_line(pattern)}: rejected {len(cases)} times" for pattern, cases in silenced.items()],
-    )
-    lines += _section(
-        f"Rejected findings (to undo: {PROGRAM} memory restore ID)",
-        list(map(_rejection, rejected)),
-    )
+    sections[f"Rejected findings (to undo: {PROGRAM} memory restore ID)"] = list(map(_rejection, rejected))
+    lines = [line for title, rows in sections.items() if rows for line in (title, *rows)]
     if not lines:
-        start = f' Start with `{PROGRAM} memory add "A decision."`' if not args.silenced else ""
-        lines = [
-            "Nothing is silenced or rejected." if args.silenced else "Nothing is remembered here." + start
-        ]
+        empty = f'Nothing is remembered here. Start with `{PROGRAM} memory add "A decision."`'
+        lines = ["Nothing is silenced or rejected." if args.silenced else empty]
     if waiting := len(sync.due(store)) + len(store.verdicts(unshared=True)):
         store.notes.append(f"`{PROGRAM} memory sync` has {counted(waiting, 'update')} to fold in.")
     listed = {
         "items": list(map(_object, items)),
         "rules": list(map(_object, rules)),
-        "silenced": [
-            {"pattern": name, "rejections": [v.id for v in cases]} for name, cases in silenced.items()
-        ],
+        "silenced": [{"pattern": name, "rejections": [v.id for v in by]} for name, by in silenced.items()],
         **({"rejected": schema.encode(rejected)} if args.silenced else {}),
         "notes": store.notes,
     }
     return listed, [*lines, *store.notes]
-
-
-def _section(title: str, lines: Sequence[str]) -> list[str]:
-    return [title, *lines] if lines else []
 
 
 def _line(item: Item) -> str:

@@ -31,18 +31,12 @@ def main(args: argparse.Namespace) -> int:
         print("Type the plan, and end it with Ctrl-D.", file=sys.stderr)
     with opened(None) as repo, terminal.progress(not args.verbose) as progress:
         options = _options.options_from(args)._replace(progress=progress)
-        session = PlanSession(
-            repo, options, _name(repo.root.resolve(), args.file), config.read_text(args.file)
-        )
+        path, root = Path(args.file).resolve(), repo.root.resolve()
+        name = path.relative_to(root).as_posix() if path.is_relative_to(root) else Path(args.file).name
+        name = "stdin" if args.file == "-" else name
+        session = PlanSession(repo, options, name, config.read_text(args.file))
         if args.dry_run:
             return _output.print_prompts(*session.preview(), as_json=args.format == "json")
         report = session.review(args.record)
     _output.print_report(report, args.format)
     return _output.exit_code(report)
-
-
-def _name(root: Path, file: str) -> str:
-    path = Path(file).resolve()
-    if file == "-":
-        return "stdin"
-    return path.relative_to(root).as_posix() if path.is_relative_to(root) else Path(file).name

@@ -5,7 +5,6 @@ import json
 import sys
 
 from dual_brain_gate.api.session import Session, opened
-from dual_brain_gate.domain.decision import Decision
 from dual_brain_gate.domain.report import SCHEMA
 from dual_brain_gate.domain.schema import encode
 from dual_brain_gate.frontends.cli import _options
@@ -29,13 +28,10 @@ def main(args: argparse.Namespace) -> int:
     if args.format == "json":
         print(json.dumps({"schema": SCHEMA, "decision": encode(decision)}, indent=2))
     else:
-        print(printable("\n".join(_lines(decision))))
+        files = sorted(decision.files, key=lambda file: file.action != "review")
+        rule_width = max((len(file.rule) for file in files), default=0)
+        path_width = min(max((len(file.path) for file in files), default=0), _PATH_WIDTH)
+        print(printable(f"{decision.action} ({decision.rule}): {decision.reason}"))
+        for f in files:
+            print(printable(f"  {f.action:6}  {f.rule:{rule_width}}  {f.path:{path_width}}  {f.reason}"))
     return 0
-
-
-def _lines(decision: Decision) -> list[str]:
-    files = sorted(decision.files, key=lambda file: file.action != "review")
-    rule_width = max((len(file.rule) for file in files), default=0)
-    path_width = min(max((len(file.path) for file in files), default=0), _PATH_WIDTH)
-    rows = [f"  {f.action:6}  {f.rule:{rule_width}}  {f.path:{path_width}}  {f.reason}" for f in files]
-    return [f"{decision.action} ({decision.rule}): {decision.reason}", *rows]

@@ -1,1 +1,0 @@
-"""Coding agents: their hooks, and the MCP server."""
