@@ -30,10 +30,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    workflow = Workflow()
+    workflow = Workflow(args.token_login)
     with workflow.reporting_errors():
         if workflow.event_name in rerun.EVENTS:
-            print(inert(rerun.answer(workflow, args.token_login, args.workflow)))
+            print(inert(rerun.answer(workflow, args.workflow)))
             return 0
         wanted = target.find(workflow, args.pull_request, args.head_sha)
         with opened(None) as repo:
@@ -41,7 +41,7 @@ def main(args: argparse.Namespace) -> int:
             if args.dry_run:
                 with inert_output(args.format == "json"):
                     return _output.print_prompts(*review.session.preview(), as_json=args.format == "json")
-            outcome = review.run(args.token_login)
+            outcome = review.run()
     report = outcome.report
     with inert_output(is_json=args.format in ("json", "sarif")):
         if args.format == "text":

@@ -14,11 +14,10 @@ from dual_brain_gate.domain.errors import UsageError
 from dual_brain_gate.domain.findings import digest
 from dual_brain_gate.domain.phrases import counted
 from dual_brain_gate.domain.report import Report
-from dual_brain_gate.frontends.github import bodies, checkout, discussion, target
+from dual_brain_gate.frontends.github import discussion, posting, target
 from dual_brain_gate.frontends.github.api import ApiError
 from dual_brain_gate.frontends.github.discussion import Discussion
 from dual_brain_gate.frontends.github.followup import FollowUp
-from dual_brain_gate.frontends.github.posting import Poster
 from dual_brain_gate.frontends.github.target import Target
 from dual_brain_gate.frontends.github.workflow import Workflow
 from dual_brain_gate.git.repository import Repository
@@ -31,21 +30,18 @@ class PullRequestReview:
     ) -> None:
         self._workflow, self._target, self._pulls = workflow, wanted, [wanted.pull]
         is_dispatch = wanted.occasion == "dispatch"
-        is_dependabot = os.environ.get("GITHUB_ACTOR") == "dependabot[bot]" and not (
-            workflow.keys or is_dispatch
-        )
+        lacks_keys = not (workflow.keys or is_dispatch)
+        is_dependabot = lacks_keys and os.environ.get("GITHUB_ACTOR") == "dependabot[bot]"
         # Whose pull request it is, if GitHub withholds the secrets from it.
         self._keyless = "a fork" if wanted.occasion == "fork" else ("Dependabot" if is_dependabot else "")
-        change, rules_tree = checkout.change_of(repo, workflow, wanted)
+        change, rules_tree = target.change_of(repo, workflow, wanted)
         if wanted.occasion == "queue":
-            entries = checkout.queue_entries(repo, workflow, wanted.base_branch)
-            self._pulls += target.queued_beneath(workflow, wanted, change.base_commit, entries)
+            self._pulls += target.queued_beneath(repo, workflow, wanted, change.base_commit)
         options = options._replace(
             change=change,
             rules_tree=rules_tree,
             message="\n\n".join(pull.account for pull in self._pulls),
-            out=options.out
-            or tempfile.mkdtemp(prefix="dual-brain-report.", dir=os.environ.get("RUNNER_TEMP")),
+            out=options.out or tempfile.mkdtemp("", "dual-brain-report.", os.environ.get("RUNNER_TEMP")),
             may_run_code=not is_dispatch,
             may_ask_model=not self._keyless,
         )
@@ -63,8 +59,8 @@ class PullRequestReview:
         text = asked.text or "\n\n".join(target.original_request(workflow, pull) for pull in self._pulls)
         self.session.request = asked._replace(text=text, skip=skip, skipped_by=who)
 
-    def run(self, login: str) -> bodies.Outcome:
-        workflow, workspace, said = self._workflow, self.session.workspace, self._discussion(login)
+    def run(self) -> posting.Outcome:
+        workflow, workspace, said = self._workflow, self.session.workspace, self._discussion()
         follow_up = FollowUp(workspace, said or Discussion(), is_waived=bool(self.session.request.skip))
         key, saved = self._question_key(), said.saved_review if said else ""
         before = None if self.session.request.force else discussion.saved_review(key, saved)
@@ -79,17 +75,17 @@ class PullRequestReview:
             report = report._replace(unreviewed=tuple(listed))
         remarks = {key: verdict.sentence for key, verdict in follow_up.verdicts.items()}
         cautions, carried = tuple(self._cautions(report)), tuple(follow_up.carried_rejections())
-        outcome = bodies.Outcome(report, follow_up.standings(report), remarks, cautions, carried, saved)
+        outcome = posting.Outcome(report, follow_up.standings(report), remarks, cautions, carried, saved)
         workflow.set_outputs(self._outputs(report))
         # A fork's token cannot write, and a queue's commit is not the pull request's.
         if said and self._target.occasion in ("push", "dispatch"):
-            outcome = Poster(workflow, workspace, self._target.pull.number, login).post(outcome, said)
-        workflow.write_summary(bodies.summary(workflow, outcome))
+            outcome = posting.Poster(workflow, workspace, self._target.pull.number).post(outcome, said)
+        workflow.write_summary(posting.summary(workflow, outcome))
         return outcome
 
-    def _discussion(self, login: str) -> Discussion | None:
+    def _discussion(self) -> Discussion | None:
         try:
-            each_said = [discussion.read(self._workflow, p.number, login) for p in self._pulls if p.number]
+            each_said = [discussion.read(self._workflow, p.number) for p in self._pulls if p.number]
         except ApiError as error:
             consequence = "Earlier findings and verdicts could not be read, so nothing was posted."
             self._workflow.warn(consequence, error)

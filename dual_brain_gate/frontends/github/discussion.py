@@ -60,12 +60,10 @@ class _Access(Reply):
     permission: str = ""
 
 
-def read(workflow: Workflow, number: int, login: str) -> Discussion:
-    """`login` is the gate's own. Anyone can type its markers, so only its comments are believed."""
+def read(workflow: Workflow, number: int) -> Discussion:
     general = workflow.api.list(Comment, f"issues/{number}/comments")
-    inline = workflow.api.list(Comment, f"pulls/{number}/comments")
-    threads = threads_among(inline, login)
-    own = (each for each in general if is_by(each, login))
+    inline, threads = read_inline(workflow, number)
+    own = (each for each in general if is_own(workflow, each))
     report = next((each for each in own if each.body.startswith("<!-- dual-brain-gate:report ")), Comment())
     review = re.match(r".*\n(<!-- dual-brain-gate:review:\w+ \S+ -->)", report.body)
     # The report holds a thread's record only when the thread could not be brought up to date.
@@ -75,16 +73,18 @@ def read(workflow: Workflow, number: int, login: str) -> Discussion:
     return Discussion(report.id, threads, records, verdicts, review[1] if review else "")
 
 
-def threads_among(comments: Iterable[Comment], login: str) -> dict[str, Comment]:
-    threads: dict[str, Comment] = {}
-    for comment in comments:
-        if is_by(comment, login) and (kept := _records("finding", comment)):
+def read_inline(workflow: Workflow, number: int) -> tuple[list[Comment], dict[str, Comment]]:
+    """All inline comments, and the gate's threads among them."""
+    inline, threads = workflow.api.list(Comment, f"pulls/{number}/comments"), dict[str, Comment]()
+    for comment in inline:
+        if is_own(workflow, comment) and (kept := _records("finding", comment)):
             threads.setdefault(kept[0].finding.id, comment)
-    return threads
+    return inline, threads
 
 
-def is_by(comment: Comment, login: str) -> bool:
-    return comment.user.login.lower() == login.lower()
+def is_own(workflow: Workflow, comment: Comment) -> bool:
+    """Anyone can type the gate's markers, so only its own comments are believed."""
+    return comment.user.login.lower() == workflow.login.lower()
 
 
 def marker(holder: Holder, records: Iterable[Record]) -> str:
@@ -98,9 +98,8 @@ def review_marker(key: str, report: Report) -> str:
     findings = tuple(each for each in report.findings if each.claim.origin in MODEL_ORIGINS)
     confirmed = tuple(each for each in report.confirmed if each.path or each.subtask)
     kept = Report(report.status, report.decision._replace(files=()), findings, confirmed, report.unreviewed)
-    return _packed(
-        f"review:{key}", kept._replace(decisions=report.decisions, reviewer=report.reviewer).to_json()
-    )
+    kept = kept._replace(decisions=report.decisions, reviewer=report.reviewer)
+    return _packed(f"review:{key}", kept.to_json())
 
 
 def saved_review(key: str, marker: str) -> Report | None:
@@ -141,9 +140,7 @@ def is_collaborator(workflow: Workflow, comment: Comment) -> bool:
     return access.permission in ("admin", "write")
 
 
-def _verdicts(
-    workflow: Workflow, comments: Iterable[Comment], threads: Mapping[str, Comment]
-) -> dict[str, Verdict]:
+def _verdicts(workflow: Workflow, comments: list[Comment], threads: dict[str, Comment]) -> dict[str, Verdict]:
     """The latest on each finding."""
     verdicts = {}
     allowed: dict[str, bool] = {}

@@ -1,26 +1,42 @@
-"""Bringing the pull request's comments up to date. Whatever gets no thread is told in the report."""
+"""Telling the outcome in comments and the job's summary. Whatever gets no thread is told in the report."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from os.path import commonprefix
 from typing import NamedTuple
 
 from dual_brain_gate.domain.errors import EditError
 from dual_brain_gate.domain.findings import Finding
 from dual_brain_gate.domain.phrases import counted
-from dual_brain_gate.frontends.github import bodies, discussion, target
+from dual_brain_gate.domain.report import Report
+from dual_brain_gate.frontends.github import discussion, target
 from dual_brain_gate.frontends.github.api import MAX_BODY, ApiError, Comment, Reply
-from dual_brain_gate.frontends.github.bodies import Outcome
-from dual_brain_gate.frontends.github.discussion import Discussion, Record
+from dual_brain_gate.frontends.github.discussion import COMMAND, Discussion, Record
+from dual_brain_gate.frontends.github.followup import Standing
 from dual_brain_gate.frontends.github.workflow import Workflow
 from dual_brain_gate.git.edits import editable_bytes, edited_files
 from dual_brain_gate.redact import PLACEHOLDER
 from dual_brain_gate.render import markdown, wording
 from dual_brain_gate.workspace import Workspace
 
+_SUMMARY_BYTES = 2**20 - 1024
+_HEADINGS = {"fixed": "Fixed", "unconfirmed": "Not raised again, and not shown to be fixed"}
 _MAX_NEW_THREADS = 40
 _MAX_REFUSALS = 3
 _TOLD_IN_THE_REPORT = "Findings without an inline comment are told in full in the report."
+
+
+class Outcome(NamedTuple):
+    """All that there is to tell about one run, redacted."""
+
+    report: Report
+    standings: Mapping[str, Standing]  # by finding id
+    remarks: Mapping[str, str]  # collaborators' verdicts
+    cautions: tuple[str, ...]  # what limits this review
+    carried: tuple[str, ...]  # rejections in the pull request's own files
+    saved_review: str  # the marker that spares a rerun its model calls
+    links: Mapping[str, str] = {}  # each finding's thread
 
 
 class Spot(NamedTuple):
@@ -40,8 +56,8 @@ class _File(Reply):
 
 
 class Poster:
-    def __init__(self, workflow: Workflow, workspace: Workspace, number: int, login: str) -> None:
-        self._workflow, self._workspace, self._number, self._login = workflow, workspace, number, login
+    def __init__(self, workflow: Workflow, workspace: Workspace, number: int) -> None:
+        self._workflow, self._workspace, self._number = workflow, workspace, number
         self._api, self._head = workflow.api, workspace.change.head_commit
 
     def post(self, outcome: Outcome, earlier: Discussion) -> Outcome:
@@ -69,7 +85,7 @@ class Poster:
             fix = suggestion_for(self._workspace, finding) if standing.state == "open" else None
             # A suggestion replaces the lines that the comment stands on, whichever those are.
             fits = fix and (fix.first, fix.last) == (thread.start_line or thread.line, thread.line)
-            body = bodies.thread(standing, finding, fix.suggestion if fix and fits else None)
+            body = _thread(standing, finding, fix.suggestion if fix and fits else None)
             try:
                 if body != thread.body:
                     self._api.write("PATCH", f"pulls/comments/{thread.id}", body=body)
@@ -91,8 +107,7 @@ class Poster:
             self._workflow.warn(_TOLD_IN_THE_REPORT, error)
         # The answer to a review does not hold its comments, and one that failed may have been taken.
         with suppress(ApiError):
-            inline = self._api.list(Comment, f"pulls/{self._number}/comments") if drafts else []
-            threads = discussion.threads_among(inline, self._login)
+            threads = discussion.read_inline(self._workflow, self._number)[1] if drafts else {}
             return {key: thread.html_url for key, thread in threads.items() if key in new}
         return {}
 
@@ -102,7 +117,7 @@ class Poster:
             path, line = finding.place.path, finding.place.line
             spots = filter(None, (suggestion_for(self._workspace, finding), Spot(line, line)))
             if spot := next(filter(files.get(path, _File()).has, spots), None):
-                body = bodies.thread(outcome.standings[finding.id], finding, spot.suggestion)
+                body = _thread(outcome.standings[finding.id], finding, spot.suggestion)
                 start = {"start_line": spot.first, "start_side": "RIGHT"} if spot.first < spot.last else {}
                 if markdown.size(body) <= MAX_BODY:
                     yield {"path": path, "body": body, "line": spot.last, "side": "RIGHT", **start}
@@ -138,7 +153,8 @@ class Poster:
             marker += "\n" + outcome.saved_review
         elif outcome.saved_review:
             self._workflow.warn("There is no room to save this review, so a rerun will ask the model again.")
-        body = bodies.report_comment(self._workflow, outcome, marker)
+        page = _page(self._workflow, outcome, outcome.links, MAX_BODY - len(marker) - 2)
+        body = markdown.joined([marker, page]).rstrip()
         try:
             if report_id:
                 self._api.write("PATCH", f"issues/comments/{report_id}", body=body)
@@ -147,7 +163,7 @@ class Poster:
             if error.status != 404:  # somebody deleted it during the review
                 raise
         posted = self._api.write("POST", f"issues/{self._number}/comments", body=body)
-        if posted.user.login and not discussion.is_by(posted, self._login):
+        if posted.user.login and not discussion.is_own(self._workflow, posted):
             consequence = f"The token belongs to {posted.user.login}, so the next run will post again."
             self._workflow.warn(consequence, "Give that name as `token-login`.")
 
@@ -174,8 +190,8 @@ def suggestion_for(workspace: Workspace, finding: Finding) -> Spot | None:
         new = edited_files(workspace.repo, tree, edits)[path].decode().split("\n")
     except (EditError, UnicodeDecodeError):
         return None
-    start = _shared(old, new)
-    end = _shared(old[start:][::-1], new[start:][::-1])
+    start = len(commonprefix([old, new]))
+    end = len(commonprefix([old[start:][::-1], new[start:][::-1]]))
     if start + end == len(old):  # an insertion has to replace a neighbour
         start, end = (start - 1, end) if start else (start, end - 1)
     text = "".join(f"{line}\n" for line in new[start : len(new) - end])
@@ -185,6 +201,46 @@ def suggestion_for(workspace: Workspace, finding: Finding) -> Spot | None:
     return Spot(start + 1, len(old) - end, text)
 
 
-def _shared(old: Sequence[str], new: Sequence[str]) -> int:
-    differing = (at for at, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1])
-    return next(differing, min(len(old), len(new)))
+def summary(workflow: Workflow, outcome: Outcome) -> str:
+    """With every finding in full, since a comment may not have been posted."""
+    return _page(workflow, outcome, {}, _SUMMARY_BYTES)
+
+
+def _page(workflow: Workflow, outcome: Outcome, told_at: Mapping[str, str], max_bytes: int) -> str:
+    report, standings = outcome.report, outcome.standings
+    remarks = {**outcome.remarks, **{key: each.remark for key, each in standings.items() if each.remark}}
+    dismissed = {finding.id for finding in report.dismissed}
+    lists: dict[str, list[str]] = {heading: [] for heading in _HEADINGS.values()}
+    for key, (record, state, remark) in standings.items():
+        if state == "fixed" or (state == "unconfirmed" and key not in dismissed):
+            finding = record.finding._replace(blocking=False)
+            lists[_HEADINGS[state]].append(markdown.one_line(finding, outcome.links.get(key, ""), remark))
+    lists["Rejections that this pull request carries"] = list(map(markdown.escape, outcome.carried))
+    has_files = report.artifacts.patch or report.artifacts.tests
+    holds = "the verified fixes and tests as an artifact" if has_files else "the log"
+    run = f" [The run]({workflow.url}) has {holds}." if workflow.url else ""
+    page = markdown.Page(
+        reject=f"{COMMAND} reject {{id}} WHY",
+        links=told_at,
+        remarks=remarks,
+        warnings=(*outcome.cautions, *map(workflow.redact, workflow.warnings)),
+        lists=lists,
+        footer=f"Commit {report.change.head_commit[:12]}.{run}",
+        max_bytes=max_bytes,
+    )
+    confirmed = tuple(claim for claim in report.confirmed if not claim.fixes)  # fixes have their own list
+    return markdown.render(report._replace(confirmed=confirmed), page)
+
+
+def _thread(standing: Standing, finding: Finding, suggestion: str | None) -> str:
+    title, remark = markdown.escape(finding.title), markdown.escape(standing.remark)
+    facts = markdown.facts(finding)
+    if standing.state == "open":
+        fence = markdown.fence_for(suggestion or "")
+        fix = "" if suggestion is None else f"{fence}suggestion\n{suggestion}{fence}"
+        advice = f"Reply `{COMMAND} reject WHY` if this is wrong, or `{COMMAND} accept`."
+        blocks = [f"**{title}**", facts, *markdown.explanation(finding, fix), remark, advice]
+    else:
+        before = markdown.folded("What was found", [facts, *markdown.explanation(finding)])
+        blocks = [f"**{_HEADINGS.get(standing.state, 'Dismissed')}:** {title}", remark, before]
+    return markdown.joined([discussion.marker("finding", [standing.record]), *blocks])

@@ -29,7 +29,7 @@ class _Runs(Reply):
     workflow_runs: tuple[_Run, ...] = ()
 
 
-def answer(workflow: Workflow, login: str, review_workflow: str) -> str:
+def answer(workflow: Workflow, review_workflow: str) -> str:
     """Returns what was done, for the log."""
     subject = EVENTS[workflow.event_name]
     number, is_inline = workflow.field(f"{subject}.number"), subject == "pull_request"
@@ -40,8 +40,8 @@ def answer(workflow: Workflow, login: str, review_workflow: str) -> str:
     if not discussion.is_collaborator(workflow, comment):
         return f"Ignored: {comment.user.login} may not write to this repository."
     try:
-        inline = workflow.api.list(Comment, f"pulls/{number}/comments") if is_inline else []
-        verdict = discussion.parse_verdict(comment, discussion.threads_among(inline, login))
+        threads = discussion.read_inline(workflow, number)[1] if is_inline else {}
+        verdict = discussion.parse_verdict(comment, threads)
         _run_again(workflow, review_workflow, target.read_pull(workflow, number).head.sha, comment)
     except GateError as error:
         # Nobody reads the log of a run that a comment started.

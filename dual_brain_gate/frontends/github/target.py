@@ -1,18 +1,25 @@
 """What an event asks the gate to review: the commits, the request behind them, and any waiver."""
 
 import re
+from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from dual_brain_gate.domain.errors import UsageError
+from dual_brain_gate.domain.change import Change
+from dual_brain_gate.domain.errors import GitError, UsageError
 from dual_brain_gate.frontends.github.api import ApiError, Reply, User
 from dual_brain_gate.frontends.github.workflow import Workflow
+from dual_brain_gate.git import changes
+from dual_brain_gate.git.repository import Repository
 
 _COMMIT = r"[0-9a-f]{40}|[0-9a-f]{64}"
 _CLOSES = r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+"
 _MAX_ISSUES = 5
 _ISSUE_LENGTH = 6000
+_CHECK_ORIGIN = "The job needs `contents: read`, and this repository as its checkout's `origin`."
+_DEPTHS = ("--depth=32", "--depth=512", "--unshallow")
+_QUIETLY = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc")
 
 
 class _Named(Reply):
@@ -93,8 +100,30 @@ def find(workflow: Workflow, number: str, head: str) -> Target:
     raise UsageError(f"A {name} event names no pull request.", hint)
 
 
-def queued_beneath(workflow: Workflow, top: Target, start: str, entries: dict[str, str]) -> Iterator[Pull]:
-    """The pull requests between `start` and the top entry. `entries` names the queue's branches by commit."""
+def change_of(repo: Repository, workflow: Workflow, target: Target) -> tuple[Change, str]:
+    """The change from the merge base, and the tree that holds the rules for it.
+
+    That is the base branch's tip: an author chooses the merge base, and could choose one with laxer rules.
+    What a shallow checkout lacks is fetched, but no ref moves and no file is checked out.
+    """
+    repo.allow_downloads()  # neither tree need be the one that is checked out
+    base = _tip(repo, workflow, target)
+    for depth in _DEPTHS:
+        if _has_history(repo, base, target.head):
+            break
+        options = (*_QUIETLY, depth) if _boundary(repo) else _QUIETLY
+        try:
+            repo.run("fetch", *options, "origin", base, target.head, env=_credentials(repo, workflow))
+        except GitError as error:
+            raise GitError(f"The commits could not be fetched. {error.message}", _CHECK_ORIGIN) from None
+        repo.close()  # its reader has the old boundary in mind
+    return changes.between(repo, base, target.head), repo.resolve(f"{base}^{{tree}}")
+
+
+def queued_beneath(repo: Repository, workflow: Workflow, top: Target, start: str) -> Iterator[Pull]:
+    """The pull requests between `start` and the merge queue's top entry."""
+    refs = _remote_refs(repo, workflow, f"refs/heads/gh-readonly-queue/{top.base_branch}/*")
+    entries = {commit: ref for ref, commit in refs.items()}
     commit = top.base
     while commit and commit != start:
         ref = entries.pop(commit, "")
@@ -105,9 +134,7 @@ def queued_beneath(workflow: Workflow, top: Target, start: str, entries: dict[st
 def read_pull(workflow: Workflow, number: int) -> Pull:
     pull = workflow.api.get(Pull, f"pulls/{number}")
     if not (pull.base.ref and all(re.fullmatch(_COMMIT, end.sha) for end in (pull.head, pull.base))):
-        raise ApiError(
-            f"GitHub did not name the head and base of pull request {number}.", "Run the job again."
-        )
+        raise ApiError(f"GitHub did not name both ends of pull request {number}.", "Run the job again.")
     return pull.model_copy(update={"number": number})
 
 
@@ -177,3 +204,44 @@ def _commit(workflow: Workflow, path: str) -> str:
     if not re.fullmatch(_COMMIT, commit := str(workflow.field(path))):
         raise UsageError(f"The event's `{path}` is not a commit id.", "Check GITHUB_EVENT_PATH.")
     return commit
+
+
+def _tip(repo: Repository, workflow: Workflow, target: Target) -> str:
+    if not (branch := target.base_branch) and target.occasion != "queue":
+        return target.base
+    try:
+        return _remote_refs(repo, workflow, f"refs/heads/{branch}")[f"refs/heads/{branch}"]
+    except (GitError, KeyError) as error:
+        if target.occasion == "queue":  # the event's base would leave the entries beneath unreviewed
+            raise GitError(f"The tip of {branch} could not be read ({error}).", _CHECK_ORIGIN) from None
+        workflow.warn(f"The tip of {branch} could not be read, so the rules are the event's base's.", error)
+        return target.base
+
+
+def _remote_refs(repo: Repository, workflow: Workflow, pattern: str) -> dict[str, str]:
+    listed = repo.text("ls-remote", "origin", pattern, env=_credentials(repo, workflow))
+    return {ref: commit for commit, ref in (row.split("\t") for row in listed.splitlines())}
+
+
+def _has_history(repo: Repository, base: str, head: str) -> bool:
+    """Finding a merge base is not enough: a better one may lie beyond a shallow clone's boundary."""
+    if not all(repo.resolve(f"{commit}^{{commit}}") for commit in (base, head)):
+        return False
+    return _boundary(repo).isdisjoint(repo.text("rev-list", f"{base}...{head}").split())
+
+
+def _boundary(repo: Repository) -> set[str]:
+    shallow = repo.common_dir / "shallow"
+    return set(shallow.read_text().split() if shallow.exists() else ())
+
+
+def _credentials(repo: Repository, workflow: Workflow) -> dict[str, str]:
+    """In the environment, so that the token is on no command line and in no file."""
+    key = f"http.{workflow.server}/.extraHeader"
+    basic = b64encode(f"x-access-token:{workflow.token}".encode()).decode()
+    taken = int(repo.env.get("GIT_CONFIG_COUNT") or 0)
+    env = {"GIT_TERMINAL_PROMPT": "0", "GIT_CONFIG_COUNT": str(taken + 2)}
+    # The empty value drops a header that the checkout left behind; GitHub refuses two.
+    for number, value in enumerate(("", f"Authorization: Basic {basic}"), taken):
+        env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return env

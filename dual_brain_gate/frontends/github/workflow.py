@@ -24,7 +24,8 @@ _MESSAGE_LENGTH = 4000
 
 
 class Workflow:
-    def __init__(self) -> None:
+    def __init__(self, login: str) -> None:
+        self.login = login  # whom the token posts as
         self.event_name, path = _required("GITHUB_EVENT_NAME"), _required("GITHUB_EVENT_PATH")
         try:
             self._event = json.loads(Path(path).read_bytes())
@@ -33,9 +34,8 @@ class Workflow:
         self.repository = _required("GITHUB_REPOSITORY")
         self.server = (os.environ.get("GITHUB_SERVER_URL") or "https://github.com").rstrip("/")
         self.token = _required("GITHUB_TOKEN", "Give the step `GITHUB_TOKEN: ${{ github.token }}`.").strip()
-        self.api = Api(
-            os.environ.get("GITHUB_API_URL") or "https://api.github.com", self.repository, self.token
-        )
+        api_url = os.environ.get("GITHUB_API_URL") or "https://api.github.com"
+        self.api = Api(api_url, self.repository, self.token)
         run = os.environ.get("GITHUB_RUN_ID")
         self.url = f"{self.server}/{self.repository}/actions/runs/{run}" if run else ""
         self.keys = [value for name, value in os.environ.items() if value and name.endswith("_API_KEY")]
@@ -62,9 +62,8 @@ class Workflow:
         if self._annotated[level] <= _MAX_OF_A_LEVEL:
             named = {"title": title, **place}
             properties = ",".join(f"{key}={_encoded(str(text), ':,')}" for key, text in named.items() if text)
-            print(
-                f"::{level} {properties}::{_encoded(self.redact(message)[:_MESSAGE_LENGTH])}", file=sys.stderr
-            )
+            message = _encoded(self.redact(message)[:_MESSAGE_LENGTH])
+            print(f"::{level} {properties}::{message}", file=sys.stderr)
 
     def write_summary(self, text: str) -> None:
         self._append("GITHUB_STEP_SUMMARY", text)
