@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from os.path import commonprefix
 from typing import NamedTuple
 
 from dual_brain_gate.domain.errors import EditError
@@ -190,8 +189,8 @@ def suggestion_for(workspace: Workspace, finding: Finding) -> Spot | None:
         new = edited_files(workspace.repo, tree, edits)[path].decode().split("\n")
     except (EditError, UnicodeDecodeError):
         return None
-    start = len(commonprefix([old, new]))
-    end = len(commonprefix([old[start:][::-1], new[start:][::-1]]))
+    start = _shared(old, new)
+    end = _shared(old[start:][::-1], new[start:][::-1])
     if start + end == len(old):  # an insertion has to replace a neighbour
         start, end = (start - 1, end) if start else (start, end - 1)
     text = "".join(f"{line}\n" for line in new[start : len(new) - end])
@@ -199,6 +198,11 @@ def suggestion_for(workspace: Workspace, finding: Finding) -> Spot | None:
     if text == "\n" or PLACEHOLDER in text or wording.printable(workspace.redact(text)) != text:
         return None
     return Spot(start + 1, len(old) - end, text)
+
+
+def _shared(old: Sequence[str], new: Sequence[str]) -> int:
+    differing = (at for at, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1])
+    return next(differing, min(len(old), len(new)))
 
 
 def summary(workflow: Workflow, outcome: Outcome) -> str:
