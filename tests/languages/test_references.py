@@ -126,3 +126,13 @@ def test_vue_and_svelte_files_are_importers(project):
     assert verdicts(project.review()) == {"src/Page.vue": True}
     project.stage({"kit/src/lib/store.js": "export const keep = 1\n"})
     assert verdicts(project.review()) == dict.fromkeys(blocked, True)
+
+
+def test_an_alias_counts_in_a_config_that_was_saved_with_a_byte_order_mark(check):
+    base = {
+        "jsconfig.json": '\ufeff{"compilerOptions": {"paths": {"@/*": ["./src/*"]}}}\n',
+        "src/util.js": "export const a = 1\n",
+        "src/main.js": "import { a } from '@/util'\n",
+    }
+
+    assert verdicts(check(base, {"src/util.js": None})) == {"src/main.js": True}

@@ -129,11 +129,14 @@ def name_bound_by(node: ast.AST) -> str:
 
 def statements(scope: ast.AST, prefix: str = "") -> Iterator[tuple[str, ast.stmt]]:
     """All outside its functions, also under `if` and `try`. In a class, the prefix is like `Cart.`."""
-    for node in ast.iter_child_nodes(scope):
+    pending = [(prefix, child) for child in ast.iter_child_nodes(scope)][::-1]
+    while pending:  # no recursion: each `elif` lies one level deeper
+        prefix, node = pending.pop()
         if isinstance(node, ast.stmt):
             yield prefix, node
         if not isinstance(node, ast.expr | Function):
-            yield from statements(node, f"{prefix}{node.name}." if isinstance(node, ast.ClassDef) else prefix)
+            prefix += f"{node.name}." if isinstance(node, ast.ClassDef) else ""
+            pending += [(prefix, child) for child in ast.iter_child_nodes(node)][::-1]
 
 
 def assigned(node: ast.AST, kind: type[ast.Name | ast.Attribute] = ast.Name) -> Iterator[str]:

@@ -105,19 +105,17 @@ def _occurrence(node: Any, scope: tuple[int, int] | None, in_class: bool) -> Occ
 
 
 def exports(text: str) -> Iterator[Export]:
-    return _exports(tree_of(text).body, "")
-
-
-def _exports(body: list[ast.stmt], prefix: str) -> Iterator[Export]:
-    for node in body:
+    pending = [("", node) for node in reversed(tree_of(text).body)]
+    while pending:
+        prefix, node = pending.pop()
         if isinstance(node, ast.If | ast.Try):
-            yield from _exports(node.body + node.orelse, prefix)
+            pending += [(prefix, each) for each in reversed(node.body + node.orelse)]
         elif isinstance(node, ast.Assign) and getattr(node.targets[0], "id", "") == "__all__":
             listed = (item for item in getattr(node.value, "elts", ()) if isinstance(item, ast.Constant))
             yield from (Export(f"{item.value!s} in __all__", item.lineno) for item in listed)
         elif isinstance(node, ast.ClassDef) and not node.name.startswith("_"):
             yield Export(prefix + node.name, node.lineno)
-            yield from _exports(node.body, f"{prefix}{node.name}.")
+            pending += [(f"{prefix}{node.name}.", each) for each in reversed(node.body)]
         elif isinstance(node, Function) and (node.name[0] != "_" or node.name in ("__init__", "__call__")):
             yield Export(prefix + node.name, node.lineno, *_signature(node))
 

@@ -9,6 +9,7 @@ from tree_sitter import Node
 
 from dual_brain_gate.languages import is_test
 from dual_brain_gate.languages.joining import Layout, Outline
+from dual_brain_gate.languages.rust.style import use_paths
 from dual_brain_gate.languages.syntax.trees import name_of, text_of
 
 REVIEW_MODULE = "review_tests"
@@ -20,11 +21,8 @@ class RustLayout(Layout):
     def bindings(self, statement: str) -> dict[str, str]:
         if not statement.startswith("use"):
             return super().bindings(statement)
-        tree = " ".join(statement[3:].rstrip(";").split())
-        while group := re.search(r"((?:\w*::)*)\{([^{}]*)\}", tree):
-            leaves = ", ".join(group[1] + each.strip() for each in group[2].split(",") if each.strip())
-            tree = tree[: group.start()] + leaves + tree[group.end() :]
-        paths = [each.strip().removesuffix("::self") for each in tree.split(",")]
+        tree = self.parse(statement).children[0].child_by_field_name("argument")
+        paths = [path.removesuffix("::self") for path in use_paths(tree)]
         return {p if p.endswith(("*", " _")) else re.split(r"\W", p)[-1]: f"use {p};" for p in paths}
 
     def declared(self, node: Node) -> Iterable[str]:

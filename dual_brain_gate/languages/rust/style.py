@@ -36,15 +36,16 @@ def _parentheses(node: Node) -> list[Node] | None:
 
 def _use(node: Node) -> Parts:
     visibility = [child for child in node.children if child.type == "visibility_modifier"]
-    return [*visibility, "use", *sorted(_paths(node.child_by_field_name("argument"), "")), ";"]
+    return [*visibility, "use", *sorted(use_paths(node.child_by_field_name("argument"))), ";"]
 
 
-def _paths(node: Node | None, prefix: str) -> list[str]:
+def use_paths(node: Node | None, prefix: str = "") -> list[str]:
+    """`a::b` and `a::c`, of `a::{b, c}`."""
     if node and node.type == "scoped_use_list":
         path = text_of(node.child_by_field_name("path"))
-        return _paths(node.child_by_field_name("list"), f"{prefix}{path}::")
+        return use_paths(node.child_by_field_name("list"), f"{prefix}{path}::")
     if node and node.type == "use_list":
-        return [path for child in _code(node) if child.is_named for path in _paths(child, prefix)]
+        return [path for child in _code(node) if child.is_named for path in use_paths(child, prefix)]
     return [prefix + " ".join(text_of(node).split())]
 
 

@@ -222,3 +222,30 @@ def test_a_script_may_import_a_sibling_that_has_a_namesake_at_the_root(project):
     project.stage({"tools/release.py": "from config import load, save\n\nload()\nsave()\n"})
     report = project.review("--force")
     assert (report["status"], report["flagged"]) == ("checked", [])
+
+
+BRANCHES = "x = 0\nif x: pass\n" + "elif x: pass\n" * 1200
+SUM = "from typing import TYPE_CHECKING\ndef g(x):\n    return " + " + ".join("x" * 1200) + "\n"
+
+
+@pytest.mark.parametrize(
+    ("base", "changed"),
+    [
+        (BRANCHES, BRANCHES + "else: nope\n"),
+        (SUM, SUM.replace("return x", "return nope")),
+        (SUM + "g(1)\n", SUM.replace("def g", "def h") + "g(1)\n"),
+    ],
+    ids=["branches", "sum", "rename"],
+)
+def test_a_fault_in_deeply_nested_code_blocks(check, base, changed):
+    [finding] = check({"a.py": base}, {"a.py": changed})["flagged"]
+
+    assert (finding["pattern"], finding["blocking"]) == ("undefined-name", True)
+
+
+def test_code_that_is_too_deep_to_judge_is_called_unchecked(check):
+    deep = "def f(x=" + " + ".join("1" * 1200) + "): pass\n"
+
+    report = check({"a.py": deep}, {"a.py": deep + "f()\n"})
+
+    assert "Python references were not checked" in " ".join(report["notes"])

@@ -30,10 +30,14 @@ def test_a_missing_toolchain_says_how_to_mend_it(kit, advice, project, model, tm
     assert advice in finding["trial"]["remedy"]
 
 
-def test_a_toolchain_that_the_change_supplies_is_not_started(project, tmp_path):
+@pytest.mark.parametrize("in_submodule", [False, True])
+def test_a_toolchain_that_the_change_supplies_is_not_started(in_submodule, project, tmp_path):
     NODE.start(project)
     project.write({"tools/node": f"#!/bin/sh\ntouch {tmp_path}/started\n"})
     (project.root / "tools/node").chmod(0o755)
+    if in_submodule:
+        for step in (["init"], ["add", "."], ["commit", "-m", "Add node"]):
+            project.git("-C", "tools", *step)
     project.git("add", "tools")
     NODE.stage_change(project)
 

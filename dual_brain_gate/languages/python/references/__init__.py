@@ -23,6 +23,14 @@ def check(codebase: Codebase, is_wanted: Callable[[str], bool]) -> Checked:
     touched = [p for file in codebase.change.files for p in (file.path, file.old_path) if p.endswith(".py")]
     if not touched:
         return Checked()
+    try:
+        return _check_projects(codebase, touched, is_wanted)
+    except RecursionError:  # in `ast.unparse` or `ast.dump`
+        message = "Python references were not checked: an expression is nested hundreds of levels deep."
+        raise CannotRunError(message, "Split it up.") from None
+
+
+def _check_projects(codebase: Codebase, touched: list[str], is_wanted: Callable[[str], bool]) -> Checked:
     changes = names.name_changes(codebase)
     files = _readable(codebase, filter(is_wanted, [*touched, *names.users(codebase, changes)]))
     edited_projects = _by_project(codebase, touched)

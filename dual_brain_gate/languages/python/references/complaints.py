@@ -104,19 +104,22 @@ class Complaint(NamedTuple):
 def complaint_about(diagnostic: Diagnostic, text: str) -> Complaint:
     line = "".join(text.removeprefix("\ufeff").split("\n")[diagnostic.line - 1 : diagnostic.line])
     offset = len(line[: diagnostic.column].encode("utf-8", "surrogateescape"))
-    return Complaint(diagnostic, text, tuple(_chain(tree_of(text), (diagnostic.line, offset))), offset)
+    return Complaint(diagnostic, text, _chain(tree_of(text), (diagnostic.line, offset)), offset)
 
 
-def _chain(node: Any, place: tuple[int, int]) -> list[ast.AST]:
-    """Some nodes have no position, and a decorator lies outside its definition's."""
-    is_placed = isinstance(node, ast.stmt | ast.expr | ast.alias | ast.keyword)
-    covers = is_placed and (node.lineno, node.col_offset) <= place < (node.end_lineno, node.end_col_offset)
-    if covers or not is_placed or hasattr(node, "decorator_list"):
-        # Before Python 3.12 every part of an f-string claims the whole string, so the deepest one wins.
-        chains = (_chain(child, place) for child in ast.iter_child_nodes(node))
-        if inner := max(chains, key=len, default=None):
-            return [node, *inner]
-    return [node] if covers else []
+def _chain(tree: ast.Module, place: tuple[int, int]) -> tuple[ast.AST, ...]:
+    """Before Python 3.12 every part of an f-string claims the whole string, so the deepest node wins."""
+    deepest: tuple[ast.AST, ...] = ()
+    chains: list[tuple[Any, ...]] = [(tree,)]
+    for chain in chains:  # grows as it goes
+        node = chain[-1]
+        placed = isinstance(node, ast.stmt | ast.expr | ast.alias | ast.keyword)
+        covers = placed and (node.lineno, node.col_offset) <= place < (node.end_lineno, node.end_col_offset)
+        if covers and len(chain) > len(deepest):
+            deepest = chain
+        if covers or not placed or hasattr(node, "decorator_list"):  # a decorator lies outside
+            chains += [(*chain, child) for child in ast.iter_child_nodes(node)]
+    return deepest
 
 
 def _early_exits(node: ast.AST, child: ast.AST) -> list[str]:

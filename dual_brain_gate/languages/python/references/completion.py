@@ -26,7 +26,10 @@ def complete_renames(
     everything = [fault for _, fault in found]
     if all(fault.doubt for fault in everything):
         return None, everything
-    renames = find_renames(environment, changes)
+    try:
+        renames = find_renames(environment, changes)
+    except RecursionError:  # too deeply nested to compare; the faults stand without a patch
+        return None, everything
     # Renaming an import breaks whoever imports it from there in turn; then it keeps its local name.
     for keep_names in (False, True):
         texts: dict[str, str] = {}

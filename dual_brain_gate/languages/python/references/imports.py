@@ -5,7 +5,7 @@ import builtins
 import posixpath
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 from dual_brain_gate.domain.change import FileChange
@@ -201,23 +201,24 @@ def typing_only_faults(file: FileChange) -> list[Fault]:
 
 def _unbound_uses(text: str) -> dict[str, int]:
     tree = tree_of(text)
-    running = list(_running(tree))
+    running = _running(tree)
     imported = {name_bound_by(node) for node in ast.walk(tree) if isinstance(node, ast.alias)}
     unbound = imported - set(map(name_bound_by, running)) - set(dir(builtins))
-    uses = (node for node in reversed(running) if isinstance(node, ast.Name) and node.id in unbound)
-    return {use.id: use.lineno for use in uses}
+    uses = ((node.id, node.lineno) for node in running if isinstance(node, ast.Name) and node.id in unbound)
+    return dict(sorted(uses, reverse=True))  # the first line of each
 
 
-def _running(node: ast.AST) -> Iterator[ast.AST]:
+def _running(tree: ast.Module) -> list[ast.AST]:
     """Without annotations, and without the branch that only a type checker takes."""
-    yield node
-    skipped: tuple[str, ...] = _NOT_RUN
-    test = ast.unparse(node.test) if isinstance(node, ast.If | ast.IfExp) else ""
-    if re.fullmatch(r"(not )?[\w.]*TYPE_CHECKING( and .*)?", test):
-        skipped = ("orelse",) if test.startswith("not ") else ("body",)
-    elif type(node).__name__ == "TypeAlias":  # lazy, and unknown to Python 3.11
-        skipped = ("value", "type_params")
-    for field, value in ast.iter_fields(node):
-        for child in () if field in skipped else value if isinstance(value, list) else [value]:
-            if isinstance(child, ast.AST):
-                yield from _running(child)
+    nodes: list[ast.AST] = [tree]
+    for node in nodes:  # grows as it goes
+        skipped: tuple[str, ...] = _NOT_RUN
+        test = ast.unparse(node.test) if isinstance(node, ast.If | ast.IfExp) else ""
+        if re.fullmatch(r"(not )?[\w.]*TYPE_CHECKING( and .*)?", test):
+            skipped = ("orelse",) if test.startswith("not ") else ("body",)
+        elif type(node).__name__ == "TypeAlias":  # lazy, and unknown to Python 3.11
+            skipped = ("value", "type_params")
+        for field, value in ast.iter_fields(node):
+            children = value if isinstance(value, list) else [value]
+            nodes += (child for child in children if isinstance(child, ast.AST) and field not in skipped)
+    return nodes
