@@ -7,12 +7,13 @@ the same port of this machine.
 import os
 import socket
 import sys
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from dual_brain_gate.domain.codebase import Command
+from dual_brain_gate.domain.timing import Background
 
 _INSIDE = """
 import os, signal, socket, sys
@@ -39,22 +40,16 @@ def relayed(command: Command, ports: tuple[int, ...]) -> Iterator[tuple[Command,
     python, listed = os.path.realpath(sys.executable), " ".join(map(str, set(ports)))
     argv = (python, "-I", "-S", "-c", _INSIDE, str(theirs.fileno()), listed, *command.argv)
     needed = (Path(python), *(Path(sys.base_prefix, name).resolve() for name in ("lib", "lib64")))
-    receiver = _start(_receive, ours, listeners, len(set(ports)))
+    receiver = Background(partial(_receive, ours, listeners, len(set(ports))))
     try:
         yield command._replace(argv=argv, readable=command.readable + needed), (theirs.fileno(),)
     finally:
         theirs.shutdown(socket.SHUT_RDWR)
         theirs.close()
-        receiver.join()
+        receiver.result()
         for listener in listeners:
             with listener, suppress(OSError):
                 listener.shutdown(socket.SHUT_RDWR)
-
-
-def _start(work: Callable[..., None], *args: object) -> threading.Thread:
-    thread = threading.Thread(target=work, args=args, daemon=True)
-    thread.start()
-    return thread
 
 
 def _receive(channel: socket.socket, listeners: list[socket.socket], count: int) -> None:
@@ -62,20 +57,20 @@ def _receive(channel: socket.socket, listeners: list[socket.socket], count: int)
     with channel:
         while len(listeners) < count and (received := socket.recv_fds(channel, 1, 1)[1]):
             listeners.append(socket.socket(fileno=received[0]))
-            _start(_accept, listeners[-1], listeners[-1].getsockname()[1])
+            Background(partial(_accept, listeners[-1], listeners[-1].getsockname()[1]))
 
 
 def _accept(listener: socket.socket, port: int) -> None:
     with suppress(OSError):
         while True:
-            _start(_join, listener.accept()[0], port)
+            Background(partial(_join, listener.accept()[0], port))
 
 
 def _join(test: socket.socket, port: int) -> None:
     with test, suppress(OSError), socket.create_connection(("localhost", port)) as server:
-        answers = _start(_copy, server, test)
+        answers = Background(partial(_copy, server, test))
         _copy(test, server)
-        answers.join()
+        answers.result()
 
 
 def _copy(source: socket.socket, target: socket.socket) -> None:
