@@ -35,6 +35,7 @@ class Layout:
     header = r"#!"  # one for what may stand before the imports, and is not copied
     affects_all = r"(?!)"  # one for a statement that would change the file's other tests too
     gap = "\n"  # between two statements
+    import_line = "{margin}{statement}\n"
 
     def __init__(self, path: str) -> None:
         self._path = path
@@ -106,10 +107,8 @@ class Layout:
             imports += [statement] if len(missing) == len(self.bindings(statement)) else missing
         margin = _margin(theirs.parts[-1].text if theirs.parts else added[0])
         code = "".join(f"{self.gap}{_indented(text, margin)}\n" for text in added)
-        return [(theirs.imports_end, self.import_lines(imports, margin)), (theirs.parts_end, code)]
-
-    def import_lines(self, imports: Sequence[str], margin: str) -> str:
-        return "".join(f"{margin}{statement}\n" for statement in imports)
+        heading = "".join(self.import_line.format(margin=margin, statement=each) for each in imports)
+        return [(theirs.imports_end, heading), (theirs.parts_end, code)]
 
     def _with_free_names(self, test: str, home: str, present: set[str]) -> str:
         words = set(re.findall(r"\w+", home))

@@ -223,13 +223,11 @@ class GoLayout(Layout):
     imports = r"import\b"
     header = r"package\b"
     affects_all = r"(?m)^func (TestMain|init)\d*\("
+    import_line = "\n{statement}\n"  # as gofmt would leave it
 
     def bindings(self, statement: str) -> dict[str, str]:
         specs = re.findall(r'((?:[\w.]+ +)?"[^"]+")', statement.removeprefix("import"))
         return {spec: f"import {spec}" for spec in specs}
-
-    def import_lines(self, imports: Sequence[str], margin: str) -> str:
-        return "".join(f"\n{statement}\n" for statement in imports)  # as gofmt would leave them
 
     def alone(self, test: str, path: str, neighbour: str) -> str:
         """The files of a package share their names."""

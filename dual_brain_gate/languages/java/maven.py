@@ -155,6 +155,7 @@ class JavaLayout(Layout):
     imports = r"import\b"
     header = r"package\b"
     affects_all = r"(?m)^ {0,4}\t?@(Before|After|Rule|ClassRule|RegisterExtension)"
+    import_line = "{statement}\n"
 
     def bindings(self, statement: str) -> dict[str, str]:
         name = statement.rstrip("; ").rpartition(".")[2]
@@ -162,9 +163,6 @@ class JavaLayout(Layout):
 
     def declared(self, node: Node) -> Iterable[str]:
         return super().declared(node) if node.type == "field_declaration" else [name_of(node)]
-
-    def import_lines(self, imports: Sequence[str], margin: str) -> str:
-        return super().import_lines(imports, "")
 
     def outline(self, text: str) -> Outline:
         found = self._test_class(text)
