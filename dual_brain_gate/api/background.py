@@ -25,7 +25,6 @@ _MAX_STARTS = 3
 _RECENT = 100
 _POLL_SECONDS = 0.02
 _OF_THE_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
-_OF_ONE_COMMIT = ("DUAL_BRAIN_SKIP", "DUAL_BRAIN_LIFT", "DUAL_BRAIN_REQUEST")
 
 
 def hand_over(session: Session, decision: Decision) -> Report:
@@ -124,7 +123,7 @@ def _finish(repo: Repository, ledger: Ledger, job: Job, progress: Callable[[str]
         root = Path(job.root) if os.path.isdir(job.root) else repo.root
         with closing(Repository(root, _unhooked(repo.env))) as home:
             change = changes.as_reviewed(home, job.change)._replace(parents=tuple(job.parents))
-            options = Options(**job.options, hook=True, progress=note_stage, change=change)
+            options = Options(**job.options, hook=True, progress=note_stage, change=change, env={})
             options = options._replace(settings=schema.decode(Settings, job.settings), ledger_key=job.key)
             Session(home, options).review(on_interim=lambda report: ledger.set_interim(job.key, report))
     except Exception as error:  # nobody is there to be told now
@@ -138,4 +137,4 @@ def _finish(repo: Repository, ledger: Ledger, job: Job, progress: Callable[[str]
 
 
 def _unhooked(env: Mapping[str, str]) -> dict[str, str]:
-    return {name: value for name, value in env.items() if name not in _OF_THE_HOOK + _OF_ONE_COMMIT}
+    return {name: value for name, value in env.items() if name not in _OF_THE_HOOK}

@@ -1,7 +1,7 @@
 """A run's options, and the change and the request that they name."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from typing import NamedTuple
 
@@ -67,6 +67,7 @@ class Options(NamedTuple):
     skipped_by: str = ""
     may_run_code: bool = True
     may_ask_model: bool = True
+    env: Mapping[str, str] = os.environ  # where DUAL_BRAIN_SKIP and its kin speak of this change
 
 
 @stage("reading the change")
@@ -108,16 +109,16 @@ def request_of(
 ) -> Request:
     if options.skip is not None and not options.skip.strip():
         raise UsageError("--skip needs a reason, which is recorded.", 'For example: --skip "vendored code".')
-    waiver = os.environ.get("DUAL_BRAIN_SKIP", "").strip()
+    waiver = options.env.get("DUAL_BRAIN_SKIP", "").strip()
     text = config.read_text(options.request_file) if options.request_file else options.request
     further = [options.constraints] if isinstance(options.constraints, str) else options.constraints or ()
     messages: tuple[str, ...] = (options.message,) if options.message else ()
     if change.source == "range":
         messages += changes.messages(repo, change)
     lifts = [options.lift] if isinstance(options.lift, str) else options.lift or ()
-    lifted = " ".join((*lifts, os.environ.get("DUAL_BRAIN_LIFT", ""))).lower().replace(",", " ").split()
+    lifted = " ".join((*lifts, options.env.get("DUAL_BRAIN_LIFT", ""))).lower().replace(",", " ").split()
     return Request(
-        text or os.environ.get("DUAL_BRAIN_REQUEST", ""),
+        text or options.env.get("DUAL_BRAIN_REQUEST", ""),
         tuple(dict.fromkeys((*constraints, *further))),
         options.done,
         author_model,
@@ -126,6 +127,6 @@ def request_of(
         options.skip or ("" if waiver.lower() in ("0", "false", "no", "off") else waiver),
         options.skipped_by,
         tuple(each.strip("`[]\"'") for each in lifted),
-        options.author_skill or os.environ.get("DUAL_BRAIN_AUTHOR_SKILL", ""),
+        options.author_skill or options.env.get("DUAL_BRAIN_AUTHOR_SKILL", ""),
         options.hook,
     )

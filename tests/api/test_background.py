@@ -119,6 +119,17 @@ def test_a_kill_an_amend_and_gc_lose_no_review_and_leave_nothing(clone, model, a
     assert push(clone).code == 0
 
 
+def test_the_variables_of_whoever_resumes_a_review_do_not_waive_it(clone, model, answering):
+    model.finds(finding())
+    commit(clone, {"shop/cart.py": BUGGY_CART})
+    eventually(lambda: model.requests)
+    for worker in workers(clone):
+        os.kill(worker, signal.SIGKILL)
+    answering.set()
+    clone.gate("status", "--wait", env={"DUAL_BRAIN_SKIP": "another commit's"})
+    assert len(clone.gate("status", "--format", "json").json["open"]) == 1
+
+
 def test_quick_commits_queue_and_none_is_paid_for_twice(clone, model, answering):
     for name in "abc":
         assert commit(clone, {f"{name}.c": sums(12, name)}).code == 0
