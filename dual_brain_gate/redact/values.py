@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 PLACEHOLDER = "[REDACTED]"
 STAND_IN = r"(?i)example|sample|dummy|fake|placeholder|change.?me|your[_-]|redacted|xxxx|\*\*\*|\.\.\.|\[a-z"
+_LEET = str.maketrans("0134567", "oieasgt")  # `ch4ng3m3`
 _SAMPLE = 120  # enough characters to judge a value by
 # Each letter, and those that commonly follow it in English.
 _PAIRS = (
@@ -65,7 +66,7 @@ def is_live(value: str) -> bool:
     if plain := from_base64(value).strip():
         user, _, password = plain.partition(":")
         return is_live(password if password and re.fullmatch(r"[\w.@-]*", user) else plain)
-    is_typed = re.search(STAND_IN, value) or re.search(_TYPED, value) or _is_walk(value)
+    is_typed = re.search(STAND_IN, value.translate(_LEET)) or re.search(_TYPED, value) or _is_walk(value)
     return looks_random(value) and not is_typed
 
 

@@ -186,6 +186,7 @@ LONG = made_up(44, 3)
         f"Authorization: Basic {b64('Aladdin:open sesame')}",
         f"password: {b64('a password for tests')}",
         "password: MyTest4Pass",
+        "secret: n0t4r34lk3y-3x4mpl3",
         "password: Summer2024x",
         "BUNDLE_GEMS__SHOP__TEST: user:password",
         f"certificate-authority-data: {b64(key_block().replace('RSA PRIVATE KEY', 'CERTIFICATE'))}",
