@@ -3,6 +3,8 @@
 import re
 import subprocess
 import sys
+from pathlib import Path
+from pkgutil import resolve_name
 
 import pytest
 
@@ -70,3 +72,10 @@ def test_the_registry_loads_no_parser_checker_or_runner():
     own = set(re.findall(r"dual_brain_gate\.languages\.(\S+)", loaded))
     assert own == {"base", *languages.REGISTRY}
     assert "tree_sitter" not in loaded
+
+
+def test_all_that_a_language_loads_late_exists():
+    sources = Path(languages.__file__).parent.glob("*/__init__.py")
+    names = [name for path in sources for name in re.findall(r'lazy\("(.+)"\)', path.read_text())]
+    assert names
+    assert all(callable(resolve_name(f"{languages.__name__}.{name}")) for name in names)

@@ -112,6 +112,8 @@ class CrateRun:
             return self._unbuilt(files, build.output)
         listed = self._cargo.start(self._folder, str(program), "--list")
         held = re.findall(r"(?m)^(\S+): test$", listed.output)
+        if listed.timed_out or (listed.code and not held):
+            return TestRun((), False, listed.timed_out, listed.output[-2000:])
         file_of = {name: self._file_of(name, target) for name in held}
         if self._selection.traced:
             file_of = dict.fromkeys(self._reviewers_tests(files[0], held), files[0])
@@ -123,7 +125,7 @@ class CrateRun:
             results = tuple(self._result(file_of[name], name, word, said) for name, word, said in verdicts)
             return TestRun(results, True, done.timed_out, done.output[-2000:])
 
-        outcome = reading.TIMED_OUT if listed.timed_out else reading.run_to_the_end(chosen, run)
+        outcome = reading.run_to_the_end(chosen, run)
         if self._selection.traced:
             self._cargo.discard(program)
         return outcome

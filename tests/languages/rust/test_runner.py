@@ -84,6 +84,16 @@ def test_a_rust_unit_test_that_does_not_compile_yet_blocks_nothing_but_broken_co
     assert "mismatched types" in blockers(broken)["src/a.rs"]["trial"]["output"]
 
 
+def test_a_test_program_that_dies_at_its_start_is_no_pass(project):
+    allow_ample_time(project)
+    RUST.equip(project)
+    manifest = RUST.base["Cargo.toml"] + '[[test]]\nname = "cart"\nharness = false\n'
+    dying = RUST.base["tests/cart.rs"] + "fn main() { std::process::exit(3) }\n"
+    project.commit(RUST.base | {"Cargo.toml": manifest, "tests/cart.rs": dying})
+    project.stage({"src/lib.rs": RUST.base["src/lib.rs"].replace("sum()", "product()")})
+    assert "stopped early" in project.review("--force")["untried"][0]["cause"]
+
+
 def test_a_program_that_uses_the_changed_library_must_still_compile(project):
     allow_ample_time(project)
     RUST.equip(project)
