@@ -8,7 +8,6 @@ from dual_brain_gate.domain.change import Match
 from dual_brain_gate.domain.errors import CannotRunError, OutOfTimeError
 from dual_brain_gate.domain.findings import Claim, Confirmation, Place
 from dual_brain_gate.domain.report import Evidence
-from dual_brain_gate.finders.references import without_decrypted_names
 from dual_brain_gate.languages import all_languages, family_of, syntax
 from dual_brain_gate.languages.mentions import Mention, NameResolver, Resolved, mentions, shown_language
 from dual_brain_gate.languages.syntax import bare
@@ -83,7 +82,7 @@ def _resolved(workspace: Workspace, mention: Mention, resolved: Resolved, may_bl
     if resolved.has_wrong_keyword:
         keywords = ", ".join(f"{word}=" for word in mention.keywords)
         mention = mention._replace(name=f"{mention.name}({keywords})")
-    problem = without_decrypted_names(workspace, resolved.problem).rstrip(".")
+    problem = workspace.bench.secrets.hide_names(resolved.problem).rstrip(".")
     is_certain = may_block and is_module and not resolved.is_own
     return _missing(workspace, mention, f"{problem}.", is_certain)
 

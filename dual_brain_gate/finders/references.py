@@ -1,6 +1,5 @@
 """Names, imports and calls that the change leaves unresolved, in any language."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -13,7 +12,6 @@ from dual_brain_gate.languages import all_languages
 from dual_brain_gate.languages.base import Language
 from dual_brain_gate.languages.faults import Checked, Fault, Fix, excuse_new_tests, gravest_first
 from dual_brain_gate.proof import anchor
-from dual_brain_gate.redact import PLACEHOLDER
 from dual_brain_gate.workspace import Workspace
 
 _MAX_GUESSES = 10
@@ -22,16 +20,6 @@ _UNTOUCHED = "The change does not touch this file, but affects it."
 
 def find(scope: Scope) -> Evidence:
     return Evidence().merge(*(_check(scope, language) for language in all_languages()))
-
-
-def without_decrypted_names(workspace: Workspace, said: str) -> str:
-    """A checker reads decrypted files, and may quote a name that only they hold."""
-    hidden = b"\n".join(workspace.bench.secrets.decrypted.values()).decode(errors="replace")
-    quoted = re.findall(r"\w+", " ".join(re.findall(r"`[^`]*`|'[^']*'", said)))
-    names = set(quoted).intersection(re.findall(r"\w+", hidden))
-    for tree in (workspace.change.base_tree, workspace.change.new_tree):
-        names -= {match.text for match in workspace.grep(names, "-w", "-o", tree=tree)}
-    return re.sub(r"\w+", lambda word: PLACEHOLDER if word[0] in names else word[0], said)
 
 
 def _check(scope: Scope, language: Language) -> Evidence:
@@ -72,7 +60,7 @@ def _claim(workspace: Workspace, faults: Sequence[Fault]) -> Claim:
     sentences = (untouched, first.doubt, f"Also at {_places(others)}." if others else "")
     claim = Claim(
         "correctness",
-        without_decrypted_names(workspace, first.title)[:300],
+        workspace.bench.secrets.hide_names(first.title)[:300],
         severity="low" if first.is_test_first else "medium" if first.doubt else "high",
         pattern=first.pattern,
         detail=" ".join(filter(None, sentences)),

@@ -122,8 +122,8 @@ class Workspace:
 
     def tidy(self, output: str) -> str:
         if self._bench:
-            output = self._bench.without_own_paths(output)
-        output = self.without_secrets(output)
+            output = self.without_secrets(self._bench.without_own_paths(output))
+            output = self._bench.secrets.hide_names(output)
         lines = re.sub(r"(?<= at )0x[0-9a-f]{6,}", "0x...", self.redact(output)).strip("\n").split("\n")
         if len(lines) > _OUTPUT_LINES:
             lines[_OUTPUT_LINES // 4 : -_OUTPUT_LINES * 3 // 4] = ["..."]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from dual_brain_gate.domain.errors import CannotRunError
 from dual_brain_gate.git.contents import Contents
 from dual_brain_gate.git.repository import decode_text, encode_text
+from dual_brain_gate.languages import syntax
 from dual_brain_gate.redact import PLACEHOLDER, Redactor, is_secret_file, recurring_secrets
 
 if TYPE_CHECKING:
@@ -92,6 +93,26 @@ class Secrets:
 
     def hide(self, output: str) -> str:
         return self._masker(output) if output and self else output
+
+    def hide_names(self, said: str) -> str:
+        """Those that only decrypted files hold: a trace shows functions, and a checker quotes any name."""
+        if not (said and self.decrypted):
+            return said
+        workspace, (held, defined) = self._workspace, self._names
+        quoted = re.findall(r"\w+", " ".join(re.findall(r"`[^`]*`|'[^']*'", said)))
+        names = held.intersection(quoted) | defined.intersection(re.findall(r"\w+", said))
+        for tree in (workspace.change.base_tree, workspace.change.new_tree):
+            names -= {match.text for match in workspace.grep(names, "-w", "-o", tree=tree)}
+        return re.sub(r"\w+", lambda word: PLACEHOLDER if word[0] in names else word[0], said)
+
+    @cached_property
+    def _names(self) -> tuple[set[str], set[str]]:
+        """Every word of the decrypted files, and those that name a function or a type."""
+        texts = {path: decode_text(data) or "" for path, data in self.decrypted.items()}
+        defined = (each for path, text in texts.items() for each in syntax.definitions(path, text))
+        return set(re.findall(r"\w+", "\n".join(texts.values()))), {
+            syntax.bare(each.name) for each in defined
+        }
 
     def _stand_in(self, value: str) -> str:
         return value if self.hide(value) == value else "1" if value.isdecimal() else PLACEHOLDER

@@ -93,6 +93,20 @@ def test_the_tests_of_an_encrypted_caller_run(encrypted):
     assert encrypted.review("--force")["status"] == "blocked"
 
 
+def test_a_trace_through_an_encrypted_module_shows_none_of_its_names(encrypted, model):
+    caller = (
+        "from shop.cart import subtotal\nclass HushedError(Exception): pass\n"
+        "def hushed_plan():\n    if subtotal([(2, 3)]) != 6:\n        raise HushedError\n"
+        "def check():\n    hushed_plan()\n"
+    )
+    test = "from shop.vault import check\ndef test_it():\n    check()\n"
+    encrypted.commit({"shop/vault.py": caller, "tests/test_cart.py": None, "tests/test_vault.py": test})
+    encrypted.stage({"shop/cart.py": BROKEN})
+    report = encrypted.review("--force")
+    assert report["status"] == "blocked"
+    assert "hushed" not in str([report, model.prompts()]).lower()
+
+
 def test_a_locked_module_is_not_held_against_the_change(encrypted):
     encrypted.git("crypt", "lock")
     encrypted.stage({"shop/cart.py": f"from shop.vault import PHRASE\n{CART}\nLENGTH = len(PHRASE)\n"})
