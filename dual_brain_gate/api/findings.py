@@ -12,8 +12,8 @@ from dual_brain_gate.domain.memory import Verdict
 from dual_brain_gate.domain.paths import GATE_FOLDER
 from dual_brain_gate.domain.phrases import counted
 from dual_brain_gate.domain.report import Report
-from dual_brain_gate.git import staging, trees
-from dual_brain_gate.git.edits import edited_files
+from dual_brain_gate.git import trees
+from dual_brain_gate.git.edits import Applied, apply_edits, edited_files, working_file_after
 from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.memory import sync, verdicts
 from dual_brain_gate.proof import anchor, identity, placing
@@ -145,7 +145,7 @@ def _as_committed(report: Report) -> Report:
 
 def _apply(
     repo: Repository, found: Sequence[tuple[Report, Finding]], at_home: bool
-) -> tuple[list[tuple[Report, Finding, list[Edit]]], staging.Applied]:
+) -> tuple[list[tuple[Report, Finding, list[Edit]]], Applied]:
     chosen = []
     edits: list[Edit] = []
     for report, finding in found:
@@ -153,7 +153,7 @@ def _apply(
         own += _test_edits(repo, report, finding.claim, [*edits, *own], at_home)
         chosen.append((report, finding, own))
         edits += own
-    return chosen, staging.apply_edits(repo, edits, found[0][0].change)
+    return chosen, apply_edits(repo, edits, found[0][0].change)
 
 
 def _test_edits(
@@ -165,7 +165,7 @@ def _test_edits(
     is_inline = placing.is_inline(claim.test_path)
     if not is_inline and repo.read_one(report.change.new_tree, claim.test_path) is not None:
         return []
-    home = staging.working_file_after(repo, claim.test_file, earlier)
+    home = working_file_after(repo, claim.test_file, earlier)
     if claim.test_home and at_home:
         return placing.joined(claim, home)[0]
     return placing.apart(claim, home)

@@ -1,9 +1,10 @@
 """The ways to name a change. Each freezes it as two trees."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dual_brain_gate.domain.change import Change
+from dual_brain_gate.domain.change import Change, FileChange
 from dual_brain_gate.domain.errors import UsageError
 from dual_brain_gate.domain.report import Reviewed
 from dual_brain_gate.domain.timing import Deadline
@@ -13,6 +14,7 @@ from dual_brain_gate.git.repository import Repository
 
 _MAX_WRITTEN = 100
 _MAX_MESSAGES = 200
+_CONFLICT = rb"(?ms)^(?:<{7,} [^\n]*\n)(?P<ours>.*?)(?:^\|{7,} .*?)?^={7,}\r?\n(?P<theirs>.*?)^>{7,} [^\n]*\n"
 
 
 class Commit(NamedTuple):
@@ -27,13 +29,9 @@ def staged(repo: Repository, deadline: Deadline | None = None) -> Change:
     repo.start_reading()
     new_tree = trees.staged_tree(repo)
     head = repo.resolve("HEAD")
-    if (repo.git_dir / "MERGE_HEAD").exists():
-        from dual_brain_gate.git import merges
-
-        if change := merges.resolution(
-            repo, new_tree, (head, "MERGE_HEAD"), repo.resolve("AUTO_MERGE^{tree}")
-        ):
-            return change
+    is_merge, tips = (repo.git_dir / "MERGE_HEAD").exists(), (head, "MERGE_HEAD")
+    if is_merge and (change := _resolution(repo, new_tree, tips, repo.resolve("AUTO_MERGE^{tree}"))):
+        return change
     base_tree = tree_of(repo, head)
     return Change("staged", base_tree, new_tree, compare(repo, base_tree, new_tree, deadline), head)
 
@@ -56,9 +54,7 @@ def between(repo: Repository, base: str | None, head: str, deadline: Deadline | 
 
 def of_commit(repo: Repository, commit: Commit) -> Change:
     """Of a merge, only what its author did after git's own attempt."""
-    from dual_brain_gate.git import merges
-
-    if commit.parents[1:] and (change := merges.resolution(repo, commit.tree, commit.parents)):
+    if commit.parents[1:] and (change := _resolution(repo, commit.tree, commit.parents)):
         return change._replace(source="range", head_commit=commit.id)
     files = compare(repo, commit.base_tree, commit.tree)
     return Change("range", commit.base_tree, commit.tree, files, "".join(commit.parents[:1]), commit.id)
@@ -143,3 +139,42 @@ def messages(repo: Repository, change: Change) -> tuple[str, ...]:
     options = ("-z", "--no-show-signature", f"--max-count={_MAX_MESSAGES}", "--format=%B%nAuthor: %an <%ae>")
     output: str = Git(repo.root).log(*options, span, "--", env=repo.env)
     return tuple(message for message in output.split("\0") if message)
+
+
+def _resolution(repo: Repository, new_tree: str, tips: Sequence[str], attempt: str = "") -> Change | None:
+    """What the author did after git's attempt at a merge.
+
+    Its diff starts from git's conflicts, which show both sides. Its base has one side, so it can run.
+    """
+    # Not every merge leaves AUTO_MERGE. A git too old for this form of merge-tree prints nothing.
+    attempt = attempt or repo.text("merge-tree", "--write-tree", *tips, ok=(0, 1, 128, 129)).split("\n")[0]
+    if not attempt:
+        return None
+    sides = {path: _one_side(repo, path, attempt, new_tree) for path in _conflicted(repo, attempt, tips)}
+    base_tree = trees.edited_tree(repo, attempt, sides) if sides else attempt
+    files = {file.path: file for file in compare(repo, attempt, new_tree)}
+    if sides:  # a conflict that is left as git wrote it would be in no diff
+        files |= {f.path: f for f in compare(repo, base_tree, new_tree) if f.path in sides and _is_marked(f)}
+    parents = tuple(repo.resolve(f"{tip}^{{tree}}") for tip in tips)
+    return Change("staged", base_tree, new_tree, tuple(files.values()), tips[0], parents=parents)
+
+
+def _conflicted(repo: Repository, attempt: str, tips: Sequence[str]) -> list[str]:
+    """A file that is as on one of the branches has its markers from there, as a sample."""
+    marked = dict.fromkeys(match.path for match in repo.grep(attempt, ["<<<<<<< "]))
+    return [
+        path
+        for path in marked
+        if repo.read_one(attempt, path) not in (repo.read_one(tip, path) for tip in tips)
+    ]
+
+
+def _one_side(repo: Repository, path: str, attempt: str, new_tree: str) -> bytes:
+    """Ours, unless the author took just that: then it is their side that may have been lost."""
+    marked = repo.read_one(attempt, path) or b""
+    ours = re.sub(_CONFLICT, rb"\g<ours>", marked)
+    return re.sub(_CONFLICT, rb"\g<theirs>", marked) if ours == repo.read_one(new_tree, path) else ours
+
+
+def _is_marked(file: FileChange) -> bool:
+    return any(line.startswith(("<<<<<<<", ">>>>>>>")) for line in file.added_lines().values())

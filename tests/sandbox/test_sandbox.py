@@ -138,10 +138,10 @@ def test_where_landlock_can_have_no_listener_or_is_old_changes_are_refused(tmp_p
     # A process can have only one listener, and this takes it, as WSL does.
     outer = """
 import os, sys
-from dual_brain_gate.sandbox.landlock_launcher import kernel, seccomp
+from dual_brain_gate.sandbox.landlock_launcher import kernel
 kernel.call("prctl", 38, 1, 0, 0, 0)
-seccomp._REFUSED = ()
-os.set_inheritable(*seccomp.restrict_calls(abi=2, served=[]), True)
+kernel._REFUSED = ()
+os.set_inheritable(*kernel.restrict_calls(abi=2, served=[]), True)
 os.execv(sys.argv[1], sys.argv[1:])
 """
     inner = """

@@ -16,8 +16,8 @@ import threading
 from contextlib import suppress
 from typing import NoReturn
 
-from . import metadata, seccomp, sockets
-from .kernel import call
+from . import metadata, sockets
+from .kernel import call, numbers, restrict_calls
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR, _TRUNCATE = 1, 2, 4, 8, 1 << 14
@@ -55,7 +55,7 @@ def _confine_and_run(grants: list[str], argv: list[str], launcher: socket.socket
         _restrict_files(grants, abi)
         served, own_network = [*metadata.SERVED, *sockets.SERVED], any(grant[0] == "n" for grant in grants)
         # The kernel closes the listener on exec.
-        socket.send_fds(launcher, [b"."], seccomp.restrict_calls(abi, served, own_network))
+        socket.send_fds(launcher, [b"."], restrict_calls(abi, served, own_network))
         _drop_capabilities()
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
@@ -67,7 +67,7 @@ def _confine_and_run(grants: list[str], argv: list[str], launcher: socket.socket
 
 def _serve(listener: int, inside: tuple[str, ...], network: sockets.Sockets) -> None:
     """Answers the system calls that the filter passes to the launcher."""
-    names = {number: name for name, number in seccomp.numbers().items()}
+    names = {number: name for name, number in numbers().items()}
 
     def answer(ticket: int, caller: str, name: str, values: list[int]) -> None:
         error = 0
