@@ -55,7 +55,7 @@ _FORMS = (
         r"""([^\s'"]{6,4000})(?<!\})(?=['"]|[ \t]*(?:[\r\n#}]|\Z))""",
     ),
     ("literal", r"</\w+>\s*<(?:value|string)>([^\s<]{6,4000})<"),
-    ("ahead", r"""value"?[:=] ?['"]?([^\s'"]{6,})['"]?,?\s+"?(?:name|key)"?[:=] ?['"]?[\w.-]*\Z"""),
+    ("ahead", r"""value"?[:=] ?['"]?([^\s'"]{6,})['"]?(?:,\s*|\s+)"?(?:name|key)"?[:=] ?['"]?[\w.-]*\Z"""),
     ("phrase", _ASSIGNED + r"""['"]((?=[\w ]*\d)[a-z]+(?: \w+){1,4})['"]"""),
     ("argument", r"""(?:['"]\s*,\s*(?:default=)?| +)""" + _QUOTED),
     ("argument", r"""(?<=[A-Z])['"],\s*['"]((?=[^'"]{0,200}\d)[^'"\n]{8,200})['"]\s*\)"""),
@@ -163,10 +163,11 @@ def _is_hidden(match: re.Match[str], form: str, name: str, path: str) -> bool:
         return has_digit or looks_random(value) or bool(re.search(r"""\(\s*['"][A-Z_]+$""", name))
     if form == "parameter":
         is_exported = has_digit and name[-4:].isupper() and not match.string.startswith("&", match.end())
-        in_string = is_exported or re.search(r"(?:\S[?&;]|; |=[^\s,]+ )[\w.-]+$", name)
+        in_string = is_exported or re.search(r"(?:\S[?&;]|; |=[^\s,]+ | --)[\w.-]+$", name)
         return bool(in_string) and (has_digit or is_password) and not re.search(r"[(\[]", value)
     if form == "setter":
-        return looks_random(value) and bool(re.search(r"(?i)\.(set|with)\w+$", name))
+        is_value = looks_random(value) or (is_password and has_digit)
+        return is_value and bool(re.search(r"(?i)\.(set|with)\w+$", name))
     if form == "phrase":
         return is_password
     is_keyword = re.fullmatch(r"[A-Za-z_.-]{1,30}", value) and not looks_random(value)

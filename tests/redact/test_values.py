@@ -40,6 +40,9 @@ PLACES = [
     ("pod.yaml", "- name: DB_PASSWORD\n  value: @"),
     ("pod.yaml", '- {name: DB_PASSWORD, value: "@"}'),
     ("task.json", '{"name": "DB_PASSWORD", "value": "@"}'),
+    ("task.json", '{"value":"@","name":"DB_PASSWORD"}'),
+    ("A.java", 'source.setPassword("@");'),
+    ("a.sh", "mysqldump --password=@ app"),
     ("a.tf", 'variable "db_password" {\n  type = string\n  default = "@"\n}'),
     ("a.yaml", "secret: >-\n  @\nnext: 1"),
     ("a.php", "define( 'DB_PASSWORD', '@' );"),
@@ -113,7 +116,6 @@ def test_a_secret_is_found_through_its_containers(form, containers, seed):
     [
         ("client-key-data: {}\nname: admin", b64(key_block())),
         ('{{"auth": "{}"}}', b64(f"deploy:{PASSWORD}")),
-        ('source.setPassword("{}");', PASSWORD),
         ("Authorization: Basic {}", b64(f"deploy:{PASSWORD}")),
         ("DATABASE_URL: {}", b64(f"postgres://app:{PASSWORD}@db/app")),
         (quote("https://host/?access=") + "{}", TOKEN),
