@@ -49,7 +49,7 @@ _DECORATIONS = (
 # Release channels, routing and effort: none makes another model.
 _NOISE = (
     "latest preview exp beta instruct chat it thinking reasoning minimal low high xhigh fast"
-    " free nitro floor online cloud gguf v"
+    " auto free nitro floor online cloud gguf v"
 )
 # Two names are taken for one model unless they show a difference. These lists only add differences, so a
 # word that they lack can cause a refusal, but never a review by the author.

@@ -39,6 +39,7 @@ SAME = [
     ("cli/claude/fable", "Claude Fable 5.1"),
     ("cli/claude/default", "Claude Haiku 4.5"),
     ("cli/gemini/auto", "gemini-2.5-flash-lite"),
+    ("cli/gemini/auto-gemini-3", "gemini-3-pro-preview"),
     ("gpt-5.6", "gpt-5.6-sol"),
     ("gemini-3", "gemini-3-pro-preview"),
     ("deepseek-reasoner", "deepseek-r1"),
