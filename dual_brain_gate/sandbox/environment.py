@@ -31,6 +31,7 @@ def prepared(
 ) -> Command:
     """With its whole environment. `own` holds the home and temporary folders."""
     env = {"LANG": "C.UTF-8", "NO_COLOR": "1", "TERM": "dumb"}
+    env["GIT_CONFIG_NOSYSTEM"] = "1"  # git ends at an /etc/gitconfig that it can see but not read
     env |= {name: os.environ[name] for name in _INHERITED if name in os.environ}
     for names, folder in (("HOME USERPROFILE", "home"), ("TMPDIR TEMP TMP", "tmp")):
         (own / folder).mkdir(exist_ok=True)

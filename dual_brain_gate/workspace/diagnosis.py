@@ -43,6 +43,7 @@ _MAKE_GIT = "git init -q && git add -A && git -c user.name=t -c user.email=t com
 _VARIABLE = r"\b[A-Z][A-Z0-9_]{2,}\b"
 _ASKING = r"(?i)env|config\("
 _SHARED = r"SemLock|sem_open|/dev/shm|/dev/ptmx|pty devices"
+_SHARED_TMP = r"(?im)^(?=.*(permission denied|not permitted)).*[ '\"]/tmp\b"
 _NOT_SHARED = "Landlock cannot give tests shared memory or a terminal of their own. Install bubblewrap."
 
 
@@ -96,6 +97,8 @@ class Diagnoser:
             return f"{sandbox.name} cannot keep such a socket from yours here. On Linux, install bubblewrap."
         if re.search(_SHARED, result.output + text) and sandbox.name == "landlock":
             return _NOT_SHARED
+        if re.search(_SHARED_TMP, text) and sandbox.name != "bubblewrap":
+            return "Tests cannot use the machine's /tmp. Use `$TMPDIR` or, on Linux, install bubblewrap."
         if re.search(r"(?i)not a git repository|InvalidGitRepository|git\b.* exit status 128", text):
             return "The snapshot has no `.git`. Make one: " + _in_project(f"test_setup: {_MAKE_GIT}")
         if re.search(r"(?i)MemoryError|ENOMEM|out of memory|allocate memory|memory allocation", text):

@@ -111,6 +111,7 @@ shutil.copytree("a", "b", symlinks=True)
 thread = threading.Thread(target=shutil.copy2, args=("b/file", "copy"))
 thread.start(), thread.join()
 subprocess.run("cp -a b c && tar cf t c && rm -r c && tar xpf t && touch t", shell=True, check=True)
+subprocess.run(["git", "init", "-q"], check=True)
 assert [os.stat(name).st_mode & 0o777 for name in ("copy", "c/file")] == [0o751] * 2
 assert (os.stat("copy").st_mtime_ns, os.lstat("c/link").st_mtime) == (2_000_000_003, 5)
 os.chmod("absent", 0o600)

@@ -2,6 +2,7 @@
 
 import base64
 import re
+import sys
 
 import pytest
 from hypothesis import given, settings
@@ -80,6 +81,12 @@ def test_doctor_names_the_setting_that_would_let_the_tests_run(project, need, re
     result = project.gate("doctor", env={"SHOP_REGION": "north"})
     assert (result.code, remedy in result.text) == (1, True), result.text
     assert "cannot run tests/test_cart.py" in result.text
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Landlock")
+def test_a_fixed_path_in_tmp_is_not_taken_for_a_missing_dependency(project):
+    project.commit(BASE | {"shop/cart.py": f"import os\nos.listdir('/tmp')\n{CART}"})
+    assert "`$TMPDIR`" in project.gate("doctor", env={"DUAL_BRAIN_SANDBOX": "landlock"}).text
 
 
 def test_doctor_tries_a_project_whose_last_file_in_each_folder_is_a_test(project):
