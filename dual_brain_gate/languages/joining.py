@@ -53,6 +53,10 @@ class Layout:
         named = (each.child_by_field_name("name") for each in (node, *node.named_children))
         return [text_of(name) for name in named if name]
 
+    def is_set_up(self, part: Part) -> bool:
+        """Whether a test of its file can count on it without naming it, and cannot in a file of its own."""
+        return False
+
     def alone(self, test: str, path: str, neighbour: str) -> str:
         """The test as it must read at `path`, beside the file that it was meant for."""
         return test

@@ -140,7 +140,7 @@ def by_itself(claim: Claim, home: bytes) -> bytes:
 
 
 def with_borrowed(test: str, path: str, home: bytes) -> str:
-    """With the imports, fixtures and helpers of its home that it names but lacks. Raises EditError."""
+    """With its home's set-up, and the imports, fixtures and helpers that it lacks. Raises EditError."""
     from dual_brain_gate.languages.joining import Outline, Part
 
     language, text = language_of(path), (decode_text(home) or "").replace("\r\n", "\n").removeprefix("\ufeff")
@@ -153,10 +153,11 @@ def with_borrowed(test: str, path: str, home: bytes) -> str:
 
     ours, offered = layout.outline(test), statements(layout.outline(text))
     own = {name for part in statements(ours) for name in part.names}
+    set_up = [part for part in offered if layout.is_set_up(part) and part.text not in test]
     borrowed: list[str] = []
     while True:  # a fixture may need another
         lacking = set(re.findall(r"\w+", "\n".join([test, *borrowed]))) - own
-        needed = [part.text for part in offered if lacking.intersection(part.names)]
+        needed = [part.text for part in offered if part in set_up or lacking.intersection(part.names)]
         if needed == borrowed:
             break
         borrowed = needed

@@ -117,14 +117,17 @@ class Prover:
         return map_prose(run, Redactor(*own)) if own else run
 
     def _prove_with_home(self, runner: Runner, claim: Claim) -> Proof:
-        """A test that is broken by itself may count on what the file that it is to join holds."""
+        """A test that does not work by itself may count on what the file that it is to join holds."""
         prove = self._prove_coverage if claim.kind == "coverage" else self._prove_defect
         proof = prove(runner, claim)
         with suppress(EditError):
-            if proof.outcome == "inconclusive" and proof.repairable and claim.test_home:
+            if proof.repairable and claim.test_home:
                 home = placing.home_of(self._workspace, claim)
                 if (test := placing.with_borrowed(claim.test, claim.test_home, home)) != claim.test:
                     second = prove(runner, claim._replace(test=test))
+                    # Set-up can also hide a fault, so it does not overrule a real failure.
+                    if proof.outcome == "reproduced":
+                        return second if second.outcome == "fixed" else proof
                     return proof if second.outcome == "inconclusive" else second
         return proof
 

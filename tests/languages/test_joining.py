@@ -72,6 +72,31 @@ def test_set_up_that_would_reach_the_other_tests_is_not_added(path, test):
         joined(path, b"a = 1\n", test)
 
 
+@pytest.mark.parametrize(
+    ("path", "needed", "others", "test"),
+    [
+        (
+            "test_a.py",
+            "import sys\nfrom a import *\nsys.path.append('lib')\nimport b\npytestmark = mark.django_db\n"
+            "@fixture(name='cart')\ndef _cart(): ...\n@fixture(autouse=True)\ndef clock(): ...\n",
+            "def helper(): ...\ndef test_old(): ...\n",
+            "def test_new(cart): b.go()\n",
+        ),
+        (
+            "a.test.js",
+            "import './setup';\nlet cart;\nbeforeEach(() => { cart = [] });\n",
+            "it('old', () => {});\n",
+            "it('new', () => cart.pop());\n",
+        ),
+    ],
+)
+def test_a_test_borrows_the_set_up_of_its_file_but_not_its_tests(path, needed, others, test):
+    home = (needed + others).encode()
+    borrowing = placing.with_borrowed(test, path, home)
+    assert borrowing.split() == (needed + test).split()
+    assert joined(path, home, borrowing).decode().split() == (needed + others + test).split()
+
+
 def test_a_go_test_by_itself_takes_no_name_of_its_package():
     claim = Claim("correctness", "", test="func TestA() {}\n", test_path="a_2_test.go", test_home="a_test.go")
     assert placing.by_itself(claim, b"func TestA() {}\n") == b"func TestA2() {}\n"

@@ -364,6 +364,19 @@ def test_a_loosely_written_path_still_leads_to_its_file(shop, model, path):
     ]
 
 
+def test_a_fix_is_proven_with_the_set_up_of_the_file_that_its_test_joins(project, model):
+    home = (
+        "import os, sys\nsys.path.insert(0, os.path.dirname(__file__) + '/../shop')\nimport cart\n\n"
+        "def setUpModule():\n    cart.COUPONS['X'] = 900\n"
+    )
+    project.commit(BASE | {"tests/test_cart.py": home})
+    project.stage({"shop/cart.py": BUGGY_CART})
+    test = with_test("assert cart.goods([(300, 1)], 'X') == 0")["test"]
+    alone = home.partition("def ")[0] + test.replace("from shop import cart", "")
+    model.finds(finding(test=alone, test_path="tests/test_cart.py"))
+    assert [found["proof"] for found in project.review()["completed"]] == ["fixed"]
+
+
 @pytest.mark.with_pytest
 def test_a_test_may_use_the_fixtures_of_the_file_that_it_joins(project, model):
     home = (

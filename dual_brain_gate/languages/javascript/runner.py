@@ -22,7 +22,7 @@ from dual_brain_gate.languages.javascript.installed import (
     dependencies,
     package_json,
 )
-from dual_brain_gate.languages.joining import Layout
+from dual_brain_gate.languages.joining import Layout, Part
 from dual_brain_gate.languages.runners import folders_above, is_under, nearest, prefix_of, project_of, reading
 from dual_brain_gate.languages.runners.toolchains import ask
 
@@ -237,6 +237,9 @@ class JavaScriptLayout(Layout):
     imports = r"import\b(?!\s*[(.])|(const|let|var)\b[^=]*=\s*require\("
     header = r"#!|['\"]use strict"
     affects_all = r"(?m)^((\w+\.)?(before|after)(Each|All)?\(|(vi|jest|mock)\.)|@(jest|vitest)-environment"
+
+    def is_set_up(self, part: Part) -> bool:
+        return bool(re.search(rf"{self.affects_all}|^import ['\"]", part.text))
 
     def bindings(self, statement: str) -> dict[str, str]:
         if not (found := _IMPORT.fullmatch(statement)):

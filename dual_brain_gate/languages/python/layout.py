@@ -2,6 +2,7 @@
 
 import ast
 import io
+import re
 import tokenize
 
 from dual_brain_gate.domain.errors import EditError
@@ -22,6 +23,10 @@ class PythonLayout(Layout):
         start = statement.partition(" import")[0] + " " if isinstance(node, ast.ImportFrom) else ""
         singles = {alias.asname or alias.name: f"{start}import {ast.unparse(alias)}" for alias in node.names}
         return {statement if name == "*" else name: single for name, single in singles.items()}
+
+    def is_set_up(self, part: Part) -> bool:
+        pattern = rf"{self.affects_all}|^@.*\bfixture\(.*\bname=|^from .* import \*"
+        return not part.names or bool(re.search(pattern, part.text))
 
     def outline(self, text: str) -> Outline:
         try:

@@ -36,6 +36,8 @@ class Recorder:
             sys.addaudithook(self._audit)
 
     def relative(self, filename: str) -> str:
+        if ".." in filename:  # imported after `sys.path.append("tests/..")`
+            filename = os.path.normpath(filename)
         return filename[len(self.root) :].replace(os.sep, "/") if filename.startswith(self.root) else ""
 
     def in_project(self, filename: str) -> bool:
