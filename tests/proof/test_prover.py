@@ -116,6 +116,12 @@ def test_a_shared_fixture_calls_the_project_for_each_of_its_tests(shop, model):
     assert shop.review()["completed"][0]["blocking"]
 
 
+def test_so_does_the_set_up_of_a_unittest_class(shop, model):
+    set_up = f"  @classmethod\n  def setUpClass(cls):\n    cls.price = {CALL}\n"
+    model.finds(with_test(f"assert self.price == 0\n{set_up}"))
+    assert shop.review()["completed"][0]["blocking"]
+
+
 def test_a_finding_with_a_test_is_tried_whatever_its_kind_or_fence(shop, model):
     model.finds(finding(kind="Vulnerability", test=f"```python\n{finding()['test']}```"))
     assert [(each["kind"], each["proof"]) for each in shop.review()["completed"]] == [("security", "fixed")]

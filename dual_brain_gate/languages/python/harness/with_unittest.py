@@ -18,20 +18,26 @@ class Result(unittest.TestResult):
         super().__init__()
         self.recorder = recorder
         self.pending = pending  # path and name of each test that has no result yet
+        self.start_watching()
+
+    def start_watching(self) -> None:
+        """Ahead of the next test, since the set-up of its class or module is part of it."""
+        self.watch = self.recorder.watching()
+        self.watch.__enter__()
 
     def startTest(self, test: Any) -> None:
         self.details: dict[str, Any] = {"outcome": "passed"}
         examples = getattr(test, "_dt_test", None)
         self.place = {"definition": documented_by(examples.name, examples.globs)} if examples else {}
         self.started = time.perf_counter()
-        self.watch = self.recorder.watching()
-        self.watch.__enter__()
+        self.recorder.called_in_setup = self.recorder.called_project
 
     def stopTest(self, test: Any) -> None:
         self.watch.__exit__(None, None, None)
         self.recorder.note_data_used_by(getattr(test, test._testMethodName, None))
         seconds = time.perf_counter() - self.started
         self.recorder.record(*self.pending.pop(id(test)), {**self.details, **self.place, "seconds": seconds})
+        self.start_watching()
 
     def addError(self, test: Any, err: Any) -> None:
         output = self._exc_info_to_string(err, test)  # type: ignore[attr-defined]
