@@ -22,7 +22,7 @@ from dual_brain_gate.git.diff import compare
 from dual_brain_gate.git.repository import Repository
 from dual_brain_gate.pipeline import may_add_secret
 from dual_brain_gate.redact import Redactor
-from dual_brain_gate.store.ledger import Entry, Ledger, chains_from, key_of, reviews_of
+from dual_brain_gate.store.ledger import Entry, Ledger, chains_from, ends_small, key_of, reviews_of
 
 _ONE_BY_ONE = 20  # commits of a push; those before them are reviewed as one change
 _SCANNED = 1000  # commits of a push that are scanned for secrets one by one
@@ -130,7 +130,8 @@ def _coverage(
         return [*chains.get(same[0].report.change.base_tree, ()), *same], None
     # An amended commit is read from where its last review ended, so small steps add up.
     best: tuple[list[Entry], Change] = ([], change)
-    for tree, chain in [each for each in chains.items() if each[1] and not change.parents][:_NEAREST]:
+    starts = [(tree, chain) for tree, chain in chains.items() if chain and not ends_small(chain)]
+    for tree, chain in () if change.parents else starts[:_NEAREST]:
         is_secret = any(f.claim.origin == FROM_SECRET_SCAN for entry in chain for f in entry.report.blocking)
         if not is_secret and repo.resolve(tree):
             rest = change._replace(base_tree=tree, files=compare(repo, tree, commit.tree))

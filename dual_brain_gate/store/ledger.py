@@ -67,15 +67,23 @@ def _indent(row: str) -> int:
 
 
 def chains_from(start: str, entries: Sequence[Entry]) -> dict[str, list[Entry]]:
-    """Each tree that finished reviews lead to from `start`, with the shortest and newest way there."""
+    """Each tree that finished reviews lead to from `start`, with the shortest and newest way there.
+
+    No way has two small skips in a row, since together they may need a review.
+    """
     chains: dict[str, list[Entry]] = {start: []}
     finished = [entry for entry in entries if entry.report.status != "not_reviewed"]
     for tree in (reached := [start]):
         for entry in finished:
-            if (change := entry.report.change).base_tree == tree and change.new_tree not in chains:
+            is_next = (change := entry.report.change).base_tree == tree and change.new_tree not in chains
+            if is_next and not (entry.report.decision.is_small and ends_small(chains[tree])):
                 chains[change.new_tree] = [*chains[tree], entry]
                 reached.append(change.new_tree)
     return chains
+
+
+def ends_small(chain: Sequence[Entry]) -> bool:
+    return bool(chain) and chain[-1].report.decision.is_small
 
 
 def reviews_of(repo: Repository, change: Change, entries: Sequence[Entry]) -> list[Entry]:

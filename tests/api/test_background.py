@@ -165,14 +165,15 @@ def test_a_hook_waits_where_nothing_would_stop_the_push(clone, unguarded):
     assert clone.review("--hook")["status"] == "passed"
 
 
-def test_the_push_reviews_every_ref_and_what_amends_add_up_to(clone, model):
+@pytest.mark.parametrize("grown", ["grown.c", "grown.py"])
+def test_the_push_reviews_every_ref_and_what_amends_add_up_to(clone, model, grown):
     clone.git("switch", "-qc", "unseen")
     clone.commit({"unseen.c": sums(12, "unseen")})
     clone.git("switch", "-q", "main")
-    for steps in (1, 2, 3):
-        assert (
-            "skipped" in commit(clone, {"grown.c": sums(8 * steps, "grown")}, *["--amend"] * (steps > 1)).err
-        )
+    for steps in (1, 2, 3):  # the checks run on each step of the Python file, and record it
+        step = {grown: "".join(f"grown_{n} = abs({n})\n" for n in range(8 * steps))}
+        assert commit(clone, step, *["--amend"] * (steps > 1)).code == 0
+    assert (clone.gate("status", "--wait").code, model.requests) == (0, [])
     assert push(clone, "main", "unseen").code == 0
     assert ["grown_0" in prompt and "grown_23" in prompt for prompt in model.prompts()] == [True, False]
     assert "unseen_0" in model.prompts()[1]
