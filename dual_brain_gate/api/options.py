@@ -64,6 +64,7 @@ class Options(NamedTuple):
     rules_tree: str | None = None  # holds the config and the memory; "" is the working tree
     settings: Settings | None = None  # in place of those that would be loaded
     ledger_key: str = ""  # under which the review is recorded, whatever its outcome
+    is_rewrite: bool = False  # it may join commits that have had their review
     skipped_by: str = ""
     may_run_code: bool = True
     may_ask_model: bool = True

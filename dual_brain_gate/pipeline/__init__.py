@@ -37,7 +37,9 @@ class Intake(NamedTuple):
     has_work: bool
 
 
-def decide(workspace: Workspace, request: Request, earlier: "Earlier | None" = None) -> Intake:
+def decide(
+    workspace: Workspace, request: Request, earlier: "Earlier | None" = None, is_rewrite: bool = False
+) -> Intake:
     change = workspace.change
     task, notes = (tasks.Task(open=earlier.open), ()) if earlier else tasks.load(workspace.repo, change)
     if request.hook and not request.text and task.reviewed_tree == change.new_tree:
@@ -51,13 +53,15 @@ def decide(workspace: Workspace, request: Request, earlier: "Earlier | None" = N
     with stage("triage"):
         is_recheck = request.recheck and not request.skip
         triage = _RECHECK if is_recheck else triggers.decide(workspace, request, task)
-    is_commit = request.hook and change.source == "staged" and not change.parents
-    if is_commit and triage.decision.action == "review":
+    is_commit = request.hook and change.source == "staged"
+    if (is_commit or is_rewrite) and not change.parents and triage.decision.action == "review":
         from dual_brain_gate.pipeline import reuse
 
-        request = reuse.with_request(workspace, request)
-        triage, task = reuse.after_turns(workspace, request, triage, task)
-        triage = reuse.after_commits(workspace, request, triage)
+        if is_commit:
+            request = reuse.with_request(workspace, request)
+            triage, task = reuse.after_turns(workspace, request, triage, task)
+        if is_rewrite or reuse.is_squash(workspace):
+            triage = reuse.after_commits(workspace, request, triage)
     is_retry = bool(task.open) and triage.decision.rule != "empty"
     has_checks = finders.Scope(workspace, triage).has_checks
     has_work = not request.skip and (has_checks or is_retry or bool(change.parents))
