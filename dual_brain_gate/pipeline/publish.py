@@ -50,10 +50,13 @@ def publish(
     if patch is None and any(finding.claim.edits for finding in report.completed):
         note = "There is no fix.patch, because it would hold a secret. `dual-brain-gate apply` still works."
         report = report._replace(notes=(*report.notes, note))
+    unread = {each.path for each in report.unreviewed if each.cause == "failure"}
+    is_too_large = any(file.content == "oversized" and file.path in unread for file in change.files)
+    may_end = len(report.failures) > is_too_large  # that one failure would only come again
     if (
         again
         and not (report.decision.is_small and report.status == "skipped")
-        and (report.failures or any(each.obstacle not in ("test", "forbidden") for each in report.untried))
+        and (may_end or any(each.obstacle not in ("test", "forbidden") for each in report.untried))
     ):
         longer = f" --deadline {max(DEFAULT_DEADLINE, 2 * deadline.seconds):g}" if deadline.expired else ""
         report = report._replace(again=f"run --again {change.new_tree[:10]}{longer}")

@@ -102,6 +102,7 @@ def test_source_past_the_size_limit_is_refused_and_the_rest_is_read(project, mod
         ["big.c"],
     )
     assert "+ def a_0" in model.prompts()[0]
+    assert bool(report["again"]) == (len(text) < 2**21)  # a larger context reads a long line
 
 
 def test_a_subtask_that_another_part_holds_is_not_missing(project, model):
