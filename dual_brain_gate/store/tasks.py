@@ -43,7 +43,7 @@ def load(repo: Repository, change: Change) -> tuple[Task, tuple[str, ...]]:
     try:
         task = _read(path)
     except ValueError:
-        task = Task(open=_blocked_in_reports(repo, change))
+        task = with_open(Task(), _blocked_in_reports(repo, change), head_position(repo))
         with suppress(OSError):
             update(repo, change, lambda _: task)
         found = "was taken from the last reports" if task.open else "could not be found in the last reports"
