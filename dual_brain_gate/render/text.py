@@ -92,6 +92,10 @@ class Layout(NamedTuple):
         counts = (
             f"{len(items)} {name.replace('_', ' ')}" for name, items in status._asdict().items() if items
         )
+        if fixable := " ".join(finding.id for finding in status.open if finding.section == "completed"):
+            lines.append(
+                (("To stage each fix, with its test: ", ""), (f"{self.program} apply {fixable}", "bold"))
+            )
         ending = " Each open finding stops `git push` until it is fixed or rejected." if status.open else ""
         summary = f"{', '.join(counts) or 'nothing is pending or open'}.{ending}"
         return [*_printable(lines), *self._last_line(summary)]

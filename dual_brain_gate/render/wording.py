@@ -41,7 +41,7 @@ def before_and_after(proof: Proof) -> list[tuple[str, str]]:
     if not proof.needs_ruling or not proof.before:
         return []
     before = {"passed": "the test passed", "failed": "the test failed too", "new": "this code is new"}
-    return [("before", before[proof.before]), ("now", f"it fails: {proof.message}".removesuffix(": "))]
+    return [("before", before[proof.before]), ("now", f"it fails: {proof.message}".rstrip(": "))]
 
 
 def output(proof: Proof) -> str:
