@@ -27,7 +27,7 @@ _POLL_SECONDS = 0.02
 _OF_THE_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
 
 
-def hand_over(session: Session, decision: Decision) -> Report:
+def hand_over(session: Session, pending: Report) -> Report:
     """The review's report if it ends within `wait`; else what blocks already, or else `pending`."""
     workspace, change = session.workspace, session.workspace.change
     ledger, key = Ledger(workspace.repo), key_of(change)
@@ -36,6 +36,7 @@ def hand_over(session: Session, decision: Decision) -> Report:
         asked: dict[str, object] = {"request": request.text, "constraints": request.constraints}
         asked |= {"force": request.force, "done": request.done, "author_skill": request.skill}
         asked |= {"lift": request.lifted, "message": session.options.message}
+        asked |= {"is_rewrite": pending.decision.rule == "reviewed"}  # git's signs of it end with the commit
         asked |= {"out": os.path.abspath(out)} if out else {}
         options = {name: schema.map_prose(value, workspace.redact) for name, value in asked.items()}
         settings = schema.encode(workspace.settings)
@@ -45,12 +46,12 @@ def hand_over(session: Session, decision: Decision) -> Report:
     while (job := ledger.job(key)) and not patience.expired:
         session.options.progress(job.stage)
         time.sleep(_POLL_SECONDS)
-    if not job and (entry := ledger.entry(key)):
-        return schema.map_prose(entry.report, workspace.redact)
-    if interim := ledger.interim(key):
-        return interim
+    entry = None if job else ledger.entry(key)
+    if report := entry.report if entry else ledger.interim(key):
+        notes = tuple(dict.fromkeys((*session.warnings, *pending.notes, *report.notes)))
+        return schema.map_prose(report._replace(notes=notes), workspace.redact)
     ledger.let_go(key)
-    return session.published(Report("pending", decision))
+    return session.published(pending)
 
 
 def catch_up(repo: Repository) -> list[tuple[str, Report]]:

@@ -41,7 +41,7 @@ def apply(repo: Repository, ids: Sequence[str]) -> list[str]:
     for report, finding, edits in chosen:
         paths = ", ".join(dict.fromkeys(edit.path for edit in edits))
         said += [f"  [{finding.id}] {finding.title}", f"    {paths}"]
-        _note_applied(repo, report, edits)
+        _note_applied(repo, report, finding, edits)
         said += memory.record_verdict(repo, report, finding, "accept", "applied")
     if not unstaged:
         return [*said, "It is staged. Read it with `git diff --cached`, then commit."]
@@ -171,7 +171,7 @@ def _test_edits(
     return placing.apart(claim, home)
 
 
-def _note_applied(repo: Repository, report: Report, edits: Sequence[Edit]) -> None:
+def _note_applied(repo: Repository, report: Report, finding: Finding, edits: Sequence[Edit]) -> None:
     """Move the task's reviewed tree along, so that the next attempt needs no model call."""
 
     def advanced(task: tasks.Task) -> tasks.Task:
@@ -186,7 +186,11 @@ def _note_applied(repo: Repository, report: Report, edits: Sequence[Edit]) -> No
         return advanced(task if task.asked else start._replace(open=task.open, blocked_at=task.blocked_at))
 
     tasks.update(repo, report.change, advanced)
-    head, as_staged = repo.resolve("HEAD"), report.change._replace(source="staged")
-    # A late finding's fix is a commit of its own.
-    if head != report.change.base_commit and (earlier := tasks.saved(repo, as_staged)).asked:
-        tasks.update(repo, as_staged._replace(base_commit=head), carried_on)
+    # A late finding's fix is a commit of its own. The report at hand may only have tried that finding again.
+    if (head := repo.resolve("HEAD")) != report.change.base_commit:
+        finders = (
+            e.report for e in Ledger(repo).entries() if any(f.id == finding.id for f in e.report.findings)
+        )
+        asked = (tasks.saved(repo, each.change) for each in (report, *finders))
+        if (earlier := next((task for task in asked if task.asked), tasks.Task())).asked:
+            tasks.update(repo, report.change._replace(source="staged", base_commit=head), carried_on)

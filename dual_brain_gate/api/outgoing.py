@@ -14,7 +14,7 @@ from dual_brain_gate.domain.decision import Decision
 from dual_brain_gate.domain.findings import FROM_MODEL, FROM_SECRET_SCAN, Finding
 from dual_brain_gate.domain.memory import Earlier
 from dual_brain_gate.domain.phrases import counted
-from dual_brain_gate.domain.report import Report, Status, Usage
+from dual_brain_gate.domain.report import Report, Reviewed, Status, Usage
 from dual_brain_gate.domain.status import BranchStatus, Pending, Unfinished
 from dual_brain_gate.git import changes
 from dual_brain_gate.git.changes import Commit
@@ -49,6 +49,7 @@ def review_push(repo: Repository, updates: Sequence[Update], options: Options) -
     if not base.request.skip:
         background.work(repo, wait=True, progress=options.progress)
     entries, fresh, still_open, seen = ledger.entries(), [], [], set[str]()
+    used = set[str]()
     if base.workspace.settings.reviewers:  # as after a commit from a program that lacks the user's variables
         entries = [e for e in entries if all(each.cause != "no-model" for each in e.report.unreviewed)]
     for update in updates:
@@ -56,36 +57,45 @@ def review_push(repo: Repository, updates: Sequence[Update], options: Options) -
         covering: dict[Commit, list[Entry]] = {}
         for commit in _grouped(repo, leaving.commits, entries):
             found, rest = _coverage(repo, commit, entries)
+            earlier = None
+            if any(entry.report.failures for entry in found):  # it blocked, but has not read everything
+                rest = changes.of_commit(repo, commit)
+                earlier = Earlier(tuple(finding for entry in found for finding in entry.report.blocking))
             if rest and commit.id not in seen:
                 options.progress(f"Reviewing {commit.id[:8]} {commit.subject}")
                 key = key_of(changes.of_commit(repo, commit))
-                own = options._replace(change=rest, rules_tree="", ledger_key=key)
-                fresh.append((commit, Session(repo, own).review()))
+                own = options._replace(change=rest, rules_tree="", ledger_key=key, is_rewrite=True)
+                fresh.append((commit, Session(repo, own).review(earlier)))
                 entries[:0] = filter(None, [ledger.entry(key)])
                 found = [*found, *entries[:1]]
             covering[commit] = found
+            used.update(entry.key for entry in found)
         seen.update(commit.id for commit in leaving.commits)
         still_open += _open_findings(base, leaving, covering, entries)
-    list(ledger.take_unseen())  # what is still open of them is in this report
 
     unique = tuple({finding.id: finding for finding in still_open}.values())
     failures = tuple(f"{commit.id[:8]}: {each}" for commit, report in fresh for each in report.failures)
-    reviewed = [report for _, report in fresh if report.decision.action == "review"]
+    told = [*_unseen(base, used, {report.change for _, report in fresh}), *(report for _, report in fresh)]
+    reviewed, rejected = [r for r in told if r.decision.action == "review"], memory.rejected_ids(repo)
+    shown = (finding for report in told for finding in report.flagged + report.completed)
+    remarks = {finding.id: finding for finding in shown if not (finding.blocking or finding.id in rejected)}
     reason = f"{len(reviewed) or 'nothing'} left to review in {counted(len(seen), 'commit')}"
-    remarks = {f.id: f for report in reviewed for f in report.flagged + report.completed if not f.blocking}
+    rule, reason = (
+        ("user-skip", base.workspace.redact(base.request.skip)) if base.request.skip else ("push", reason)
+    )
     reviewer = next((report.reviewer for report in reviewed if report.reviewer), "")
     unblocked: Status = "passed" if reviewer else "checked" if reviewed else "skipped"
     return Report(
         "blocked" if unique else "not_reviewed" if failures else unblocked,
-        Decision("review" if reviewed else "skip", "push", reason),
+        Decision("review" if reviewed else "skip", rule, reason if seen else "no new commit"),
         (*unique, *remarks.values()),
         unreviewed=tuple(each for report in reviewed for each in report.unreviewed),
         untried=tuple(each for report in reviewed for each in report.untried),
         usage=Usage(*(sum(getattr(r.usage, name) for r in reviewed) for name in Usage._fields[:4])),
         failures=failures,
-        notes=base.warnings,
+        notes=tuple(dict.fromkeys((*base.warnings, *(note for report in told for note in report.notes)))),
         reviewer=reviewer,
-        again=next((report.again for _, report in fresh if report.again), ""),
+        again=next((report.again for report in told if report.again), ""),
         seconds=round(base.workspace.deadline.elapsed, 2),
     )
 
@@ -110,12 +120,19 @@ def status(repo: Repository, wait: bool, options: Options) -> BranchStatus:
         shown = (f for entry in found for f in entry.report.completed + entry.report.flagged)
         flagged |= {f.id: schema.map_prose(f, redact) for f in shown if not (f.blocking or f.id in rejected)}
         on_tree = (entry.report for entry in entries if entry.report.change.new_tree == commit.tree)
-        if (latest := next(on_tree, None)) and latest.status == "not_reviewed":
+        if (latest := next(on_tree, None)) and latest.failures:
             unfinished.append(Unfinished(commit.id, commit.subject, " ".join(latest.failures), latest.again))
     subjects = {commit.tree: (commit.id, commit.subject) for commit in recent}
     pending = (Pending(*subjects.get(j.change.new_tree, ("", "")), j.change.new_tree, j.stage) for j in queue)
     still_open = _open_findings(Session.without_change(repo, options), unpushed, covering, entries)
     return BranchStatus(tuple(pending), tuple(still_open), tuple(flagged.values()), tuple(unfinished))
+
+
+def _unseen(base: Session, used: set[str], fresh: set[Reviewed]) -> list[Report]:
+    """The late reviews of these commits, which no commit has shown yet. A failed one has been made anew."""
+    due = Ledger(base.workspace.repo).take_unseen(lambda e: e.key in used or bool(e.report.failures))
+    reports = (e.report for e in due if not (e.report.failures or e.report.change in fresh))
+    return [schema.map_prose(report, base.workspace.redact) for report in reports]
 
 
 def _coverage(

@@ -102,7 +102,7 @@ class Session:
     def review(
         self,
         earlier: Earlier | None = None,
-        hand_over: Callable[[Session, Decision], Report | None] | None = None,
+        hand_over: Callable[[Session, Report], Report | None] | None = None,
         on_interim: Callable[[Report], object] | None = None,
     ) -> Report:
         """`hand_over` may take on what is slow, once the secret scan has passed."""
@@ -125,7 +125,7 @@ class Session:
     def _review_once(
         self,
         earlier: Earlier | None,
-        hand_over: Callable[[Session, Decision], Report | None] | None,
+        hand_over: Callable[[Session, Report], Report | None] | None,
         on_interim: Callable[[Report], object] | None,
     ) -> Report:
         workspace, options, change = self.workspace, self.options, self.workspace.change
@@ -143,7 +143,9 @@ class Session:
         from dual_brain_gate import pipeline
         from dual_brain_gate.pipeline.publish import record
 
-        intake = pipeline.scan(workspace, pipeline.decide(workspace, self.request, earlier))
+        intake = pipeline.scan(
+            workspace, pipeline.decide(workspace, self.request, earlier, options.is_rewrite)
+        )
         listener = pipeline.Listener(options.progress)
         if on_interim:
             listener = listener._replace(on_interim=lambda report: on_interim(self.published(report)))
@@ -151,7 +153,9 @@ class Session:
             scanned = intake._replace(has_work=False, triage=intake.triage._replace(files=()))
             if pipeline.conclude(workspace, scanned, earlier, listener)[0].blocking:
                 intake = scanned
-            elif handed := hand_over(self, intake.triage.decision):
+            elif handed := hand_over(
+                self, Report("pending", intake.triage.decision, notes=intake.evidence.notes)
+            ):
                 return handed
         verbatim, evidence = pipeline.conclude(workspace, intake, earlier, listener)
         report = self.published(verbatim, evidence, repeatable=not earlier)

@@ -1,7 +1,7 @@
 """Which changes have had their review, and which wait for it. Linked worktrees share both."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from itertools import islice
 from pathlib import Path
@@ -133,14 +133,15 @@ class Ledger:
     def let_go(self, key: str) -> None:
         files.write(self._folder / files.UNSEEN / key, b"")
 
-    def take_unseen(self) -> Iterator[Entry]:
+    def take_unseen(self, is_due: Callable[[Entry], bool] = lambda entry: True) -> Iterator[Entry]:
         """Each review that has ended since its commit was let go, once."""
         for marker in self._listed(files.UNSEEN):
-            if not self.job(marker.name):
-                if entry := self.entry(marker.name):
-                    self.record(entry)
-                    yield entry
-                marker.unlink(missing_ok=True)
+            if self.job(marker.name) or ((entry := self.entry(marker.name)) and not is_due(entry)):
+                continue
+            if entry:
+                self.record(entry)
+                yield entry
+            marker.unlink(missing_ok=True)
 
     def enqueue(self, job: Job) -> None:
         """Its trees are pinned first: after an amend or a rebase, `git gc` would take them."""

@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.fakes import TOKEN
 from tests.support.project import GATE, eventually
-from tests.support.shop import BASE, BUGGY_CART, CART, FIXED_CART, finding
+from tests.support.shop import BASE, BUGGY_CART, CART, FAULTY_LINE, FIXED_CART, FIXED_LINE, edit, finding
 
 
 @pytest.fixture
@@ -206,6 +206,37 @@ def test_status_lists_what_was_flagged_or_not_reviewed(clone, model):
     status = clone.gate("status", "--wait", "--format", "json")
     assert (status.code, len(status.json["flagged"])) == (0, 1)
     assert [each["commit"] for each in status.json["not_reviewed"]] == [clone.git("rev-parse", "HEAD")]
+    assert status.json["flagged"][0]["id"] in push(clone, "HEAD~:main").text  # no commit has shown it
+
+
+def test_a_hook_that_hands_over_still_tells_what_it_noticed(clone, answering):
+    clone.configure("wait: 0\nbase_url: http://127.0.0.1:9/v1")
+    files = {"a.c": sums(12), "node_modules/pad/index.js": "exports.pad = 1\n"}
+    told = commit(clone, files).text
+    assert ("pending" in told, "node_modules/ (installed packages) is staged" in told) == (True, True)
+    answering.set()
+    clone.configure("wait: 100\ndepth: quick\nbase_url: http://127.0.0.1:9/v1")
+    told = commit(clone, {"b.c": sums(12)}).text
+    assert ("passed" in told, "base_url" in told) == (True, True)
+
+
+def test_a_pushs_finding_can_be_waived_or_applied_without_a_model(clone, model):
+    model.finds(
+        finding(
+            edits=[edit(FAULTY_LINE, "# never below zero\n    " + "items = [*items]\n    " * 10 + FIXED_LINE)]
+        )
+    )
+    unseen(clone, {"README.md": "A shop.\n"})
+    unseen(clone, {"shop/cart.py": BUGGY_CART})
+    assert push(clone).code == 1
+    waived = clone.shell("git", "push", "--dry-run", "origin", "main", env={"DUAL_BRAIN_SKIP": "an outage"})
+    assert (waived.code, "(user-skip): an outage" in waived.text) == (0, True)
+    assert (
+        clone.gate(*clone.gate("status").out.split("dual-brain-gate ")[-1].split("\n")[0].split()).code == 0
+    )
+    calls = len(model.requests)
+    clone.git("commit", "-qm", "Fix")
+    assert (push(clone).code, len(model.requests)) == (0, calls)
 
 
 def unseen(project, files, *options):
@@ -293,13 +324,30 @@ def test_a_long_rebased_push_with_a_skipped_commit_pays_for_nothing_twice(clone,
     assert read == [["a"], ["b"], ["unseen"]]
 
 
-def test_a_squash_of_reviewed_commits_calls_no_model(clone, model):
-    clone.configure("depth: quick")
+@pytest.mark.parametrize("squash", ["reset", "merge", "rebase"])
+def test_a_squash_of_reviewed_commits_calls_no_model(clone, model, squash):
+    clone.git("switch", "-qc", "work")
     for name in "ab":
-        commit(clone, {f"shop/{name}.py": "".join(f"{name}{n} = {n}\n" for n in range(12))})
+        commit(clone, {f"{name}.c": sums(12, name)})
         commit(clone, {"README.md": f"Part {name}.\n"})
-    clone.git("reset", "--soft", "HEAD~4")
-    assert "skipped (reviewed)" in clone.shell("git", "commit", "-m", "Both").text
+    commit(clone, {"a.c": sums(13, "a")})
+    clone.gate("status", "--wait")
+    clone.git("switch", "-q", "main")
+    clone.commit({"NEWS.md": "Something else.\n"})
+    if squash == "reset":
+        clone.git("switch", "-q", "work")
+        clone.git("reset", "--soft", "origin/main")
+    else:
+        clone.git("merge", "--squash", "work")
+    # A rebase runs no hook.
+    clone.git("commit", "-m", "All", *["--no-verify"] * (squash == "rebase"))
+    assert (push(clone, "HEAD").code, len(model.requests)) == (0, 2)
+
+
+def test_a_part_of_a_reviewed_commit_gets_its_own_review(clone, model):
+    commit(clone, {"a.c": sums(12, "a"), "b.c": sums(12, "b")})
+    clone.git("reset", "-q", "HEAD~")
+    unseen(clone, {"a.c": sums(12, "a")})
     assert (push(clone).code, len(model.requests)) == (0, 2)
 
 
@@ -323,6 +371,17 @@ def test_a_commit_that_had_no_model_is_reviewed_at_the_push(clone, model):
     clone.stage({"shop/cart.py": BUGGY_CART})
     assert "checked" in clone.shell("git", "commit", "-m", "Work", env={"DUAL_BRAIN_MODEL": ""}).text
     assert push(clone).code == 1
+
+
+def test_a_review_that_failed_beside_a_block_is_made_at_the_push(clone, model):
+    model.scripts["findings"] = ["no JSON"]
+    commit(clone, {"a.c": sums(12), "shop/tax.py": "TAX = rate\n"})
+    status = clone.gate("status", "--wait", "--format", "json").json
+    assert (len(status["open"]), len(status["not_reviewed"])) == (1, 1)
+    model.finds()
+    clone.gate("reject", status["open"][0]["id"], "--why", "It is set from outside.")
+    calls = len(model.requests)
+    assert (push(clone).code, len(model.requests)) == (0, calls + 1)
 
 
 def test_only_a_verdict_or_a_fix_ends_a_late_finding(clone, model):

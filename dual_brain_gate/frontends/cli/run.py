@@ -10,7 +10,6 @@ import sys
 from typing import TYPE_CHECKING
 
 from dual_brain_gate.api.session import Session, opened
-from dual_brain_gate.domain.decision import Decision
 from dual_brain_gate.domain.report import Report
 from dual_brain_gate.frontends.cli import _options, _output
 from dual_brain_gate.git.repository import Repository
@@ -54,7 +53,7 @@ def main(args: argparse.Namespace) -> int:
     )
 
 
-def _hand_over(session: Session, decision: Decision) -> Report | None:
+def _hand_over(session: Session, pending: Report) -> Report | None:
     """A hook lets go of a commit only when something will stop the push."""
     from dual_brain_gate.api import background
     from dual_brain_gate.install.hooks import guards_push
@@ -64,7 +63,7 @@ def _hand_over(session: Session, decision: Decision) -> Report | None:
         os.access(repo.common_dir, os.W_OK) and guards_push(repo)
     ):
         return None
-    return background.hand_over(session, decision)
+    return background.hand_over(session, pending)
 
 
 def _catch_up(repo: Repository) -> list[tuple[str, Report]]:
