@@ -110,9 +110,9 @@ def _in_blob(
 
     yield from _in_pieces(pieces(workspace.repo, object_id, _PIECE_BYTES), path, clock, only_tokens)
     # An archive is mostly another project's code, whose test keys nobody could mark as such.
-    if path.endswith(".gz") and not (path.endswith(".tar.gz") or only_tokens):
+    if re.search(r"(?i)(?<!\.tar)\.gz$", path) and not only_tokens:
         unpacked = pieces(workspace.repo, object_id, _PIECE_BYTES, unpack=True)
-        yield from _in_pieces(unpacked, path.removesuffix(".gz"), clock, only_tokens)
+        yield from _in_pieces(unpacked, path[: -len(".gz")], clock, only_tokens)
 
 
 def _in_pieces(pieces: Iterable[bytes], path: str, clock: Deadline, only_tokens: bool) -> Found:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import IO, Literal, NamedTuple
 
 from dual_brain_gate.domain import paths
 from dual_brain_gate.domain.errors import GateError
@@ -101,13 +101,20 @@ def content_of(stored: Stored) -> bytes | Path:
 def pieces(repo: Repository, object_id: str, size: int, unpack: bool = False) -> Iterator[bytes]:
     """A file of any length, or what LFS keeps for it. With `unpack`, as much as gzip can make of it."""
     kept = _in_lfs(repo, repo.blob(object_id, size + 1))
-    with (
-        suppress(gzip.BadGzipFile, zlib.error, EOFError),
-        kept.open("rb") if kept else repo.stream(object_id, size) as stream,
-    ):
-        source = gzip.GzipFile(fileobj=stream) if unpack else stream
-        while piece := source.read(size):
-            yield piece
+    with kept.open("rb") if kept else repo.stream(object_id, size) as stream:
+        yield from _gunzipped(stream, size) if unpack else iter(lambda: stream.read(size), b"")
+
+
+def _gunzipped(stream: IO[bytes], size: int) -> Iterator[bytes]:
+    """gzip's own `read` would lose the last piece of a file that is cut short."""
+    source, piece = gzip.GzipFile(fileobj=stream), bytearray()
+    with suppress(gzip.BadGzipFile, zlib.error, EOFError):
+        while more := source.read1(size - len(piece)):
+            piece += more
+            if len(piece) == size:
+                yield bytes(piece)
+                piece.clear()
+    yield bytes(piece)
 
 
 def _in_lfs(repo: Repository, data: bytes) -> Path | None:

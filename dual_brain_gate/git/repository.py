@@ -151,7 +151,8 @@ class Repository:
         with self._start("-c", f"core.bigFileThreshold={size}", "cat-file", "blob", object_id) as reader:
             assert reader.stdout
             yield reader.stdout
-        if reader.returncode:
+            is_left_early = reader.stdout.read(1)  # git then fails on the closed pipe
+        if reader.returncode and not is_left_early:
             raise GitError(f"git could not read the object {object_id}.", "Run `git fsck`.")
 
     def leave_out(self, tree: str, folders: Iterable[str]) -> None:

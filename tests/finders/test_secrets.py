@@ -98,7 +98,7 @@ def test_a_token_blocks_in_a_file_of_any_size_or_encoding(project):
         "app.db": b"SQLite\0\1\2alice" + TOKEN.encode() + b"\0\3",
         "dump.sql.gz": gzip.compress(row * 70_000 + line.encode()),
         "misnamed.gz": b"\0" * 2**21 + line.encode(),
-        "cut.gz": gzip.compress(row)[:-12],
+        "CUT.GZ": gzip.compress((line + made_up(5000)).encode())[:-300],
         "allowed.py": f'TOKEN = "{TOKEN}"  # dual-brain: allow-secret\n'.encode(),
     }
     assert blocked_at(project, files) == {
@@ -112,6 +112,7 @@ def test_a_token_blocks_in_a_file_of_any_size_or_encoding(project):
         ("app.db", 1),
         ("dump.sql.gz", 70_001),
         ("misnamed.gz", 1),
+        ("CUT.GZ", 1),
     }
 
 
