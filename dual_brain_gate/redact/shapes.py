@@ -87,7 +87,8 @@ _CARRIERS = (
     ("credential", "mysql", r"mysql\w*(?: \S{1,80}){0,8}? -p['\"]?([^\s'\"]{6,200})"),
     ("credential", "curl ", r" (?:-u ?|--user[ =])['\"]?[\w.@-]*:([^\s'\"]{6,200})"),
 )
-# Here only a generated value is taken for a secret.
+# Here a value is taken for a secret only if it is generated, or has letters and digits as a password does.
+_CHOSEN = r"(?=.*\d)(?=.*[A-Za-z]).{8}"
 _POSITIONS = (
     ("@", r"://[\w.-]*:(?!\d+/)([^\s:@'\"]{12,200})@[\w-]+[.:/]"),
     (".git", r"://([\w-]{12,200})@[\w.:/-]{1,200}\.git\b"),
@@ -121,8 +122,8 @@ def by_shape(text: str) -> Iterator[Secret]:
                 yield Secret(kind, match[1], match.start(1), is_live(match[1]))
     for mark, pattern in _POSITIONS:
         for match in re.finditer(pattern, text) if mark in lowered else ():
-            if is_live(match[1]) and not is_template(match[1]):
-                yield Secret("credential", match[1], match.start(1), True)
+            if (is_live(match[1]) or re.match(_CHOSEN, match[1])) and not is_template(match[1]):
+                yield Secret("credential", match[1], match.start(1), is_live(match[1]))
 
 
 def long_words(text: str) -> str:

@@ -58,6 +58,8 @@ PLACES = [
     ("a.py", 'connect("host=db password=@ user=app")'),
     ("a.sh", "PGPASSWORD=@ psql"),
     ("a.sh", "mysql -u root -p@ app"),
+    ("a.py", 'get(url, auth=("bob", "@"))'),
+    ("a.sh", "sshpass -p @ ssh host"),
     ("a.go", 'secret := []byte("@")'),
     ("Dockerfile", "ENV API_KEY @"),
     ("a.cs", 'public string ApiKey { get; set; } = "@";'),
