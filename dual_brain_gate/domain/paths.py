@@ -1,7 +1,7 @@
 """Questions about repository paths, which always use forward slashes."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -23,6 +23,11 @@ def is_inside(path: str) -> bool:
 def matches(path: str, patterns: Iterable[str]) -> bool:
     """Match as .gitignore does. Brackets also stand for themselves, as in the route `app/[id]/`."""
     return bool(patterns) and _spec(tuple(patterns)).match_file(_composed(path))
+
+
+def is_ignored(path: str, patterns: Collection[str]) -> bool:
+    """In either case: on macOS and Windows, git takes `*.csv` to cover EXPORT.CSV, and so do its users."""
+    return matches(path, patterns) or matches(path.lower(), [pattern.lower() for pattern in patterns])
 
 
 def _composed(text: str) -> str:

@@ -35,7 +35,7 @@ class Scope:
         }
 
     def is_wanted(self, path: str) -> bool:
-        return path not in self._set_aside and not paths.matches(path, self.workspace.settings.ignore)
+        return path not in self._set_aside and not paths.is_ignored(path, self.workspace.settings.ignore)
 
     @property
     def has_checks(self) -> bool:

@@ -58,7 +58,7 @@ class Sorter:
 
     def _by_path(self, file: FileChange) -> Verdict | None:
         both = {file.path, file.old_path}  # or moving a file would hide it
-        if all(paths.matches(path, self._ignore) for path in both):
+        if all(paths.is_ignored(path, self._ignore) for path in both):
             return "ignored", "the `ignore` setting covers it"
         named = (rule.paths for rule in self._workspace.settings.security_rules)
         if file.content == "symlink" or any(paths.matches(file.path, globs) for globs in named):

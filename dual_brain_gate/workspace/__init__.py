@@ -93,7 +93,7 @@ class Workspace:
 
     def is_private(self, path: str) -> bool:
         """Whether `ignore` keeps it from every model, by the rules in force or on their way in or out."""
-        return any(paths.matches(path, patterns) for patterns in self._ignore_lists)
+        return any(paths.is_ignored(path, patterns) for patterns in self._ignore_lists)
 
     @cached_property
     def _ignore_lists(self) -> set[tuple[str, ...]]:

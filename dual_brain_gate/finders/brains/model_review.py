@@ -130,7 +130,7 @@ class ModelReview:
         """A branch's own rule keeps a file from the model too, but does not pass for a review."""
         workspace = self._workspace
         private = [file.path for file in self._triage.files if workspace.is_private(file.path)]
-        self_excused = [path for path in private if not paths.matches(path, workspace.settings.ignore)]
+        self_excused = [path for path in private if not paths.is_ignored(path, workspace.settings.ignore)]
         failure = f"No model read {some(self_excused)}, which this change ignores. Merge that rule first."
         return Evidence(
             unreviewed=tuple(Unreviewed(path, _PRIVATE) for path in private),

@@ -177,3 +177,9 @@ def test_a_test_that_prints_it_tells_neither_the_repair_nor_the_ruling(project, 
     (ruling,) = model.prompts("rulings")
     assert FAULTY_LINE in ruling
     assert "-200 == 0" in ruling
+
+
+def test_a_pattern_fits_in_either_case(project, model):
+    project.commit(BASE | VAULT | {".dual-brain/config.yaml": "ignore: [VAULT/, Tests/]\n"})
+    project.stage(CHANGE)
+    assert (project.review("--force")["status"], bool(model.requests)) == ("passed", True)
