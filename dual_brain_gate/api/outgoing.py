@@ -93,7 +93,7 @@ def review_push(repo: Repository, updates: Sequence[Update], options: Options) -
         untried=tuple(each for report in reviewed for each in report.untried),
         usage=Usage(*(sum(getattr(r.usage, name) for r in reviewed) for name in Usage._fields[:4])),
         failures=failures,
-        notes=tuple(dict.fromkeys((*base.warnings, *(note for report in told for note in report.notes)))),
+        notes=tuple(dict.fromkeys((*base.warnings, *(note for _, report in fresh for note in report.notes)))),
         reviewer=reviewer,
         again=next((report.again for report in told if report.again), ""),
         seconds=round(base.workspace.deadline.elapsed, 2),
