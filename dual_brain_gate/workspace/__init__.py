@@ -121,6 +121,7 @@ class Workspace:
         return self._bench.secrets.hide(output) if self._bench else output
 
     def tidy(self, output: str) -> str:
+        output = re.sub(r"\x1b\[[\d;]*m", "", output)  # first, since a colour may cut a secret in two
         if self._bench:
             output = self.without_secrets(self._bench.without_own_paths(output))
             output = self._bench.secrets.hide_names(output)

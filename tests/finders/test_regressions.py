@@ -6,6 +6,9 @@ from tests.support.project import eventually, is_running
 from tests.support.shop import BASE, BUGGY_CART, CART, CART_TEST, finding
 
 BROKEN = {"shop/cart.py": CART.replace("price * count", "price + count")}
+COLOURING = (
+    "def pytest_assertrepr_compare(left, right):\n    return [f'\\x1b[91m{left}\\x1b[0m == {right}']\n"
+)
 
 
 @pytest.fixture(autouse=True)
@@ -15,6 +18,7 @@ def base(project):
 
 @pytest.mark.with_pytest
 def test_a_regression_blocks_until_it_is_fixed_even_when_the_retry_is_small(project):
+    project.commit({"conftest.py": COLOURING})
     project.stage(BROKEN)
     report = project.review("--force")
     (found,) = report["flagged"]
