@@ -204,6 +204,14 @@ def test_a_damaged_task_file_lifts_no_block_and_is_named(shop, blocked, damage):
     assert task.name in report["notes"][0]
 
 
+def test_a_block_that_was_recovered_can_still_be_given_up(shop, blocked):
+    next(shop.root.glob(".git/dual-brain/tasks/*.json")).write_text("{torn")
+    assert shop.review()["status"] == "blocked"
+    shop.git("reset", "-q", "--hard")
+    shop.stage({"shop/cart.py": UNRELATED})
+    assert shop.review()["flagged"] == []
+
+
 def test_a_damaged_report_is_named(shop):
     damaged = Path(shop.review()["artifacts"]["report"]).with_suffix(".json")
     damaged.write_text("{torn")
