@@ -24,6 +24,8 @@ _CONFIGS = ("tsconfig.json", "tsconfig.app.json", "jsconfig.json")
 _MAX_EXTENDS = 5
 _HOPS = 6
 _GLOBS = LANGUAGE.importer_globs
+_DEFINES_A_TEST = r"(^|[;{)>])\s*(await |void )?(test|it|describe)[.(]"
+_NAMED_AS_A_TEST = r"\.(test|spec)\.[cm]?[jt]sx?$"  # it may leave its tests to a shared suite
 _SPECIFIER = re.compile(r"""\b(?:from|import|require|mock|requireActual)\s*\(?\s*['"]([^'"]+)['"]""")
 
 
@@ -45,8 +47,10 @@ class ImportGraph:
                 self._importers[f"/{self._package(path)}"].append((test, ""))
         # A folder of tests also holds helpers and fixtures, which define no test.
         matches = codebase.grep(("test", "it", "describe"), "-w", globs=_GLOBS)
-        definers = (m.path for m in matches if re.match(r"\s*(await |void )?(test|it|describe)[.(]", m.text))
-        self.tests = [p for p in dict.fromkeys(definers) if is_test(p) and "node_modules/" not in p]
+        definers = (match.path for match in matches if re.search(_DEFINES_A_TEST, match.text))
+        named = (path for path in codebase.files() if re.search(_NAMED_AS_A_TEST, path))
+        found = dict.fromkeys((*definers, *named))
+        self.tests = [path for path in found if is_test(path) and "node_modules/" not in path]
 
     def related_tests(self, changed: Sequence[str]) -> list[str]:
         """Changed tests, those named after the files, those that import them, and so on outwards."""

@@ -89,6 +89,20 @@ def test_the_tests_of_another_application_with_the_same_layout_are_not_related(p
         assert tests.runner.related(["a/src/tax.ts"]) == ["a/test/tax.test.ts"]
 
 
+def test_a_test_file_need_not_start_a_line_with_a_test(project):
+    NODE.start(project)
+    imports = 'import test from "node:test";\nimport { rate } from "../tax.js";\n'
+    files = {
+        "test/rows.js": f"{imports}[rate].forEach((row) => test(row));\n",
+        "test/shared.test.js": f"{imports}behavesLikeARate(rate);\n",
+        "test/helper.js": f"{imports}export const isRate = /1/.test(rate); // as it is\n",
+    }
+    project.stage({"tax.js": "export const rate = 19;\n", **files})
+
+    with project.tests_of("tax.js") as tests:
+        assert sorted(tests.runner.related(["tax.js"])) == ["test/rows.js", "test/shared.test.js"]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("kit", [JEST, VITEST], ids=["jest", "vitest"])
 def test_the_closest_file_runs_first_though_another_is_larger(kit, project):
