@@ -1,5 +1,6 @@
-"""Small pieces of English that every layer needs."""
+"""Small pieces of text that every layer needs."""
 
+import re
 from collections.abc import Sequence
 
 
@@ -9,3 +10,7 @@ def counted(number: int, noun: str) -> str:
 
 def some(names: Sequence[str], most: int = 5) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def uncoloured(output: str) -> str:
+    return re.sub(r"\x1b\[[\d;]*m", "", output)

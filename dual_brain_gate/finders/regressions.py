@@ -9,6 +9,7 @@ from dual_brain_gate.domain.phrases import some
 from dual_brain_gate.domain.report import Evidence, Untried
 from dual_brain_gate.finders import Scope
 from dual_brain_gate.languages import is_test, syntax
+from dual_brain_gate.languages.runners import grouped
 from dual_brain_gate.proof import anchor
 from dual_brain_gate.proof.related import TITLE, RelatedTests, Stop
 from dual_brain_gate.proof.suite import is_written_by, shows_life
@@ -167,8 +168,8 @@ class _Comparison:
 
     def _failures(self, kind: Claim, failing: list[TestResult]) -> Iterator[Proof]:
         """One claim a test file: one fault often fails dozens of tests."""
-        for path in dict.fromkeys(test.path for test in failing):
-            first, *others = tests = [test for test in failing if test.path == path]
+        for path, tests in grouped(failing, lambda test: test.path).items():
+            first, *others = tests
             subject = some([test.name or path for test in tests], 1)
             claim = kind._replace(title=kind.title.format(subject, "fail" if others else "fails"))
             if others:

@@ -5,8 +5,9 @@ import os
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cache, lru_cache
+from io import BytesIO
 from pathlib import Path
 from typing import IO, Literal, NamedTuple
 
@@ -100,9 +101,15 @@ def content_of(stored: Stored) -> bytes | Path:
 
 def pieces(repo: Repository, object_id: str, size: int, unpack: bool = False) -> Iterator[bytes]:
     """A file of any length, or what LFS keeps for it. With `unpack`, as much as gzip can make of it."""
-    kept = _in_lfs(repo, repo.blob(object_id, size + 1))
-    with kept.open("rb") if kept else repo.stream(object_id, size) as stream:
+    with _opened(repo, object_id, size) as stream:
         yield from _gunzipped(stream, size) if unpack else iter(lambda: stream.read(size), b"")
+
+
+def _opened(repo: Repository, object_id: str, size: int) -> AbstractContextManager[IO[bytes]]:
+    head = repo.blob(object_id, size + 1)
+    if kept := _in_lfs(repo, head):
+        return kept.open("rb")
+    return BytesIO(head) if len(head) <= size else repo.stream(object_id, size)
 
 
 def _gunzipped(stream: IO[bytes], size: int) -> Iterator[bytes]:

@@ -7,7 +7,6 @@ import subprocess
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from io import BytesIO
 from pathlib import Path
 from typing import IO
 
@@ -145,9 +144,6 @@ class Repository:
     @contextmanager
     def stream(self, object_id: str, size: int) -> Iterator[IO[bytes]]:
         """A blob of any length, of which about `size` bytes are in memory."""
-        if len(data := self.blob(object_id, size + 1)) <= size:
-            yield BytesIO(data)
-            return
         with self._start("-c", f"core.bigFileThreshold={size}", "cat-file", "blob", object_id) as reader:
             assert reader.stdout
             yield reader.stdout

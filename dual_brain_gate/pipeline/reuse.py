@@ -64,10 +64,8 @@ def after_turns(workspace: Workspace, request: Request, triage: Triage, task: Ta
 
 def is_squash(workspace: Workspace) -> bool:
     """Only for such a commit is the ledger worth reading."""
-    repo = workspace.repo
-    return (repo.git_dir / "SQUASH_MSG").exists() or repo.resolve(
-        "ORIG_HEAD^{tree}"
-    ) == workspace.change.new_tree
+    repo, tree = workspace.repo, workspace.change.new_tree
+    return (repo.git_dir / "SQUASH_MSG").exists() or repo.resolve("ORIG_HEAD^{tree}") == tree
 
 
 def after_commits(workspace: Workspace, request: Request, triage: Triage) -> Triage:

@@ -7,6 +7,7 @@ from dual_brain_gate.redact.values import STAND_IN, Secret, is_live, is_template
 
 _BODY = r"(?=[\w-]{0,80}[A-Za-z0-9]{16})[\w-]{20,}"
 _BASE64 = r"[A-Za-z0-9+/]{40,}=*"
+_CHOSEN_PASSWORD = r"(?=.*\d)(?=.*[A-Za-z]).{8}"
 _SHORTEST = 20
 # The kind, its prefixes, and what follows them.
 _TOKENS = (
@@ -88,7 +89,6 @@ _CARRIERS = (
     ("credential", "curl ", r" (?:-u ?|--user[ =])['\"]?[\w.@-]*:([^\s'\"]{6,200})"),
 )
 # Here a value is taken for a secret only if it is generated, or has letters and digits as a password does.
-_CHOSEN = r"(?=.*\d)(?=.*[A-Za-z]).{8}"
 _POSITIONS = (
     ("@", r"://[\w.-]*:(?!\d+/)([^\s:@'\"]{12,200})@[\w-]+[.:/]"),
     (".git", r"://([\w-]{12,200})@[\w.:/-]{1,200}\.git\b"),
@@ -122,8 +122,9 @@ def by_shape(text: str) -> Iterator[Secret]:
                 yield Secret(kind, match[1], match.start(1), is_live(match[1]))
     for mark, pattern in _POSITIONS:
         for match in re.finditer(pattern, text) if mark in lowered else ():
-            if (is_live(match[1]) or re.match(_CHOSEN, match[1])) and not is_template(match[1]):
-                yield Secret("credential", match[1], match.start(1), is_live(match[1]))
+            live = is_live(match[1])
+            if (live or re.match(_CHOSEN_PASSWORD, match[1])) and not is_template(match[1]):
+                yield Secret("credential", match[1], match.start(1), live)
 
 
 def long_words(text: str) -> str:

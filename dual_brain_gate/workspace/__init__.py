@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from dual_brain_gate import config
 from dual_brain_gate.domain import paths
 from dual_brain_gate.domain.change import Change, Entry, Match, split_lines
+from dual_brain_gate.domain.phrases import uncoloured
 from dual_brain_gate.domain.settings import Settings
 from dual_brain_gate.domain.timing import Deadline
 from dual_brain_gate.git.repository import Repository
@@ -121,7 +122,7 @@ class Workspace:
         return self._bench.secrets.hide(output) if self._bench else output
 
     def tidy(self, output: str) -> str:
-        output = re.sub(r"\x1b\[[\d;]*m", "", output)  # first, since a colour may cut a secret in two
+        output = uncoloured(output)  # first, since a colour may cut a secret in two
         if self._bench:
             output = self.without_secrets(self._bench.without_own_paths(output))
             output = self._bench.secrets.hide_names(output)

@@ -110,9 +110,8 @@ class Secrets:
         """Every word of the decrypted files, and those that name a function or a type."""
         texts = {path: decode_text(data) or "" for path, data in self.decrypted.items()}
         defined = (each for path, text in texts.items() for each in syntax.definitions(path, text))
-        return set(re.findall(r"\w+", "\n".join(texts.values()))), {
-            syntax.bare(each.name) for each in defined
-        }
+        words = set(re.findall(r"\w+", "\n".join(texts.values())))
+        return words, {syntax.bare(each.name) for each in defined}
 
     def _stand_in(self, value: str) -> str:
         return value if self.hide(value) == value else "1" if value.isdecimal() else PLACEHOLDER

@@ -19,7 +19,7 @@ from dual_brain_gate import config
 from dual_brain_gate.api.session import Session
 from dual_brain_gate.domain.codebase import Diagnosis
 from dual_brain_gate.domain.errors import GateError
-from dual_brain_gate.domain.phrases import counted
+from dual_brain_gate.domain.phrases import counted, uncoloured
 from dual_brain_gate.domain.report import SCHEMA
 from dual_brain_gate.frontends.cli import _options
 from dual_brain_gate.git.repository import Repository
@@ -121,7 +121,7 @@ def _examine(repo: Repository, hook: Hook, route: Route) -> Diagnosis | None:
         said = _fire(repo, hook, route, Path(scratch))
         if Path(scratch, "answer").exists():
             return None
-    words = " ".join(re.sub(r"\x1b\[[\d;]*m", "", said).split())[-300:]
+    words = " ".join(uncoloured(said).split())[-300:]
     found = f"Fired {hook.stage}, but the gate in {name} did not answer."
     found += f" The hook said: {words}" if words else ""
     return Diagnosis("broken", found, _INIT if route.manager else mend)

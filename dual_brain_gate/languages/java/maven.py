@@ -13,6 +13,7 @@ from tree_sitter import Node
 
 from dual_brain_gate.domain.codebase import Codebase, Command, Selection, Site, TestResult, TestRun
 from dual_brain_gate.domain.errors import CannotRunError, EditError
+from dual_brain_gate.domain.phrases import uncoloured
 from dual_brain_gate.domain.settings import Project
 from dual_brain_gate.languages import is_test
 from dual_brain_gate.languages.joining import Layout, Outline
@@ -70,7 +71,7 @@ class MavenRunner(NamedTests):
         classes = ("/".join((*_package(text), stem(path))) for path, text in texts.items())
         modules = dict.fromkeys(site.root / self._module(path) for path in files)
         done = site.execute(self._command(site, list(modules), ",".join(classes)))
-        output = re.sub(r"\x1b\[[\d;]*m|Picked up JAVA_TOOL_OPTIONS.*\n", "", done.output)
+        output = re.sub(r"Picked up JAVA_TOOL_OPTIONS.*\n", "", uncoloured(done.output))
         reports = (report for module in modules for report in sorted(module.rglob("TEST-*.xml")))
         fresh = (r for r in reports if r.relative_to(site.root).as_posix() not in self._codebase.files())
         results = self._reported((reading.read_written(report, site.root) for report in fresh), files, site)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from dual_brain_gate.domain import schema
 from dual_brain_gate.domain.codebase import TestResult
+from dual_brain_gate.domain.phrases import uncoloured
 from dual_brain_gate.languages.javascript.yarn import without_virtual_paths
 from dual_brain_gate.languages.runners import reading
 
@@ -110,6 +111,6 @@ def _shown(error: Error, root: Path) -> str:
 
 def _without_noise(text: str, root: Path) -> str:
     """Only the stack frames that lie in the snapshot, and no colours."""
-    lines = re.sub(r"\x1b\[[\d;]*m|file://", "", text).split("\n")
+    lines = uncoloured(text).replace("file://", "").split("\n")
     own = re.compile(rf"(?!\s+at )|.*{re.escape(str(root))}/(?!.*(node_modules/|\.pnp\.))")
     return "\n".join(filter(own.match, lines)).rstrip()

@@ -9,6 +9,7 @@ from dual_brain_gate.domain.settings import Project
 from dual_brain_gate.languages import all_languages
 from dual_brain_gate.languages.base import Language
 
+Item = TypeVar("Item")
 Key = TypeVar("Key")
 
 
@@ -78,10 +79,10 @@ def ignored_among(codebase: Codebase, paths: Collection[str]) -> list[str]:
     return codebase.git("check-ignore", "-z", "--stdin", stdin=paths) if paths else []
 
 
-def grouped(paths: Iterable[str], key: Callable[[str], Key]) -> dict[Key, list[str]]:
-    groups: dict[Key, list[str]] = {}
-    for path in paths:
-        groups.setdefault(key(path), []).append(path)
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups: dict[Key, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
     return groups
 
 
